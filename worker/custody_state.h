@@ -1,6 +1,7 @@
 /* The inside of a custody, for custody.c, renewal.c and settlement.c alone. */
 #pragma once
 
+#include "core/redis/lease_timing.h"
 #include "worker/custody.h"
 
 /* Bounds on what one request carries, apart from its last job. */
@@ -49,5 +50,5 @@ void custody_recover(void *owner);
 
 static inline int64_t custody_renewal_interval_ms(const struct custody *custody)
 {
-    return custody->holder->lease_ms / 3;
+    return lease_renewal_ms(custody->holder->lease_ms);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/app/options.h"
-#include "core/store/hold.h"
+#include "core/store/settle.h"
 #include "proto/payload.h"
 
 /* The worker's flags, for jobs that do not bring their own. */

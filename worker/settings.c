@@ -3,6 +3,7 @@
 #include "core/app/clock.h"
 #include "core/app/location.h"
 #include "core/process/diagnosis.h"
+#include "core/redis/lease_timing.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -20,7 +21,7 @@ const struct pool_settings pool_defaults = {
     .queues = "default",
     .concurrency = 1,
     .policy = {.tries = 1, .timeout_ms = UNSET},
-    .lease_ms = 15000,
+    .lease_ms = DEFAULT_LEASE_MS,
     .sleep_ms = 1000,
     .min_handlers = 1,
     .memory_bytes = UNSET,

@@ -3,6 +3,7 @@
 #include "core/app/clock.h"
 #include "core/app/identity.h"
 #include "core/process/tree.h"
+#include "core/redis/lease_timing.h"
 #include "worker/greeting.h"
 
 #include <stdlib.h>
@@ -10,9 +11,6 @@
 #include <unistd.h>
 
 enum {
-    /* Silence counts as an outage early enough to reconnect and renew within the lease. */
-    SHORTEST_REDIS_TIMEOUT_MS = 1000,
-    LONGEST_REDIS_TIMEOUT_MS = 5000,
     /* Measuring memory reads /proc for each process, so it gets this small share of our time. */
     MEASUREMENT_SHARE = 500,
 };
@@ -176,8 +174,7 @@ struct station *station_new(const struct station_context *context, const struct 
                             struct error *error)
 {
     struct event_base *base = guards_base(context->guards);
-    int64_t timeout_ms = larger(SHORTEST_REDIS_TIMEOUT_MS,
-                                smaller(spec->settings.lease_ms / 3, LONGEST_REDIS_TIMEOUT_MS));
+    int64_t timeout_ms = lease_redis_timeout_ms(spec->settings.lease_ms);
     struct store *store = store_new(base, &spec->location, timeout_ms, error);
     if (!store)
         return NULL;

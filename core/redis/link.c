@@ -9,8 +9,6 @@
 #include <stdlib.h>
 
 enum {
-    /* A server that keeps us waiting this long has kept lease holders waiting too. */
-    STALL_MS = 500,
     LARGE_REQUEST_BYTES = 1 << 20,
 };
 
@@ -316,12 +314,8 @@ static void decrypt(struct redis_link *link, struct span bytes)
 static void on_data(void *owner, struct span bytes)
 {
     struct redis_link *link = owner;
-    int64_t now_ms = monotonic_ms();
 
-    if (link->is_open && now_ms - link->progress_ms > STALL_MS)
-        link->steady_since_ms = now_ms;
-    link->progress_ms = now_ms;
-
+    link->progress_ms = monotonic_ms();
     if (link->tls)
         decrypt(link, bytes);
     else

@@ -8,11 +8,6 @@ enum {
     SEARCH_STEP = 100
 };
 
-static const char *const action_names[] = {
-    [SETTLE_DONE] = "done", [SETTLE_RETRY] = "retry", [SETTLE_RETURN] = "return",
-    [SETTLE_FAIL] = "fail", [SETTLE_AMEND] = "amend",
-};
-
 static const char *const guess_names[] = {
     [GUESS_NONE] = "",
     [GUESS_NOTHING] = "nothing",
@@ -96,63 +91,6 @@ struct reserve_report hold_read_report(const redisReply *reply, size_t index, si
     };
 }
 
-/* One atomic command like a script, but Lua would copy and hash every payload first. */
-struct redis_request *hold_acknowledgement(const struct hold *hold)
-{
-    struct redis_request *request = redis_command("ZREM");
-    store_add_keys(request, hold->queue, KEY_RESERVED);
-    return request;
-}
-
-void hold_add_acknowledged(struct redis_request *request, struct span reserved)
-{
-    redis_add(request, reserved);
-}
-
-struct redis_request *hold_erasure(void)
-{
-    return redis_command("DEL");
-}
-
-void hold_add_history_key(struct redis_request *request, const struct hold *hold, struct span id)
-{
-    struct buffer key = {0};
-
-    buffer_add(&key, span_of(hold->history_key_stem));
-    buffer_add(&key, id);
-    redis_add_key(request, buffer_text(&key));
-    buffer_free(&key);
-}
-
-struct redis_request *hold_settlement(const struct hold *hold, const struct settlement *settlements,
-                                      size_t count)
-{
-    struct redis_request *request = redis_script(&script_settle);
-
-    store_add_keys(request, hold->queue, KEY_READY, KEY_NOTIFY, KEY_DELAYED, KEY_RESERVED);
-    redis_add_key(request, hold->witness_key);
-    store_add_keys(request, hold->queue, KEY_FAILED, KEY_RECORDS, FLOW_KEYS);
-    for (size_t i = 0; i < count; i++)
-        hold_add_history_key(request, hold, settlements[i].id);
-
-    redis_add_integer(request, hold->confirmed_serial);
-    for (const struct settlement *each = settlements; each < settlements + count; each++) {
-        redis_add(request, span_of(action_names[each->action]));
-        redis_add(request, each->reserved);
-        redis_add(request, each->payload);
-        redis_add(request, each->delay_ms > 0 ? each->lease : NO_SPAN);
-        redis_add_integer(request, each->delay_ms);
-        redis_add(request, each->id);
-        redis_add(request, each->attempts);
-        redis_add(request, each->summary);
-        redis_add_integer(request, each->most_exceptions);
-        redis_add(request, each->flow);
-        redis_add(request, each->result);
-        redis_add(request, each->next);
-    }
-    return request;
-}
-
 struct redis_request *hold_renewal(const struct hold *hold, int64_t lease_ms, bool may_restore,
                                    int64_t fence)
 {
@@ -207,7 +145,7 @@ redisReply *hold_search_item(const struct search_page *page, size_t index)
 
 struct redis_request *hold_farewell(const struct hold *hold)
 {
-    struct redis_request *request = hold_erasure();
+    struct redis_request *request = redis_command("DEL");
     redis_add_key(request, hold->witness_key);
     return request;
 }
