@@ -16,6 +16,11 @@ endforeach()
 
 add_subdirectory(fuzz)
 
+# It is preloaded into Redis, which has no sanitizer's runtime.
+add_library(stepped_clock MODULE e2e/support/stepped_clock.c)
+target_compile_options(stepped_clock PRIVATE -fno-sanitize=all)
+target_link_options(stepped_clock PRIVATE -fno-sanitize=all)
+
 # Debian's own Python, which is the one that sees Debian's pytest.
 add_test(NAME e2e COMMAND /usr/bin/python3 -m pytest -n 6 -p no:cacheprovider
          WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/e2e)

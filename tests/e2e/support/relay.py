@@ -1,25 +1,28 @@
 """A TCP relay between a program and its Redis, which fails on request."""
 
+import select
 import socket
 import threading
 import time
-from contextlib import suppress
-from typing import Callable, Optional
+from collections import deque
+from contextlib import ExitStack, suppress
+from typing import Callable, Iterator, Optional
 
 
 class Link:
-    """One relayed connection."""
+    """One relayed connection. It has no `server` if it was accepted in a silence."""
 
-    def __init__(self, client: socket.socket, server: socket.socket) -> None:
+    def __init__(self, client: socket.socket, server: Optional[socket.socket]) -> None:
         self.client = client
         self.server = server
-        self.swallowing = False
-        for end in (client, server):
+        self.swallowing = server is None
+        self._ends = [end for end in (client, server) if end]
+        for end in self._ends:
             end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
     def cut(self) -> None:
         self.swallowing = True  # What has arrived already can still be read.
-        for end in (self.client, self.server):
+        for end in self._ends:
             with suppress(OSError):
                 end.shutdown(socket.SHUT_RDWR)
 
@@ -35,18 +38,24 @@ class Relay:
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.address = f"127.0.0.1:{self._listener.getsockname()[1]}"
         self.url = f"redis://{self.address}"
-        self.reply_delay = 0.0  # Seconds.
+        self.reply_delay = 0.0  # Seconds for each read of replies, one after another.
+        self.latency = 0.0  # Seconds added to a round trip, half each way, as by distance.
         self._hold_up: Optional[tuple[bytes, float, float]] = None
         self._lock = threading.RLock()  # For all that follows.
         self.lost_replies = 0
         self.request_reads = 0  # At least one for each round trip.
         self._links: set[Link] = set()
         self._refusing = False
+        self._silent = False
         self._refuses_after_loss = False
         self._request_mark: Optional[bytes] = None
         self._reply_mark: Optional[bytes] = None
         self._marked: set[Link] = set()  # Those that have forwarded a request with the mark.
         threading.Thread(target=self._accept, daemon=True).start()
+
+    @property
+    def connections(self) -> int:
+        return len(self._links)
 
     def drop(self) -> None:
         """Closes the open connections."""
@@ -60,9 +69,19 @@ class Relay:
             self._refusing = True
             self.drop()
 
-    def restore(self) -> None:
+    def silence(self) -> None:
+        """Accepts connections and answers none until `restore`, as a balancer with no server does.
+
+        Those that are open now, or are opened meanwhile, stay open and silent for ever.
+        """
         with self._lock:
-            self._refusing = False
+            self._silent = True
+            self.swallow()
+
+    def restore(self) -> None:
+        """New connections work again."""
+        with self._lock:
+            self._refusing = self._silent = False
 
     def swallow(self, refuse_new: bool = False) -> None:
         """The open connections stay open but carry nothing more. New ones work, unless refused."""
@@ -108,28 +127,53 @@ class Relay:
     def _serve(self, client: socket.socket) -> None:
         """Closes the sockets only once no thread can use them, as their numbers are reused."""
         address = ("127.0.0.1", self.server_port)
-        with client, suppress(ConnectionError), socket.create_connection(address) as server:
+        with client, suppress(ConnectionError), ExitStack() as stack:
+            server = None
+            if not self._silent:
+                server = stack.enter_context(socket.create_connection(address))
             link = Link(client, server)
             with self._lock:
                 if self._refusing:
                     return
+                link.swallowing |= self._silent
                 self._links.add(link)
-            replies = threading.Thread(
-                target=self._pump, args=(link, server, self._pass_reply), daemon=True
-            )
+            replies = threading.Thread(target=self._pump_replies, args=(link,), daemon=True)
             replies.start()
             self._pump(link, client, self._pass_request)
+            link.cut()
             replies.join()
             with self._lock:
                 self._links.remove(link)
 
-    @staticmethod
-    def _pump(link: Link, source: socket.socket, forward: Callable[[Link, bytes], None]) -> None:
+    def _pump_replies(self, link: Link) -> None:
+        if link.server:
+            self._pump(link, link.server, self._pass_reply)
+        if not link.swallowing:  # Else the client does not even learn that the server has gone.
+            link.cut()
+
+    def _pump(
+        self, link: Link, source: socket.socket, forward: Callable[[Link, bytes], None]
+    ) -> None:
         with suppress(OSError):
-            while data := source.recv(1 << 16):
+            for data in self._arrivals(source):
                 if not link.swallowing:
                     forward(link, data)
-        link.cut()
+
+    def _arrivals(self, source: socket.socket) -> Iterator[bytes]:
+        """Yields each read once it is half the latency old, and goes on reading meanwhile."""
+        in_flight: deque[tuple[float, bytes]] = deque()
+        readable = select.poll()
+        readable.register(source, select.POLLIN)
+        while True:
+            wait = in_flight[0][0] - time.monotonic() if in_flight else None
+            if wait is not None and wait <= 0:
+                if not (data := in_flight.popleft()[1]):
+                    return
+                yield data
+            elif wait is None or readable.poll(wait * 1000):
+                if not (data := source.recv(1 << 16)):
+                    readable.unregister(source)
+                in_flight.append((time.monotonic() + self.latency / 2, data))
 
     def _pass_request(self, link: Link, data: bytes) -> None:
         if self._hold_up and self._hold_up[0] in data:

@@ -12,6 +12,7 @@ import redis
 
 from .certificates import Identity
 from .ports import Port
+from .stepped_clock import SteppedClock
 from .waiting import PATIENCE, eventually
 
 QUICK_REPLICATION = ("--repl-diskless-sync", "no")  # Else a primary waits 5 s for more replicas.
@@ -32,12 +33,13 @@ class RedisServer:
     """Listens on a loopback port and a Unix socket, which stay its own while it is stopped.
 
     `flags` go last on its command line. `first` goes first, as a sentinel's file must.
+    Only a `steppable` one has `step_clock`.
     """
 
     def __init__(
         self, folder: Path, password: Optional[str] = None, database: int = 0,
         append_only: bool = False, tls: Optional[Identity] = None, flags: Sequence[str] = (),
-        first: Sequence[str] = (),
+        first: Sequence[str] = (), steppable: bool = False,
     ) -> None:
         folder.mkdir(exist_ok=True)
         self._reservation = Port(with_bus="--cluster-enabled" in flags)
@@ -49,6 +51,7 @@ class RedisServer:
             unix_socket_path=str(self.socket_path), password=password, db=database,
             socket_timeout=PATIENCE,
         )
+        self.clock = SteppedClock(folder / "clock") if steppable else None
         self._log = folder / "log"
         self._command = [
             os.environ.get("REDIS_SERVER", "redis-server"), *first,
@@ -66,7 +69,8 @@ class RedisServer:
         self.start()
 
     def start(self) -> None:
-        self._process = subprocess.Popen(self._command, stdin=subprocess.DEVNULL)
+        environment = os.environ | (self.clock.environment if self.clock else {})
+        self._process = subprocess.Popen(self._command, stdin=subprocess.DEVNULL, env=environment)
         self._is_frozen = False
         eventually(self._answers)
 
@@ -96,6 +100,11 @@ class RedisServer:
     def now(self) -> float:
         seconds, microseconds = self.client.time()
         return seconds + microseconds / 1e6
+
+    def step_clock(self, seconds: float) -> None:
+        """Moves its wall clock ahead, or back if negative. Steps add up, and outlast a restart."""
+        assert self.clock, "the server is not steppable"
+        self.clock.step(seconds)
 
     def is_primary(self) -> bool:
         return self.client.info("replication")["role"] == "master"
