@@ -86,8 +86,9 @@ static void on_process_end(void *owner, const struct process_end *end)
 static void start_process(struct holding *holding)
 {
     static const struct process_listener listener = {.on_end = on_process_end};
-    struct process_spec spec = {
-        .argv = holding->call->command, .shares_streams = true, .freezes_with_us = true};
+    struct process_spec spec = {.argv = holding->call->command,
+                                .shares_streams = true,
+                                .allowed_until_ms = lock_safe_until_ms(holding->lock)};
 
     holding->process =
         process_start(holding->call->site.guards, &spec, &listener, holding, holding->error);
@@ -124,6 +125,12 @@ static void on_lost(void *owner, const char *reason)
     process_stop(holding->process);
 }
 
+static void on_extended(void *owner)
+{
+    struct holding *holding = owner;
+    process_allow_until(holding->process, lock_safe_until_ms(holding->lock));
+}
+
 static void on_holding_signal(evutil_socket_t signal, UNUSED short what, void *owner)
 {
     struct holding *holding = owner;
@@ -143,7 +150,7 @@ static void try_again(void *owner)
 
 int verb_lock(struct invocation *call, struct error *error)
 {
-    static const struct lock_listener listener = {on_answer, on_lost};
+    static const struct lock_listener listener = {on_answer, on_lost, on_extended};
     struct site *site = &call->site;
     struct holding holding = {.call = call, .error = error};
 

@@ -153,7 +153,7 @@ struct command *command_start(struct guards *guards, const struct command_spec *
         .user = task->user,
         .input = is_own || task->is_bridge ? task->input : buffer_span(&spec->result->tail),
         .merges_output = true,
-        .freezes_with_us = spec->is_under_lock,
+        .allowed_until_ms = spec->allowed_until_ms,
         .timeout_ms = is_own ? task->timeout_ms : task->hook_timeout_ms,
         .memory_bytes = is_own ? task->memory_bytes : 0,
     };
@@ -164,6 +164,11 @@ struct command *command_start(struct guards *guards, const struct command_spec *
     close_output(command);
     free(command);
     return NULL;
+}
+
+void command_allow_until(struct command *command, int64_t deadline_ms)
+{
+    process_allow_until(command->process, deadline_ms);
 }
 
 void command_stop(struct command *command)

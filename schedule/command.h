@@ -20,11 +20,12 @@ struct command_spec {
     int64_t instant;
     struct command_result *result; /* COMMAND_RUN fills the tail; it must outlive the command */
     bool is_by_hand;
-    bool is_under_lock;
+    int64_t allowed_until_ms; /* as for a process */
 };
 
 /* Returns NULL if it cannot even be tried. */
 struct command *command_start(struct guards *guards, const struct command_spec *spec,
                               command_callback *callback, void *owner, struct error *error);
 
+void command_allow_until(struct command *command, int64_t deadline_ms);
 void command_stop(struct command *command);

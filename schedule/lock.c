@@ -2,6 +2,7 @@
 
 #include "core/app/clock.h"
 #include "core/app/identity.h"
+#include "core/redis/lease_timing.h"
 
 #include <stdlib.h>
 
@@ -9,15 +10,14 @@ enum {
     RENEWAL_MS = 1000
 };
 
-_Static_assert(RENEWAL_MS + PULSE_PATIENCE_MS < LOCK_LEASE_MS,
-               "a frozen holder's command must be suspended before its lock lapses");
-
 struct lock {
     struct site *site;
     char *scope;
     char *holder;     /* us */
     bool may_be_held; /* also if a reply was lost */
     bool is_asking;
+    int64_t asked_ms;
+    int64_t safe_until_ms;
     struct timer *renewal;
     const struct lock_listener *listener; /* NULL once released */
     void *owner;
@@ -28,6 +28,7 @@ static void ask(struct lock *lock, enum lock_action action, redis_callback *call
     struct store *store = lock->site->store;
 
     lock->is_asking = true;
+    lock->asked_ms = monotonic_ms();
     redis_send(store->redis, scheduling_lock(store, lock->scope, action, lock->holder), callback,
                lock);
 }
@@ -60,6 +61,8 @@ static bool take_reply(struct lock *lock, const struct redis_result *result,
     if (result->outcome == REDIS_ANSWERED) {
         *state = scheduling_read_lock(result->reply);
         lock->may_be_held = span_equals(state->holder, span_of(lock->holder));
+        lock->safe_until_ms =
+            lock->may_be_held ? lock->asked_ms + lease_safe_ms(LOCK_LEASE_MS) : NEVER;
     } else if (result->outcome == REDIS_IN_DOUBT) {
         lock->may_be_held = true;
     }
@@ -80,6 +83,8 @@ static void on_renewed(void *owner, struct redis_result *result)
     bool is_answered = outage_note(&lock->site->outage, result);
     if (lock->may_be_held) {
         timer_start(lock->renewal, is_answered ? RENEWAL_MS : OUTAGE_RETRY_MS);
+        if (is_answered && lock->listener->on_extended)
+            lock->listener->on_extended(lock->owner);
         return;
     }
     char *reason = text_format("its lock was taken%s%.*s", state.holder.size ? " by " : " away",
@@ -153,6 +158,11 @@ struct lock *lock_new(struct site *site, const char *scope, const struct lock_li
 void lock_try(struct lock *lock)
 {
     ask(lock, what_to_take(lock->site), on_tried);
+}
+
+int64_t lock_safe_until_ms(const struct lock *lock)
+{
+    return lock->safe_until_ms;
 }
 
 void lock_release(struct lock *lock)

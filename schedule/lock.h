@@ -20,6 +20,9 @@ struct lock_listener {
 
     /* Someone took it, so what it guards must stop. `reason` is a whole clause. May be NULL. */
     void (*on_lost)(void *owner, const char *reason);
+
+    /* lock_safe_until_ms has moved. May be NULL. */
+    void (*on_extended)(void *owner);
 };
 
 struct lock *lock_new(struct site *site, const char *scope, const struct lock_listener *listener,
@@ -27,6 +30,9 @@ struct lock *lock_new(struct site *site, const char *scope, const struct lock_li
 
 /* Answers once, never inside this call. May be called again after any answer but LOCK_WON. */
 void lock_try(struct lock *lock);
+
+/* Until when what it guards may run, in monotonic time. NEVER once on_lost has been called. */
+int64_t lock_safe_until_ms(const struct lock *lock);
 
 /* Gives it up if it is held, and frees it, with no more callbacks. Takes NULL. */
 void lock_release(struct lock *lock);

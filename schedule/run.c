@@ -114,7 +114,7 @@ static void start_command(struct run *run)
         .instant = instant,
         .result = &run->result,
         .is_by_hand = !run->spec.instant,
-        .is_under_lock = run->lock,
+        .allowed_until_ms = run->lock ? lock_safe_until_ms(run->lock) : NEVER,
     };
     struct error error;
 

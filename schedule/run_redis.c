@@ -133,9 +133,21 @@ static void on_lock_answer(void *owner, enum lock_answer answer, const char *det
     }
 }
 
+static void on_lock_extended(void *owner)
+{
+    struct run *run = owner;
+
+    if (run->command)
+        command_allow_until(run->command, lock_safe_until_ms(run->lock));
+}
+
 static void on_lock_lost(void *owner, const char *reason)
 {
-    run_stop_for(owner, reason);
+    struct run *run = owner;
+
+    run_stop_for(run, reason);
+    if (run->stage > STAGE_ACTION)
+        on_lock_extended(run);
 }
 
 /* Hosts come to this instant one at a time, so each finds it run before it starts later tasks. */
@@ -199,7 +211,7 @@ void run_claim(struct run *run)
 
 void run_take_lock(struct run *run)
 {
-    static const struct lock_listener listener = {on_lock_answer, on_lock_lost};
+    static const struct lock_listener listener = {on_lock_answer, on_lock_lost, on_lock_extended};
 
     if (!run->task->is_without_overlapping || run->task->job) {
         run_advance(run);

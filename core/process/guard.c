@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -32,7 +33,7 @@ struct guard {
     bool is_terminating;
     bool is_orphaned;
     bool has_suspended;
-    int64_t heard_ms; /* when the parent's last order came */
+    int64_t allowed_until_ms;
     struct guard_report report;
 };
 
@@ -88,6 +89,8 @@ static bool reap(struct guard *guard)
 
 static void kill_all(struct guard *guard)
 {
+    if (guard->has_suspended)
+        tree_signal_suspended(getpid(), SIGKILL);
     if (guard->child)
         kill(-guard->child, SIGKILL);
     while (reap(guard)) {
@@ -99,9 +102,11 @@ static void kill_all(struct guard *guard)
 /* The group first, which no fork can slip past. */
 static void suspend_all(struct guard *guard)
 {
+    if (guard->has_suspended)
+        return;
     if (guard->child)
         kill(-guard->child, SIGSTOP);
-    tree_signal_descendants(getpid(), SIGSTOP);
+    tree_suspend_descendants(getpid());
     guard->has_suspended = true;
 }
 
@@ -110,40 +115,77 @@ static void resume_all(struct guard *guard)
 {
     if (!guard->has_suspended)
         return;
-    tree_signal_descendants(getpid(), SIGCONT);
+    tree_signal_suspended(getpid(), SIGCONT);
     if (guard->child)
         kill(-guard->child, SIGCONT);
     guard->has_suspended = false;
 }
 
-static void obey(struct guard *guard)
+static bool is_allowed(const struct guard *guard)
+{
+    return monotonic_ms() < guard->allowed_until_ms;
+}
+
+/* Waits for the next order, and returns what it comes to. What may not run cannot handle a TERM. */
+static enum order_kind take_order(struct guard *guard)
 {
     struct order order;
     int fds[ORDER_FD_COUNT];
 
     guard->is_orphaned = !order_receive(PARENT_FD, &order, fds);
-    bool is_running = reap(guard) && guard->child;
-    guard->heard_ms = monotonic_ms();
-    if (!guard->is_orphaned && order.kind == ORDER_PULSE)
+    if (guard->is_orphaned || (order.kind == ORDER_TERMINATE && !is_allowed(guard)))
+        return ORDER_KILL;
+    if (order.kind == ORDER_ALLOW)
+        guard->allowed_until_ms = order.allowed_until_ms;
+    return order.kind;
+}
+
+static void obey(struct guard *guard)
+{
+    enum order_kind kind = take_order(guard);
+
+    if (kind == ORDER_ALLOW)
         return;
-    guard->report.was_running |=
-        is_running && (guard->is_orphaned || order.kind != ORDER_INTERRUPT);
-    if (guard->is_orphaned || order.kind == ORDER_KILL) {
+
+    bool is_running = reap(guard) && guard->child;
+    guard->report.was_running |= is_running && kind != ORDER_INTERRUPT;
+    if (kind == ORDER_KILL) {
         kill_all(guard);
-    } else if (order.kind == ORDER_TERMINATE) {
+    } else if (kind == ORDER_TERMINATE) {
         guard->is_terminating = true;
         tree_signal_descendants(getpid(), SIGTERM);
-    } else if (order.kind == ORDER_INTERRUPT && guard->child) {
-        kill(guard->child, SIGTERM);
+    } else if (kind == ORDER_INTERRUPT && guard->child) {
+        kill(guard->child, SIGTERM); /* It stays pending while the child is suspended. */
     }
 }
 
-/* For poll. */
-static int patience_ms(const struct guard *guard, const struct order *start)
+/* A child whose deadline has passed already is not started until a later one comes. */
+static void start_child(struct guard *guard, const struct order *start,
+                        const int fds[ORDER_FD_COUNT])
 {
-    if (!start->needs_pulse || guard->has_suspended)
+    bool is_interrupted = false;
+
+    guard->child = 0;
+    guard->allowed_until_ms = start->allowed_until_ms;
+    while (!is_allowed(guard)) {
+        enum order_kind kind = take_order(guard);
+        if (kind == ORDER_KILL) {
+            guard->report =
+                (struct guard_report){.cause = W_EXITCODE(0, SIGKILL), .was_running = true};
+            return;
+        }
+        is_interrupted |= kind == ORDER_INTERRUPT;
+    }
+    guard->child = launch(start, fds, &guard->setup, &guard->report);
+    if (guard->child > 0 && is_interrupted)
+        kill(guard->child, SIGTERM);
+}
+
+static int poll_timeout_ms(const struct guard *guard)
+{
+    if (guard->allowed_until_ms == NEVER || guard->has_suspended)
         return -1;
-    return (int)larger(0, guard->heard_ms + PULSE_PATIENCE_MS - monotonic_ms());
+    return (int)larger(0, smaller(guard->allowed_until_ms - monotonic_ms(), INT_MAX));
 }
 
 /* Returns once the child has ended. After a TERM, all that got it have until ORDER_KILL. */
@@ -153,15 +195,14 @@ static void watch(struct guard *guard, const struct order *start)
     bool has_processes = true;
 
     guard->is_terminating = false;
-    guard->heard_ms = monotonic_ms();
     while (has_processes && (guard->child || guard->is_terminating)) {
-        poll(waited, COUNT_OF(waited), patience_ms(guard, start));
-        if (waited[0].revents) {
+        poll(waited, COUNT_OF(waited), poll_timeout_ms(guard));
+        if (waited[0].revents)
             obey(guard);
+        if (is_allowed(guard))
             resume_all(guard);
-        } else if (patience_ms(guard, start) == 0) {
+        else
             suspend_all(guard);
-        }
         has_processes = reap(guard);
     }
     if (has_processes && !start->leaves_daemons)
@@ -180,12 +221,13 @@ void guard_main(int socket, struct rlimit open_files)
     int set_up_error = errno;
 
     while (!guard.is_orphaned && order_receive(PARENT_FD, &order, fds)) {
-        /* An order to stop, or a pulse, may have crossed our report. */
+        /* Any other order may have crossed our report. */
         if (order.kind != ORDER_START)
             continue;
 
         guard.report = (struct guard_report){.failed_step = START_FORK, .cause = set_up_error};
-        guard.child = is_set_up ? launch(&order, fds, &guard.setup, &guard.report) : -1;
+        if (is_set_up)
+            start_child(&guard, &order, fds);
         for (int i = 0; i < ORDER_FD_COUNT; i++)
             close(fds[i]);
         if (guard.child > 0)

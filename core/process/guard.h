@@ -2,6 +2,7 @@
  * A guard is a forked process that runs one child at a time for its parent. As a subreaper it
  * inherits whatever the child leaves behind, and it kills all of that when the child ends or the
  * parent dies. If the guard itself is killed, the kernel kills the child's process group.
+ * It also suspends them all at a deadline, which therefore holds even if the parent is frozen.
  */
 #pragma once
 

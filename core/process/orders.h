@@ -10,13 +10,7 @@ enum order_kind {
     ORDER_INTERRUPT,
     ORDER_TERMINATE,
     ORDER_KILL,
-    ORDER_PULSE, /* the parent is running */
-};
-
-/* A guard that `needs_pulse` suspends its processes after this much silence, until any order. */
-enum {
-    PULSE_INTERVAL_MS = 1000,
-    PULSE_PATIENCE_MS = 3000,
+    ORDER_ALLOW, /* moves `allowed_until_ms` */
 };
 
 /* The descriptors that come with ORDER_START become the child's 0 to 3. */
@@ -34,7 +28,7 @@ struct order {
     uint32_t argument_count;
     bool replaces_environment;
     bool leaves_daemons;
-    bool needs_pulse;
+    int64_t allowed_until_ms; /* monotonic, or NEVER: from then on the processes are suspended */
 };
 
 enum start_step {

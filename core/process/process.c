@@ -44,13 +44,16 @@ struct process {
     int64_t memory_bytes;
     bool leaves_daemons;
 
+    int64_t started_ms;
+    int64_t allowed_until_ms; /* never before the moment when it was set */
+    int64_t suspended_ms;     /* before that moment */
+
     bool is_stopping;
     bool was_terminated;
     enum process_cause stop_cause;
     int64_t measured_bytes;
     struct timer *deadline; /* the timeout, then the end of the grace */
     struct timer *memory_check;
-    struct timer *pulse;
     struct timer *resumption; /* of output that the log had no room for */
 
     const struct process_listener *listener;
@@ -129,18 +132,28 @@ static void begin_stop(struct process *process, enum process_cause cause, enum o
     }
 }
 
+static int64_t time_left_ms(const struct process *process)
+{
+    return process->started_ms + process->timeout_ms + process_suspended_ms(process) -
+           monotonic_ms();
+}
+
+static void wait_for_timeout(struct process *process)
+{
+    if (process->timeout_ms > 0 && !process->is_stopping)
+        timer_start(process->deadline, larger(0, time_left_ms(process)));
+}
+
 static void on_deadline(void *owner)
 {
     struct process *process = owner;
-    begin_stop(process, PROCESS_TIMED_OUT, process->is_stopping ? ORDER_KILL : ORDER_TERMINATE);
-}
 
-static void send_pulse(void *owner)
-{
-    struct process *process = owner;
-
-    guard_order(process->guard, ORDER_PULSE);
-    timer_start(process->pulse, PULSE_INTERVAL_MS);
+    if (process->is_stopping)
+        begin_stop(process, PROCESS_TIMED_OUT, ORDER_KILL);
+    else if (time_left_ms(process) <= 0)
+        begin_stop(process, PROCESS_TIMED_OUT, ORDER_TERMINATE);
+    else if (!process_is_suspended(process))
+        wait_for_timeout(process);
 }
 
 int64_t process_time_to_grow_ms(int64_t bytes)
@@ -318,7 +331,7 @@ static bool hand_to_guard(struct process *process, struct guards *guards,
         .kind = ORDER_START,
         .replaces_environment = spec->replaces_environment,
         .leaves_daemons = spec->leaves_daemons,
-        .needs_pulse = spec->freezes_with_us,
+        .allowed_until_ms = process->allowed_until_ms,
     };
 
     open_standard_streams(process, base, spec, fds);
@@ -340,6 +353,7 @@ struct process *process_start(struct guards *guards, const struct process_spec *
 {
     struct event_base *base = guards_base(guards);
     struct process *process = allocate(1, sizeof *process);
+    int64_t now_ms = monotonic_ms();
     int fds[ORDER_FD_COUNT];
 
     *process = (struct process){
@@ -349,9 +363,10 @@ struct process *process_start(struct guards *guards, const struct process_spec *
         .timeout_ms = spec->timeout_ms,
         .memory_bytes = spec->memory_bytes,
         .leaves_daemons = spec->leaves_daemons,
+        .started_ms = now_ms,
+        .allowed_until_ms = spec->allowed_until_ms ? larger(spec->allowed_until_ms, now_ms) : NEVER,
         .deadline = timer_new(base, on_deadline, process),
         .memory_check = timer_new(base, check_memory, process),
-        .pulse = spec->freezes_with_us ? timer_new(base, send_pulse, process) : NULL,
         .resumption = timer_new(base, pace_output, process),
         .listener = listener,
         .owner = owner,
@@ -371,13 +386,30 @@ struct process *process_start(struct guards *guards, const struct process_spec *
         return NULL;
     }
 
-    if (spec->timeout_ms > 0)
-        timer_start(process->deadline, spec->timeout_ms);
+    wait_for_timeout(process);
     if (spec->memory_bytes > 0)
         wait_to_check_memory(process);
-    if (process->pulse)
-        timer_start(process->pulse, PULSE_INTERVAL_MS);
     return process;
+}
+
+void process_allow_until(struct process *process, int64_t deadline_ms)
+{
+    if (!process->guard || deadline_ms == process->allowed_until_ms)
+        return;
+    process->suspended_ms = process_suspended_ms(process);
+    process->allowed_until_ms = larger(deadline_ms, monotonic_ms());
+    guard_allow_until(process->guard, deadline_ms);
+    wait_for_timeout(process);
+}
+
+bool process_is_suspended(const struct process *process)
+{
+    return monotonic_ms() >= process->allowed_until_ms;
+}
+
+int64_t process_suspended_ms(const struct process *process)
+{
+    return process->suspended_ms + larger(0, monotonic_ms() - process->allowed_until_ms);
 }
 
 void process_interrupt(struct process *process)
@@ -413,7 +445,6 @@ void process_free(struct process *process)
     launch_names_free(&process->names);
     timer_free(process->deadline);
     timer_free(process->memory_check);
-    timer_free(process->pulse);
     timer_free(process->resumption);
     free(process);
 }

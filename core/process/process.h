@@ -20,11 +20,11 @@ struct process_spec {
     const char *user;
     struct span input;
     enum process_channel channel;
-    bool merges_output;   /* stderr goes to stdout */
-    bool shares_streams;  /* it has our own stdin, stdout and stderr, and no `input` */
-    bool leaves_daemons;  /* what it started may outlive it, if it ends by itself */
-    bool freezes_with_us; /* it is suspended while our loop stands still for PULSE_PATIENCE_MS */
-    int64_t timeout_ms;   /* 0 for none, like the next */
+    bool merges_output;       /* stderr goes to stdout */
+    bool shares_streams;      /* it has our own stdin, stdout and stderr, and no `input` */
+    bool leaves_daemons;      /* what it started may outlive it, if it ends by itself */
+    int64_t allowed_until_ms; /* see process_allow_until; 0 for no limit, like the next two */
+    int64_t timeout_ms;       /* time suspended does not count */
     int64_t memory_bytes;
 };
 
@@ -62,10 +62,21 @@ struct process *process_start(struct guards *guards, const struct process_spec *
                               const struct process_listener *listener, void *owner,
                               struct error *error);
 
-/* Sends TERM to the first process alone, and leaves it to end when it will. */
+/*
+ * Its guard suspends the whole tree at this monotonic time, even if we are frozen then, and resumes
+ * it only once it is given a time that is still to come. Replaces the last; NEVER means no limit.
+ */
+void process_allow_until(struct process *process, int64_t deadline_ms);
+
+bool process_is_suspended(const struct process *process);
+
+/* In all so far, with the present suspension. */
+int64_t process_suspended_ms(const struct process *process);
+
+/* Sends TERM to the first process alone, which sees it only once it is resumed, if suspended. */
 void process_interrupt(struct process *process);
 
-/* Sends the whole tree TERM, and KILL a second later. */
+/* Sends the whole tree TERM, and KILL a second later. A suspended one is killed at once. */
 void process_stop(struct process *process);
 void process_kill(struct process *process);
 

@@ -10,7 +10,9 @@
 #include <unistd.h>
 
 enum {
-    PATH_SIZE = 320
+    PATH_SIZE = 320,
+    /* A process that we may not signal could fork for ever. */
+    MAX_SUSPEND_PASSES = 16,
 };
 
 void pid_list_add(struct pid_list *list, pid_t pid)
@@ -87,9 +89,33 @@ void tree_signal_descendants(pid_t root, int signal)
 {
     struct pid_list list = descendants_of(root);
 
-    /* Children wake first: a parent such as sudo would stop itself if it found one stopped. */
     for (size_t i = 0; i < list.count; i++)
-        kill(list.items[signal == SIGCONT ? list.count - 1 - i : i], signal);
+        kill(list.items[i], signal);
+    free(list.items);
+}
+
+void tree_suspend_descendants(pid_t root)
+{
+    size_t stopped_count = 0;
+
+    for (int pass = 0; pass < MAX_SUSPEND_PASSES; pass++) {
+        struct pid_list list = descendants_of(root);
+
+        for (size_t i = 0; i < list.count; i++)
+            kill(list.items[i], SIGSTOP);
+        free(list.items);
+        if (list.count == stopped_count)
+            return;
+        stopped_count = list.count;
+    }
+}
+
+void tree_signal_suspended(pid_t root, int signal)
+{
+    struct pid_list list = descendants_of(root);
+
+    for (size_t i = list.count; i-- > 0;)
+        kill(list.items[i], signal);
     free(list.items);
 }
 

@@ -22,6 +22,15 @@ void tree_add_children(struct pid_list *list, pid_t parent);
 
 void tree_signal_descendants(pid_t root, int signal);
 
+/* Sends SIGSTOP to all, also to those that are forked meanwhile. */
+void tree_suspend_descendants(pid_t root);
+
+/*
+ * For suspended processes: children get the signal before their parents. A parent such as sudo
+ * would stop itself on finding its child stopped, and the kernel wakes a group that is orphaned.
+ */
+void tree_signal_suspended(pid_t root, int signal);
+
 /* Of this one process alone. */
 int64_t tree_resident_bytes(pid_t pid);
 
