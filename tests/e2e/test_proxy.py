@@ -3,7 +3,7 @@
 import pytest
 
 from support.queues import Counts, Queue
-from support.waiting import eventually, within
+from support.waiting import eventually
 
 
 @pytest.fixture
@@ -52,11 +52,13 @@ def test_a_dead_workers_job_is_taken_up_again(app, proxy, names, ledger, gate):
 
 
 def test_an_idle_worker_polls_and_is_not_hung_up_on(app, proxy, names):
-    worker = app.worker(f"--queue={names[0]}", "--sleep=200ms", "--", "true")
-    for count in range(1, 4):
-        proxy.queue(names[0]).push("send")
-        within(0.2, lambda: len(worker.succeeded()) == count)
+    worker = app.worker(f"--queue={names[0]}", "--sleep=20ms", "--", "true")
 
+    # At the default of a poll a second, so many would take far longer than `eventually` waits.
+    eventually(lambda: proxy.shards[0].script_calls() > 100)
+    job_id = proxy.queue(names[0]).push("send")
+
+    assert worker.wait_for("success")[0]["id"] == job_id
     assert [row for row in worker.stop().rows if row["level"] != "info"] == []
 
 

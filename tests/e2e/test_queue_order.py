@@ -1,12 +1,13 @@
 """Which queue a worker takes from next, and how soon it notices a job."""
 
 import itertools
+import time
 
 import pytest
 
 from support.paths import NO_OP_HANDLER
 from support.queues import Queue
-from support.waiting import throughout, within
+from support.waiting import eventually, throughout
 
 any_batch_size = pytest.mark.parametrize("concurrency", ["--concurrency=1", "--concurrency=16"])
 
@@ -53,16 +54,18 @@ def test_a_push_to_the_last_queue_wakes_an_idle_worker(app, server):
 
     job_id = app.send("--queue=low", "send")
 
-    within(0, lambda: job_id in worker.succeeded())
+    eventually(lambda: job_id in worker.succeeded())
 
 
-def test_a_push_without_a_token_starts_within_the_poll(app, server):
+def test_a_push_without_a_token_is_found_by_the_poll(app, server):
     low = Queue(server.client, "low")
-    worker = idle_worker(app, low, "--queue=high,mid,low", "--sleep=1")
+    worker = idle_worker(app, low, "--queue=high,mid,low", "--sleep=20ms")
+    # At the default of a poll a second, so many would take far longer than `eventually` waits.
+    eventually(lambda: server.script_calls() > 100)
 
     server.client.rpush(low.ready_key, '{"uuid":"raw","job":"send","data":{},"attempts":0}')
 
-    within(1, lambda: "raw" in worker.succeeded())
+    eventually(lambda: "raw" in worker.succeeded())
 
 
 def test_a_burst_wakes_every_idle_worker(app, queue, ledger, gate):
@@ -76,10 +79,19 @@ def test_a_burst_wakes_every_idle_worker(app, queue, ledger, gate):
 
 
 def test_an_idle_worker_hardly_calls_redis(app, queue, server):
-    idle_worker(app, queue)
-    before = server.script_calls()
+    def calls():
+        waits = server.client.info("commandstats").get("cmdstat_blpop", {"calls": 0})["calls"]
+        return server.script_calls() + waits
 
-    throughout(1.5, lambda: server.script_calls() - before < 30)
+    worker = idle_worker(app, queue)
+    eventually(lambda: [row["done"] for row in app.workers()] == [1])  # It has no more to report.
+    start, before = time.monotonic(), calls()
+
+    throughout(4, worker.is_running)
+
+    count, seconds = calls() - before, time.monotonic() - start
+    # Each second has a poll, and some have a heartbeat or a new wait for a token.
+    assert count <= 2 + 2 * seconds
 
 
 @any_batch_size

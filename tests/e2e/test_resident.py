@@ -131,13 +131,20 @@ def test_a_line_outside_the_protocol_is_reported_and_completes_nothing(app, queu
     queue.push("send")
     worker = app.worker(*puppets.handler)
     handler = puppets.next()
-    line = line.format(tag=handler.take()["tag"])
+    job = handler.take()
+    line = line.format(tag=job["tag"])
 
     handler.say(line)
 
     eventually(lambda: any(line in row.get("message", "") for row in worker.rows[1:]))
-    assert worker.succeeded() == []
-    assert queue.counts() == Counts(reserved=1) or eventually(app.failed)
+    handler.answer(job, "progress", "50")  # Once this is logged, the line has had all its effect.
+    worker.wait_for("progress")
+    assert worker.outcomes() == []
+    assert queue.counts() == Counts(reserved=1)
+
+    handler.answer(job)
+    worker.wait_for("success")
+    assert worker.outcomes() == [("success", 1)]
 
 
 def test_nothing_is_reserved_until_a_handler_is_ready(app, queue, puppets):

@@ -25,7 +25,11 @@ def eventually(probe: Callable[[], T], timeout: float = PATIENCE) -> T:
 
 
 def within(seconds: float, probe: Callable[[], T]) -> T:
-    """Like eventually, for a time that the product promises."""
+    """Like eventually, for a time that the product promises.
+
+    It waits SLACK longer, so it tells the promised way only from one that is slower than that.
+    Put the slow way out of reach, or count commands.
+    """
     __tracebackhide__ = True
     return eventually(probe, seconds + SLACK)
 
