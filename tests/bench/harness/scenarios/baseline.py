@@ -1,51 +1,85 @@
-"""What a change costs plain jobs: with BENCH_BASELINE=COMMIT, this tree runs beside that commit."""
+"""What a change costs plain jobs: two builds take turns at a drain, a bulk add and a single add.
+
+BENCH_BASELINE  the build to compare with: a commit, or a folder of built programs
+BENCH_SUBJECT   the build to judge, named in the same way (default: this tree)
+"""
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..bench import ROOT, Bench
+from ..commands import single_push
+from ..latency import MEDIAN
 from ..processes import Command, run
-from ..registry import Ratio, Row, Scenario, register
+from ..registry import RATE, Entrant, Metric, Ratio, Row, Scenario, register
+from ..results import Sample
 from ..systems.base import Stage
 from ..systems.queue_work import QUEUE_WORK, QueueWork
 from ..throughput import Drain, bulk_add
 
-ROUNDS = 21  # A few per cent is less than one round's noise.
+# A few per cent is less than one round's noise, so there are many short rounds.
+ROUNDS = 21
+ROUND_SHARE = 0.35  # of a usual round's length
 
 
 @dataclass(frozen=True)
-class Earlier(QueueWork):
-    """Its name is the commit."""
-    ours = False
+class OtherBuild(QueueWork):
+    source: Path | str = ""  # a folder of programs, or a commit
+    ours: bool = False
 
-    def folder(self, bench: Bench) -> Path:
-        return bench.tool(f"commit-{self.name}")
+    def checkout(self, bench: Bench) -> Path:
+        return bench.tool(f"commit-{self.source}")
 
     def install(self, bench: Bench) -> None:
-        source = self.folder(bench)
-        if not source.exists():
-            run(["git", "clone", "--shared", "--no-checkout", ROOT, source])
-        run(["git", "-C", source, "checkout", self.name])
-        run([source / "deploy/build", source / "build"])
+        if isinstance(self.source, Path):
+            return
+        checkout = self.checkout(bench)
+        if not checkout.exists():
+            run(["git", "clone", "--shared", "--no-checkout", ROOT, checkout])
+        run(["git", "-C", checkout, "checkout", self.source])
+        run([checkout / "deploy/build", checkout / "build"])
 
     def version(self, bench: Bench) -> str:
-        return "(the baseline)"
+        return f"from {self.source}"
 
-    def its_own(self, stage: Stage, command: Command) -> Command:
-        program, *arguments = command
-        return [self.folder(stage.bench) / "build/bin" / Path(program).name, *arguments]
-
-    def dispatch(self, stage: Stage, queue: str, *arguments: str) -> Command:
-        return self.its_own(stage, super().dispatch(stage, queue, *arguments))
-
-    def worker_command(self, stage: Stage, concurrency: int) -> Command:
-        return self.its_own(stage, super().worker_command(stage, concurrency))
+    def program(self, bench: Bench, name: str) -> Path:
+        if isinstance(self.source, Path):
+            return self.source / name
+        return self.checkout(bench) / "build/bin" / name
 
 
-if revision := os.environ.get("BENCH_BASELINE"):
-    both = QUEUE_WORK, Earlier(run(["git", "-C", ROOT, "rev-parse", "--short", revision]).strip())
-    register(Scenario("baseline-drain", "baseline", [Drain().by(each, ROUNDS) for each in both],
-                      [Row("Drain no-op jobs, C handler", target=Ratio(0.97))]))
-    register(Scenario("baseline-add", "baseline",
-                      [replace(bulk_add(each), rounds=ROUNDS) for each in both],
-                      [Row("Add jobs in bulk", target=Ratio(0.97))]))
+def source_of(text: str) -> Path | str:
+    if Path(text, "queue-work").is_file():
+        return Path(text).resolve()
+    return run(["git", "-C", ROOT, "rev-parse", "--short", text]).strip()
+
+
+def single_add(system: QueueWork) -> Entrant:
+    def command(stage: Stage) -> Command:
+        return system.dispatch(stage, "default", f"--data={stage.workload.first_data}")
+
+    return single_push(system.name, command, system)
+
+
+def in_short_rounds(entrant: Entrant) -> Entrant:
+    def measure(bench: Bench, last: Sample) -> Sample:
+        return entrant.measure(replace(bench, seconds=bench.seconds * ROUND_SHARE), last)
+
+    return replace(entrant, measure=measure, rounds=ROUNDS)
+
+
+def compare(subject: QueueWork, baseline: QueueWork) -> None:
+    def add(name: str, label: str, metric: Metric, enter: Callable[[QueueWork], Entrant]) -> None:
+        entrants = [in_short_rounds(enter(each)) for each in (subject, baseline)]
+        register(Scenario(name, "baseline", entrants, [Row(label, metric, Ratio(0.97))]))
+
+    add("baseline-drain", "Drain no-op jobs, C handler", RATE, Drain().by)
+    add("baseline-add", "Add jobs in bulk", RATE, bulk_add)
+    add("baseline-one", "Add one job, whole process", MEDIAN, single_add)
+
+
+if earlier := os.environ.get("BENCH_BASELINE"):
+    later = os.environ.get("BENCH_SUBJECT")
+    compare(OtherBuild(source=source_of(later), ours=True) if later else QUEUE_WORK,
+            OtherBuild("baseline", source=source_of(earlier)))

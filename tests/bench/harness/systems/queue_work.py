@@ -1,6 +1,7 @@
 """Our own programs."""
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 from ..bench import PROGRAMS, ROOT, Bench
 from ..payloads import Shape
@@ -29,10 +30,13 @@ class QueueWork(LaravelFormat):
     def version(self, bench: Bench) -> str:
         return run([bench.product("queue-work"), "--version"]).split()[-1]
 
+    def program(self, bench: Bench, name: str) -> Path:
+        return bench.product(name)
+
     def dispatch(self, stage: Stage, queue: str, *arguments: str) -> Command:
         delay = [f"--delay={stage.workload.delay_ms}ms"] if stage.workload.delay_ms else []
-        return [stage.bench.product("dispatch"), "--quiet", f"--queue={queue}", *delay, "noop",
-                *self.dispatch_flags, *arguments]
+        return [self.program(stage.bench, "dispatch"), "--quiet", f"--queue={queue}", *delay,
+                "noop", *self.dispatch_flags, *arguments]
 
     def add(self, stage: Stage, jobs: int) -> float:
         """Unlike a peer's time, this includes starting the process and reading the file."""
@@ -58,9 +62,9 @@ class QueueWork(LaravelFormat):
             "node": ["--resident", "--", "node", PROGRAMS / "counting-handler.js"],
             "one-shot": ["--", stage.bench.tool("counting-job")],
         }
-        return [stage.bench.product("queue-work"), "--tries=3", f"--concurrency={concurrency}",
-                f"--queue={','.join(stage.workload.queue_names)}", *self.flags,
-                *handlers[self.handler]]
+        return [self.program(stage.bench, "queue-work"), "--tries=3",
+                f"--concurrency={concurrency}", f"--queue={','.join(stage.workload.queue_names)}",
+                *self.flags, *handlers[self.handler]]
 
 
 QUEUE_WORK = QueueWork()
