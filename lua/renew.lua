@@ -1,9 +1,10 @@
 -- renew: leases start afresh, and reservations that Redis has lost are restored.
--- KEYS: reserved, witness, notify
+-- KEYS: reserved, witness, notify, control
 -- ARGV: lease ms, confirmed serial, fence; for each job, by rising serial: serial, reserved payload
 -- Pass 0 as the confirmed serial to allow restoring. Reserve calls with serials up to the fence are
 -- refused from now on.
--- Returns for each job: 1 if it is held, 0 if someone has taken it away.
+-- Returns {1 if the queue has a concurrency limit, {for each job: 1 if it is held, 0 if someone has
+-- taken it away}}.
 
 --#include clock
 --#include memory
@@ -25,4 +26,4 @@ for i = 4, #ARGV, 2 do
     results[#results + 1] = is_held and 1 or 0
 end
 write_witness(witness, string.format('%.0f', math.max(witnessed, tonumber(ARGV[3]))))
-return results
+return {redis.call('HEXISTS', KEYS[4], 'concurrency'), results}

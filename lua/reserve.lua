@@ -1,25 +1,28 @@
 -- reserve: due and expired jobs become ready, and ready jobs become reserved.
 -- KEYS: for each queue, in the order to serve them: ready, notify, delayed, reserved, control,
 --       witness
--- ARGV: holder, call number, jobs wanted (under 1000), lease ms, horizon ms, reclaim-before ms,
+-- ARGV: holder, call number, jobs wanted (under 1000), lease ms, horizon ms,
 --       what the last look suggests ('nothing': all is empty; 'backlog': all but the last queue,
 --       which has jobs to spare, a confirmed serial and no need of tending; else '');
---       for each queue: quota, confirmed serial, flags ('t': tend it; 'w': its token woke us)
+--       for each queue: quota, confirmed serial, flags ('t': tend it; 'w': its token woke us),
+--       what to reclaim ('' for nothing, or 'TIME LENGTH' in ms: the leases that had expired by
+--       that time, and are no longer than that)
 -- A queue gives up to its quota first; what is still wanted then comes from any, in order.
 -- The call's jobs get the serials CALL000, CALL001 and so on.
 -- Returns {} if 'nothing' was right, and {reserved payload...} if 'backlog' was.
 -- Else the time in ms, then for each queue an error or
 --   {state, jobs left ready, ms until a job is due, ms until a lease ends, {reserved payload...},
---    and if it is limited: ms until its rate allows a start, or -1}
+--    ms until its rate allows a start or 0, 1 if it has a concurrency limit,
+--    the length of the shortest expired lease that was too long to reclaim or 0}
 -- where a time is -1 if beyond the horizon, and -2 if the queue was not tended.
 --
 -- Lua builds each function anew in every call, so the two usual cases return before most exist.
 
-local KEYS_EACH, ARGS_EACH, FIXED_ARGS = 6, 3, 7
+local KEYS_EACH, ARGS_EACH, FIXED_ARGS = 6, 4, 6
 local last_key = #KEYS - KEYS_EACH -- the last queue's keys follow it
-local is_backlog = ARGV[7] == 'backlog'
+local is_backlog = ARGV[6] == 'backlog'
 
-if ARGV[7] ~= '' then
+if ARGV[6] ~= '' then
     local absent = {is_backlog and KEYS[last_key + 5] or nil}
     for first = 1, is_backlog and last_key or #KEYS, KEYS_EACH do
         absent[#absent + 1] = KEYS[first]
@@ -77,7 +80,7 @@ end
 
 if is_backlog then
     local ready, notify, _, reserved, _, witness = unpack(KEYS, last_key + 1)
-    local jobs = take(ready, notify, reserved, witness, ARGV[#ARGV - 1], wanted)
+    local jobs = take(ready, notify, reserved, witness, ARGV[#ARGV - 2], wanted)
     if jobs[1] then
         -- Serials only grow. SET would renew the expiry, which is slow: calls that tend do that.
         redis.call('SETRANGE', witness, '0', ARGV[2] .. '999')
@@ -89,6 +92,7 @@ end
 --#include wake
 --#include testify
 --#include limit
+--#include reclaim
 
 local OPEN, PAUSED, EMPTY, LIMITED = 0, 1, 2, 3
 local moves_left = 256
@@ -99,24 +103,46 @@ local function first_score(key)
     end
 end
 
--- Makes the members of `key` scored up to `cutoff` ready. Returns the ms until the next score.
-local function requeue(queue, key, cutoff, push)
-    local score = first_score(key)
-    if score and score <= cutoff then
-        local count = math.min(redis.call('ZCOUNT', key, '-inf', cutoff), moves_left)
-        local jobs = read_front('ZRANGE', key, count)
-        if jobs[1] then
-            pass_memory_limit(queue.notify)
-            redis.call(push, queue.ready, unpack(jobs))
-            redis.call('ZREMRANGEBYRANK', key, 0, #jobs - 1)
-            moves_left = moves_left - #jobs
-            queue.waiting = queue.waiting + #jobs
-            queue.owed_tokens = queue.owed_tokens + #jobs
-            score = first_score(key)
-            bytes_left = math.max(bytes_left, 1) -- so that one of them can start
-        end
-    end
+local function ms_until(score)
     return score and math.max(0, math.ceil((score - now) * 1000)) or -1
+end
+
+local function read_scored_up_to(key, cutoff)
+    return read_front('ZRANGE', key, math.min(redis.call('ZCOUNT', key, '-inf', cutoff), moves_left))
+end
+
+local function make_ready(queue, push, jobs)
+    pass_memory_limit(queue.notify)
+    redis.call(push, queue.ready, unpack(jobs))
+    moves_left = moves_left - #jobs
+    queue.waiting = queue.waiting + #jobs
+    queue.owed_tokens = queue.owed_tokens + #jobs
+    bytes_left = math.max(bytes_left, 1) -- so that one of them can start
+end
+
+-- Returns the ms until the next job is due.
+local function promote_due(queue)
+    local score = first_score(queue.delayed)
+    local jobs = score and score <= now and read_scored_up_to(queue.delayed, now) or {}
+    if jobs[1] then
+        make_ready(queue, 'RPUSH', jobs)
+        redis.call('ZREMRANGEBYRANK', queue.delayed, 0, #jobs - 1)
+        score = first_score(queue.delayed)
+    end
+    return ms_until(score)
+end
+
+-- Expired jobs have waited their turn once, so they go to the front.
+local function reclaim(queue)
+    local before_ms, max_lease_ms = string.match(queue.reclaim, '(%d+) (%d+)')
+    local cutoff = math.min(before_ms / 1000, now) -- the clock may have been set back since
+    local jobs
+    jobs, queue.passed_over_ms =
+        choose_abandoned(read_scored_up_to(queue.reserved, cutoff), tonumber(max_lease_ms))
+    if jobs[1] then
+        make_ready(queue, 'LPUSH', jobs)
+        redis.call('ZREM', queue.reserved, unpack(jobs))
+    end
 end
 
 local function obey_control(queue)
@@ -124,6 +150,7 @@ local function obey_control(queue)
     if control[1] then
         queue.state = PAUSED
     elseif control[2] or control[3] then
+        queue.limits_concurrency = control[3]
         queue.limit = read_limit(queue.control, queue.reserved, control[2], control[3], now * 1000)
     end
 end
@@ -131,9 +158,11 @@ end
 local function survey(queue, flags)
     queue.waiting = redis.call('LLEN', queue.ready)
     if queue.waiting < queue.quota or flags ~= '' then
-        -- Expired jobs have waited their turn once, so they go to the front.
-        queue.expiry = requeue(queue, queue.reserved, ARGV[6] / 1000, 'LPUSH')
-        queue.due = requeue(queue, queue.delayed, now, 'RPUSH')
+        if queue.reclaim ~= '' then
+            reclaim(queue)
+        end
+        queue.expiry = ms_until(first_score(queue.reserved))
+        queue.due = promote_due(queue)
     end
     if queue.waiting == 0 then
         queue.state = redis.call('EXISTS', queue.delayed, queue.reserved) == 0 and EMPTY or OPEN
@@ -165,7 +194,8 @@ local function serve(queue)
         pass_memory_limit(queue.notify)
         wake(queue.notify, math.min(queue.owed_tokens, queue.waiting))
     end
-    return {queue.state, queue.waiting, queue.due, queue.expiry, jobs, reopening}
+    return {queue.state, queue.waiting, queue.due, queue.expiry, jobs, reopening or 0,
+        queue.limits_concurrency and 1 or 0, queue.passed_over_ms or 0}
 end
 
 -- One queue's trouble, such as a key of the wrong type, must not stop the others.
@@ -193,7 +223,7 @@ for i = 0, #KEYS / KEYS_EACH - 1 do
         ready = KEYS[key + 1], notify = KEYS[key + 2], delayed = KEYS[key + 3],
         reserved = KEYS[key + 4], control = KEYS[key + 5], witness = KEYS[key + 6],
         quota = tonumber(ARGV[argument + 1]), confirmed = ARGV[argument + 2],
-        owed_tokens = flags == 'w' and 1 or 0,
+        reclaim = ARGV[argument + 4], owed_tokens = flags == 'w' and 1 or 0,
         state = OPEN, waiting = 0, share = 0, due = -2, expiry = -2,
     }
     guarded(survey, queue, flags)

@@ -3,7 +3,14 @@
 #include "proto/scan.h"
 #include "proto/value.h"
 
+#include <inttypes.h>
+
 #define OPENING SPAN("\"lease\":\"")
+
+char *lease_holder_name(struct span identity, int64_t lease_ms)
+{
+    return text_format("%.*s+%" PRId64, SPAN_ARGS(identity), lease_ms);
+}
 
 bool lease_parse(struct span text, struct lease *lease)
 {

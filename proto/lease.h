@@ -5,6 +5,9 @@
  *     "lease":"HOST:PID/NONCE:SERIAL?"    none was: it only keeps identical payloads apart
  *     "lease":"~HOST:PID/NONCE:SERIAL?"   the same while it is delayed, when nobody holds it
  *
+ * NONCE ends in +MS, the length of the holder's leases, which tells others how long a live holder
+ * may be silent.
+ *
  * lua/lib/lease.lua adds one and a worker removes all when it settles the job. So a counted lease
  * that is not the worker's own marks an attempt whose holder was lost. A stock worker that takes
  * the job over writes the slash as "\/", so the lost holder cannot mistake it for its own.
@@ -20,6 +23,9 @@ struct lease {
     int64_t serial;
     bool is_counted;
 };
+
+/* The HOST:PID/NONCE of a holder with leases of this length. Release with free. */
+char *lease_holder_name(struct span identity, int64_t lease_ms);
 
 /* Reads what stands between the quotes. */
 bool lease_parse(struct span text, struct lease *lease);

@@ -13,6 +13,7 @@ struct custody *custody_new(struct holder *holder, const char *queue)
     TAILQ_INIT(&custody->judged);
     custody->recovery = timer_new(holder->base, custody_recover, custody);
     custody->renewal = timer_new(holder->base, custody_renew, custody);
+    custody->suspension = timer_new(holder->base, custody_log_suspension, custody);
     return custody;
 }
 
@@ -29,6 +30,7 @@ void custody_free(struct custody *custody)
     hold_free(&custody->hold);
     timer_free(custody->recovery);
     timer_free(custody->renewal);
+    timer_free(custody->suspension);
     free(custody);
 }
 
@@ -94,8 +96,12 @@ bool custody_end_call(struct custody *custody, const struct redis_result *result
     struct holder *holder = custody->holder;
     bool is_answered = result->outcome == REDIS_ANSWERED;
 
+    /* Our serial expires in Redis after an idle day, and with no job in hand that is no loss. */
+    bool is_harmless = result->outcome == REDIS_REFUSED && TAILQ_EMPTY(&custody->jobs) &&
+                       strstr(result->problem, "REWOUND ");
+
     /* That a queue on a sound shard is answered does not end another's outage. */
-    if (!is_answered || custody->certainty != SURE)
+    if (!is_harmless && (!is_answered || custody->certainty != SURE))
         outage_note(&holder->outage, result);
     custody->calls_in_flight--;
     if (!is_answered) {
@@ -103,7 +109,7 @@ bool custody_end_call(struct custody *custody, const struct redis_result *result
         custody->certainty = IN_DOUBT;
     }
     if (custody->certainty == IN_DOUBT && custody->calls_in_flight == 0)
-        timer_start(custody->recovery, OUTAGE_RETRY_MS);
+        timer_start(custody->recovery, is_harmless ? 0 : OUTAGE_RETRY_MS);
     holder->listener->on_change(holder->owner);
     return is_answered;
 }
@@ -115,7 +121,7 @@ void custody_send(struct custody *custody, struct redis_request *request, redis_
     redis_send(custody->holder->store->redis, request, callback, owner);
 }
 
-struct job *custody_admit(struct custody *custody, struct buffer reserved, int64_t now_ms)
+struct job *custody_admit(struct custody *custody, struct buffer reserved, int64_t sent_ms)
 {
     struct holder *holder = custody->holder;
     struct job *job = job_new(reserved, custody->hold.queue->name, span_of(holder->name));
@@ -131,13 +137,43 @@ struct job *custody_admit(struct custody *custody, struct buffer reserved, int64
         TAILQ_INSERT_HEAD(&custody->jobs, job, held);
 
     job->custody = custody;
-    job->renewed_ms = now_ms;
+    job->renewed_ms = job->confirmed_ms = sent_ms;
+    job->is_unique =
+        job->payload.flow.data && flow_parse(job->payload.flow).members[FLOW_UNIQUE].data;
     holder->job_count++;
     if (job->lease.serial > custody->hold.confirmed_serial)
         custody->hold.confirmed_serial = job->lease.serial;
     if (!timer_is_running(custody->renewal))
-        timer_start(custody->renewal, custody_renewal_interval_ms(custody));
+        timer_start_at(custody->renewal, sent_ms + custody_renewal_interval_ms(custody));
     return job;
+}
+
+void custody_note_limit(struct custody *custody, bool limits_concurrency)
+{
+    struct job *job;
+
+    if (custody->limits_concurrency == limits_concurrency)
+        return;
+    custody->limits_concurrency = limits_concurrency;
+    TAILQ_FOREACH (job, &custody->jobs, held)
+        custody_announce_allowance(job);
+}
+
+int64_t custody_allowed_until_ms(const struct job *job)
+{
+    const struct custody *custody = job->custody;
+
+    if (job->state == JOB_SETTLED || !(job->is_unique || custody->limits_concurrency))
+        return NEVER;
+    return job->confirmed_ms + lease_safe_ms(custody->holder->lease_ms);
+}
+
+void custody_announce_allowance(struct job *job)
+{
+    const struct holder *holder = job->custody->holder;
+
+    if (is_running(job))
+        holder->listener->on_allowance(holder->owner, job);
 }
 
 void custody_drop(struct job *job)

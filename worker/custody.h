@@ -19,6 +19,9 @@ struct custody_listener {
     /* The verdict of custody_settle_early has been applied, and the job still runs. */
     void (*on_settled_early)(void *owner, struct job *job);
 
+    /* custody_allowed_until_ms has changed for a job. */
+    void (*on_allowance)(void *owner, struct job *job);
+
     /* Someone else has the job now. Stop it, then call custody_settle as ever. */
     void (*on_taken_away)(void *owner, struct job *job);
 
@@ -29,7 +32,7 @@ struct custody_listener {
 struct holder {
     struct event_base *base;
     struct store *store;
-    char *name; /* HOST:PID/NONCE */
+    char *name; /* HOST:PID/NONCE, as proto/lease.h has it */
     int64_t lease_ms;
     int64_t last_call; /* the number of the latest reserve call */
     size_t job_count;
@@ -67,8 +70,18 @@ bool custody_is_clear(const struct custody *custody);
 void custody_begin_call(struct custody *custody);
 bool custody_end_call(struct custody *custody, const struct redis_result *result);
 
-/* Takes over bytes that a reserve call returned. NULL if they are not ours. */
-struct job *custody_admit(struct custody *custody, struct buffer reserved, int64_t now_ms);
+/* Takes over bytes that a call sent at `sent_ms` returned. NULL if they are not ours. */
+struct job *custody_admit(struct custody *custody, struct buffer reserved, int64_t sent_ms);
+
+/* Notes whether the queue has a limit on its concurrency. */
+void custody_note_limit(struct custody *custody, bool limits_concurrency);
+
+/*
+ * The monotonic time at which a job must be suspended, as another worker could then start what must
+ * not run beside it: a unique job's duplicate, or one more than a limit allows. NEVER for any other
+ * job, because an outage of Redis is far commoner than one host's being cut off.
+ */
+int64_t custody_allowed_until_ms(const struct job *job);
 
 /* Settles a job that has not started: it goes to the front of its queue, with no try used. */
 void custody_hand_back(struct job *job, const char *why);

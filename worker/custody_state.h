@@ -28,17 +28,22 @@ struct custody {
     bool may_have_strays;
     size_t calls_in_flight;
     struct timer *recovery;
+    bool limits_concurrency;
+    struct timer *suspension; /* only tells the log: guards suspend jobs by themselves */
+    bool has_logged_suspension;
 
     struct timer *renewal;
     int64_t renewing[BATCH_JOBS]; /* the serials in the renewal in flight */
     size_t renewing_count;
     bool is_renewing;
+    int64_t renewal_sent_ms;
     bool has_more_to_renew;
     int64_t fence;
 };
 
 void custody_send(struct custody *custody, struct redis_request *request, redis_callback *callback,
                   void *owner);
+void custody_announce_allowance(struct job *job);
 void custody_drop(struct job *job);
 
 /* In settlement.c, for batches whose reply will never be read. */
@@ -47,6 +52,7 @@ void custody_free_batches(struct custody *custody);
 /* Timer callbacks, in renewal.c. */
 void custody_renew(void *owner);
 void custody_recover(void *owner);
+void custody_log_suspension(void *owner);
 
 static inline int64_t custody_renewal_interval_ms(const struct custody *custody)
 {

@@ -17,6 +17,7 @@ enum {
     /* The jobs of a dead handler come back this far apart, but all within the window. */
     SPREAD_STEP_MS = 500,
     SPREAD_WINDOW_MS = 10000,
+    MIN_ALLOWANCE_REVIEW_MS = 50,
     /* PHP's own alarm goes first, and then the hooks of the job that it failed need time. */
     BRIDGE_ALARM_MS = 1000,
     BRIDGE_HOOKS_MS = 10000,
@@ -36,8 +37,9 @@ struct assignment {
     uint64_t output_offset;  /* the handler's `output_bytes` at that time */
     enum doom doom;
     struct timer *timeout;
-    struct outcome will; /* stands if the handler ends first */
-    char *will_text;     /* NULL if there is no will */
+    int64_t suspended_ms; /* the handler's total, when `timeout` was last set */
+    struct outcome will;  /* stands if the handler ends first */
+    char *will_text;      /* NULL if there is no will */
     bool wants_confirmation;
     bool wants_interruption;
     TAILQ_ENTRY(assignment) entry;
@@ -114,12 +116,48 @@ static struct assignment *find_assignment(const struct handler *handler, int64_t
     return assignment;
 }
 
+/* A job that was taken away has no lease to wait for, and must not hold up the others. */
+static void review_allowance(void *owner)
+{
+    struct handler *handler = owner;
+    const struct assignment *assignment;
+    int64_t until_ms = NEVER;
+
+    TAILQ_FOREACH (assignment, &handler->assignments, entry)
+        if (assignment->job->state != JOB_TAKEN_AWAY)
+            until_ms = smaller(until_ms, assignment->job->allowed_until_ms);
+    if (until_ms != handler->allowed_until_ms)
+        process_allow_until(handler->process, until_ms);
+    handler->allowed_until_ms = until_ms;
+
+    /* A word to the guard for each short job would be slow, so jobs that end are noticed here. */
+    if (until_ms != NEVER)
+        timer_start(handler->allowance_review,
+                    larger(MIN_ALLOWANCE_REVIEW_MS, (until_ms - monotonic_ms()) / 2));
+}
+
+void handler_allow(struct job *job)
+{
+    timer_start_soon(((struct assignment *)job->run)->handler->allowance_review);
+}
+
+static void start_timeout(struct assignment *assignment, int64_t delay_ms)
+{
+    assignment->suspended_ms = process_suspended_ms(assignment->handler->process);
+    timer_start(assignment->timeout, delay_ms);
+}
+
 static void on_timeout(void *owner)
 {
     struct assignment *assignment = owner;
     struct handler *handler = assignment->handler;
     int64_t tag = assignment->tag;
+    int64_t owed_ms = process_suspended_ms(handler->process) - assignment->suspended_ms;
 
+    if (owed_ms > 0) {
+        start_timeout(assignment, larger(owed_ms, MIN_ALLOWANCE_REVIEW_MS));
+        return;
+    }
     /* If it is we who are late, the answer is there already. */
     stream_drain(process_channel(handler->process));
     assignment = find_assignment(handler, tag);
@@ -129,7 +167,14 @@ static void on_timeout(void *owner)
 
 void handler_abort(struct job *job)
 {
-    doom(job->run, DOOMED_BY_ABORT);
+    struct assignment *assignment = job->run;
+    struct handler *handler = assignment->handler;
+
+    /* It must not run again beside its other copy, even for its handler's other jobs to end. */
+    if (job->allowed_until_ms <= monotonic_ms())
+        handler_kill(handler);
+    doom(assignment, DOOMED_BY_ABORT);
+    handler_allow(job);
 }
 
 static void add_job_line(struct buffer *out, const struct job *job, int64_t tag)
@@ -167,13 +212,15 @@ void handler_give(struct handler *handler, struct job *job)
     if (job->timeout_ms > 0) {
         assignment->timeout =
             timer_new(guards_base(handler->runner->guards), on_timeout, assignment);
-        timer_start(assignment->timeout,
-                    job->timeout_ms + (handler->settings->is_bridge ? BRIDGE_ALARM_MS : 0));
+        start_timeout(assignment,
+                      job->timeout_ms + (handler->settings->is_bridge ? BRIDGE_ALARM_MS : 0));
     }
     TAILQ_INSERT_TAIL(&handler->assignments, assignment, entry);
     handler->job_count++;
     handler->is_retiring = --handler->jobs_left == 0;
     job->run = assignment;
+    if (job->allowed_until_ms < handler->allowed_until_ms)
+        review_allowance(handler);
     add_job_line(stream_output(channel), job, assignment->tag);
 }
 
@@ -269,7 +316,7 @@ static void keep_will(struct assignment *assignment, const struct outcome *will)
     bool is_failing = will->ending == ENDING_FAIL && assignment->will.ending != ENDING_FAIL;
 
     if (is_failing && assignment->timeout)
-        timer_start(assignment->timeout, assignment->job->timeout_ms + BRIDGE_HOOKS_MS);
+        start_timeout(assignment, assignment->job->timeout_ms + BRIDGE_HOOKS_MS);
     free(assignment->will_text);
     assignment->will_text = span_copy(will->text);
     assignment->will = *will;
@@ -449,6 +496,8 @@ struct handler *handler_start(struct runner *runner, const struct handler_settin
     }
     handler->patience = timer_new(guards_base(runner->guards), lose_patience, handler);
     handler->old_age = timer_new(guards_base(runner->guards), on_old_age, handler);
+    handler->allowed_until_ms = NEVER;
+    handler->allowance_review = timer_new(guards_base(runner->guards), review_allowance, handler);
     timer_start(handler->patience, BOOT_PATIENCE_MS);
     return handler;
 }
@@ -463,6 +512,7 @@ void handler_free(struct handler *handler)
     process_free(handler->process);
     timer_free(handler->patience);
     timer_free(handler->old_age);
+    timer_free(handler->allowance_review);
     buffer_free(&handler->output);
     free(handler->skipped_queues);
     free(handler);

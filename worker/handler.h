@@ -40,6 +40,8 @@ struct handler {
     uint64_t output_bytes; /* ever, of which `output` has the last */
     struct timer *patience;
     struct timer *old_age;
+    int64_t allowed_until_ms; /* as its guard has it: no later than any of its jobs' */
+    struct timer *allowance_review;
     TAILQ_ENTRY(handler) entry;
 };
 
@@ -63,6 +65,9 @@ void handler_give(struct handler *handler, struct job *job);
 
 /* The job's handler gets no more, and is stopped once its other jobs have ended. */
 void handler_abort(struct job *job);
+
+/* A handler is suspended, with all of its jobs, as soon as one of them must be. */
+void handler_allow(struct job *job);
 
 /* The job's early outcome has reached Redis, which a bridge may be waiting to hear. */
 void handler_confirm(struct job *job);

@@ -2,6 +2,7 @@
 
 #include "core/app/clock.h"
 #include "worker/plan.h"
+#include "worker/poll_round.h"
 #include "worker/source.h"
 
 #include <stdlib.h>
@@ -12,6 +13,8 @@ enum {
     GLANCE_US_PER_QUEUE = 20,
     /* ...or, if that takes calls of their own, this long after the last of those was answered. */
     FAR_GLANCE_US = 10000,
+    /* So many empty queues at most go along in a call, which leaves room for those with jobs. */
+    MOST_GLANCES_PER_CALL = MOST_QUEUES_PER_CALL / 2,
     /* Slots go to other shards once a call has taken this long, and many times the last one's. */
     LEAST_PATIENCE_MS = 250,
     PATIENCE_FACTOR = 4,
@@ -40,6 +43,7 @@ struct intake {
     size_t calls_in_flight; /* apart from those written off, like the next two */
     size_t expected;
     TAILQ_HEAD(, call) calls;
+    struct poll_round round;
 
     /* Only with several groups. */
     TAILQ_HEAD(, call) written_off;
@@ -51,7 +55,7 @@ struct intake {
 struct call {
     struct intake *intake;
     TAILQ_ENTRY(call) next;
-    int64_t sent_ms;
+    struct look look;
     bool is_written_off;
     size_t wanted;
     size_t count;
@@ -110,9 +114,10 @@ static void write_off_slow_calls(void *owner)
                PATIENCE_FACTOR * intake->last_call_ms);
 
     for (struct call *call; (call = TAILQ_FIRST(&intake->calls));) {
-        if (monotonic_ms() < call->sent_ms + patience_ms) {
+        if (monotonic_ms() < call->look.sent_us / 1000 + patience_ms) {
             timer_start(intake->patience,
-                        smaller(LEAST_PATIENCE_MS, call->sent_ms + patience_ms - monotonic_ms()));
+                        smaller(LEAST_PATIENCE_MS,
+                                call->look.sent_us / 1000 + patience_ms - monotonic_ms()));
             return;
         }
         release(intake, call);
@@ -204,18 +209,19 @@ static void receive(const struct call *call, const struct redis_result *result, 
     int64_t now_ms = monotonic_ms();
 
     if (!custody_end_call(source->custody, report.problem ? &refusal : result)) {
-        source->next_look_ms = 0;
-        source->expired_ms = 0;
+        source_end_look(source, &call->look, NULL, now_ms);
         return;
     }
     intake->limited_count -= source->state == QUEUE_LIMITED;
     intake->limited_count += report.state == QUEUE_LIMITED;
-    source_learn(source, &report, intake->sleep_ms, now_ms);
+    source_end_look(source, &call->look, &report, now_ms);
     if (prospect->weight > 0)
         prospect->served += (double)reply_count(report.jobs) / (double)prospect->weight;
+    if (reply_count(report.jobs) > 0)
+        custody_note_limit(source->custody, report.limits_concurrency);
     for (size_t i = 0; i < reply_count(report.jobs); i++) {
-        struct job *job =
-            custody_admit(source->custody, reply_take(reply_at(report.jobs, i)), now_ms);
+        struct job *job = custody_admit(source->custody, reply_take(reply_at(report.jobs, i)),
+                                        call->look.sent_us / 1000);
         if (job && call->is_written_off)
             custody_hand_back(job, "Redis's reply came too late");
         else if (job)
@@ -233,11 +239,10 @@ static void on_reply(void *owner, struct redis_result *result)
     else
         release(intake, call);
     if (intake->group_count > 1 && result->outcome == REDIS_ANSWERED)
-        intake->last_call_ms = monotonic_ms() - call->sent_ms;
+        intake->last_call_ms = monotonic_ms() - call->look.sent_us / 1000;
 
     for (size_t i = 0; i < call->count; i++) {
         struct source *source = &intake->sources[call->steps[i].queue];
-        source->looks_in_flight--;
         source->looks_written_off -= call->is_written_off;
         if (source->is_glanced_at)
             intake->glanced_us = monotonic_us();
@@ -269,7 +274,7 @@ static void send_call(struct intake *intake, const struct plan *plan, int64_t no
         .number = ++intake->holder->last_call,
         .wanted = plan->wanted,
         .lease_ms = intake->holder->lease_ms,
-        .horizon_ms = intake->sleep_ms,
+        .horizon_ms = source_horizon_ms(intake->sleep_ms),
         .guess = guess_for(intake, plan, now_us / 1000),
         .wishes = wishes,
         .wish_count = plan->count,
@@ -277,16 +282,16 @@ static void send_call(struct intake *intake, const struct plan *plan, int64_t no
     struct call *call = allocate(1, sizeof *call + plan->count * sizeof *plan->steps);
 
     *call = (struct call){
-        .intake = intake, .sent_ms = now_us / 1000, .wanted = plan->wanted, .count = plan->count};
+        .intake = intake,
+        .look = {request.number, now_us, intake->sleep_ms},
+        .wanted = plan->wanted,
+        .count = plan->count,
+    };
     for (size_t i = 0; i < plan->count; i++) {
-        struct source *source = &intake->sources[plan->steps[i].queue];
-
-        /* Only what had expired by an earlier reply, so that a stall of the server is noticed. */
-        if (source->expired_ms && now_us / 1000 >= source_reclaim_time_ms(source))
-            request.reclaim_before_ms = source->expired_ms;
-        call->steps[i] = plan->steps[i];
-        wishes[i] =
-            source_begin_look(source, plan->steps[i].quota, plan->steps[i].expected, now_us);
+        const struct plan_step *step = &plan->steps[i];
+        call->steps[i] = *step;
+        wishes[i] = source_begin_look(&intake->sources[step->queue], &call->look, step->quota,
+                                      step->expected);
     }
     intake->calls_in_flight++;
     intake->expected += plan->wanted;
@@ -318,6 +323,11 @@ static void glance_afar(struct intake *intake, int64_t now_us)
 
 static void update_prospects(struct intake *intake, int64_t now_us)
 {
+    size_t page_count = (intake->count - 1) / MOST_GLANCES_PER_CALL + 1;
+    size_t page = (size_t)intake->holder->last_call % page_count;
+
+    poll_round_advance(&intake->round, intake->sources, intake->count, intake->sleep_ms,
+                       now_us / 1000);
     for (size_t i = 0; i < intake->count; i++) {
         const struct source *source = &intake->sources[i];
         struct prospect *prospect = &intake->prospects[i];
@@ -325,11 +335,11 @@ static void update_prospects(struct intake *intake, int64_t now_us)
 
         prospect->is_usable = source_is_usable(source);
         prospect->backlog = source_backlog(source);
-        prospect->needs_look = source->looks_in_flight == 0 &&
-                               (source->was_woken || now_us / 1000 >= source->next_look_ms);
+        prospect->needs_look = poll_round_includes(&intake->round, source);
         prospect->is_awaited = intake->group_count > 1 && prospect->weight == 0 &&
                                source->looks_in_flight > 0 && prospect->backlog == 0;
-        prospect->may_be_seen = unseen_us >= (int64_t)intake->count * GLANCE_US_PER_QUEUE;
+        prospect->may_be_seen = i / MOST_GLANCES_PER_CALL == page &&
+                                unseen_us >= (int64_t)intake->count * GLANCE_US_PER_QUEUE;
     }
 }
 
@@ -355,7 +365,7 @@ static void set_alarm(struct intake *intake)
     for (const struct source *source = intake->sources; source < intake->sources + intake->count;
          source++)
         if (source->looks_in_flight == 0 && custody_is_sure(source->custody) && !source->is_skipped)
-            next_ms = smaller(next_ms, source->was_woken ? 1 : larger(1, source->next_look_ms));
+            next_ms = smaller(next_ms, larger(1, poll_round_next_ms(&intake->round, source)));
 
     /* With calls in flight and no look overdue, a reply will bring us here again. */
     if (intake->calls_in_flight == 0 ||

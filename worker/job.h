@@ -34,6 +34,7 @@ struct job {
     int64_t started_ms;     /* monotonic; 0 if it never started */
     int64_t duration_ms;
     int64_t timeout_ms;
+    int64_t allowed_until_ms; /* monotonic: it is suspended from then on; or NEVER */
     int64_t progress_logged_ms;
     double progress_percent;
     char *progress_note; /* NULL until it reports progress */
@@ -48,7 +49,9 @@ struct job {
     bool is_repeat;      /* a call with its verdict has failed... */
     bool may_be_applied; /* ...perhaps after Redis had run it */
     bool outlives_verdict;
-    int64_t renewed_ms;
+    int64_t renewed_ms;   /* monotonic, like the next: when its lease was last asked for... */
+    int64_t confirmed_ms; /* ...and when it was last asked for and granted */
+    bool is_unique;
     TAILQ_ENTRY(job) held;
     TAILQ_ENTRY(job) batched;
 

@@ -133,6 +133,7 @@ static void start_process(struct one_shot *runner, struct job *job, struct proce
     spec.variables = buffer_span(&variables);
     spec.channel = CHANNEL_PIPE;
     spec.timeout_ms = job->timeout_ms;
+    spec.allowed_until_ms = job->allowed_until_ms;
     spec.memory_bytes = runner->settings.memory_bytes;
 
     *run = (struct run){.runner = runner, .job = job, .keeps_result = job_flow_wants_result(job)};
@@ -220,6 +221,11 @@ static void abort_job(UNUSED struct runner *base, struct job *job)
     process_stop(((struct run *)job->run)->process);
 }
 
+static void allow_job(UNUSED struct runner *base, struct job *job)
+{
+    process_allow_until(((struct run *)job->run)->process, job->allowed_until_ms);
+}
+
 static void kill_all(struct runner *base)
 {
     struct run *run;
@@ -246,6 +252,7 @@ struct runner *one_shot_new(const struct runner *base, const struct one_shot_set
         .room = room,
         .start = start,
         .abort = abort_job,
+        .allow = allow_job,
         .kill = kill_all,
         .memory = memory,
         .free = free_runner,

@@ -96,8 +96,19 @@ static void on_early_outcome(void *owner, struct job *job, const struct outcome 
     on_change(pool);
 }
 
-static void on_settled_early(UNUSED void *owner, struct job *job)
+static void on_allowance(UNUSED void *owner, struct job *job)
 {
+    int64_t until_ms = custody_allowed_until_ms(job);
+
+    if (until_ms == job->allowed_until_ms)
+        return;
+    job->allowed_until_ms = until_ms;
+    job->runner->type->allow(job->runner, job);
+}
+
+static void on_settled_early(void *owner, struct job *job)
+{
+    on_allowance(owner, job);
     handler_confirm(job);
 }
 
@@ -118,6 +129,7 @@ static void start_job(void *owner, struct job *job)
     }
     job->started_ms = now_ms;
     job->timeout_ms = policy_timeout_ms(&pool->settings->policy, &job->payload);
+    job->allowed_until_ms = custody_allowed_until_ms(job);
     job->runner = job_is_command(job) ? pool->one_shot : main_runner(pool);
     job->runner->type->start(job->runner, job);
 }
@@ -340,19 +352,20 @@ static void add_runners(struct pool *pool)
 
 static void add_intake(struct pool *pool)
 {
-    static const struct custody_listener listener = {on_settled, start_job, on_settled_early,
-                                                     on_taken_away, on_change};
+    static const struct custody_listener listener = {on_settled,   start_job,     on_settled_early,
+                                                     on_allowance, on_taken_away, on_change};
     const struct pool_settings *settings = pool->settings;
     struct intake_settings intake = {
         .weights = settings->weights.count > 0 ? settings->weights.items : NULL,
         .sleep_ms = settings->sleep_ms,
     };
     char **queues = queue_names_split(settings->queues, &intake.queue_count);
+    char *identity = identity_new();
 
     pool->holder = (struct holder){
         .base = guards_base(pool->context->guards),
         .store = pool->context->store,
-        .name = identity_new(),
+        .name = lease_holder_name(span_of(identity), settings->lease_ms),
         .lease_ms = settings->lease_ms,
         .listener = &listener,
         .owner = pool,
@@ -360,6 +373,7 @@ static void add_intake(struct pool *pool)
     intake.queues = queues;
     pool->intake = intake_new(&pool->holder, &intake, on_job);
     texts_free(queues);
+    free(identity);
 }
 
 struct pool *pool_start(const struct pool_context *context, const struct pool_settings *settings)

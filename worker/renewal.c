@@ -1,5 +1,6 @@
 /* Keeps a custody's leases, and brings it back from doubt. */
 #include "core/app/clock.h"
+#include "core/app/log.h"
 #include "worker/custody_state.h"
 
 static void renew_after(struct custody *custody, int64_t serial);
@@ -52,9 +53,23 @@ static void search_from(struct custody *custody, struct span cursor)
     custody_send(custody, hold_search(&custody->hold, cursor), on_searched, custody);
 }
 
+static void note_answer(struct job *job, bool is_held)
+{
+    const struct holder *holder = job->custody->holder;
+
+    if (is_held) {
+        job->confirmed_ms = job->custody->renewal_sent_ms;
+        custody_announce_allowance(job);
+    } else if (job->state == JOB_RUNNING) {
+        /* A job that has ended meanwhile learns its fate when it is settled. */
+        job->state = JOB_TAKEN_AWAY;
+        holder->listener->on_taken_away(holder->owner, job);
+    }
+}
+
 static void note_renewed(struct custody *custody, const redisReply *reply)
 {
-    const struct holder *holder = custody->holder;
+    struct renewal_report report = hold_read_renewal(reply);
     size_t index = 0;
 
     for (struct job *job, *next = TAILQ_FIRST(&custody->jobs); (job = next);) {
@@ -62,15 +77,16 @@ static void note_renewed(struct custody *custody, const redisReply *reply)
         while (index < custody->renewing_count && custody->renewing[index] < job->lease.serial)
             index++;
         if (index == custody->renewing_count)
-            return;
-
-        /* A job that has ended meanwhile learns its fate when it is settled. */
-        if (custody->renewing[index] == job->lease.serial && job->state == JOB_RUNNING &&
-            reply_integer(reply_at(reply, index)) == 0) {
-            job->state = JOB_TAKEN_AWAY;
-            holder->listener->on_taken_away(holder->owner, job);
-        }
+            break;
+        if (custody->renewing[index] == job->lease.serial)
+            note_answer(job, reply_integer(reply_at(report.held, index)));
     }
+    custody_note_limit(custody, report.limits_concurrency);
+    timer_stop(custody->suspension);
+    if (custody->has_logged_suspension)
+        log_warning("the suspended jobs of %s go on, unless another worker has taken them",
+                    custody->hold.queue->name);
+    custody->has_logged_suspension = false;
 }
 
 static void on_renewed(void *owner, struct redis_result *result)
@@ -133,7 +149,44 @@ static void renew_after(struct custody *custody, int64_t serial)
         batch[i]->renewed_ms = now_ms;
     }
     custody->is_renewing = true;
+    custody->renewal_sent_ms = now_ms;
     custody_send(custody, request, on_renewed, custody);
+}
+
+/* A job that was too young for this renewal must not wait a whole interval more. */
+static int64_t next_renewal_ms(const struct custody *custody, int64_t now_ms)
+{
+    int64_t interval_ms = custody_renewal_interval_ms(custody);
+    int64_t next_ms = now_ms + interval_ms;
+    const struct job *job;
+
+    TAILQ_FOREACH (job, &custody->jobs, held)
+        if (job->renewed_ms + interval_ms > now_ms)
+            next_ms = smaller(next_ms, job->renewed_ms + interval_ms);
+    return next_ms;
+}
+
+static int64_t first_suspension_ms(const struct custody *custody)
+{
+    int64_t first_ms = NEVER;
+    const struct job *job;
+
+    TAILQ_FOREACH (job, &custody->jobs, held)
+        if (job->state == JOB_RUNNING)
+            first_ms = smaller(first_ms, custody_allowed_until_ms(job));
+    return first_ms;
+}
+
+void custody_log_suspension(void *owner)
+{
+    struct custody *custody = owner;
+
+    if (custody->has_logged_suspension || first_suspension_ms(custody) > monotonic_ms())
+        return;
+    custody->has_logged_suspension = true;
+    log_warning("the jobs of %s that are unique or under a concurrency limit are suspended until "
+                "their leases can be renewed",
+                custody->hold.queue->name);
 }
 
 void custody_renew(void *owner)
@@ -142,9 +195,10 @@ void custody_renew(void *owner)
 
     if (TAILQ_EMPTY(&custody->jobs))
         return;
-    timer_start(custody->renewal, custody_renewal_interval_ms(custody));
     if ((custody->certainty == SURE || custody->certainty == SEARCHING) && !custody->is_renewing)
         renew_after(custody, -1);
+    timer_start_at(custody->renewal, next_renewal_ms(custody, monotonic_ms()));
+    timer_start_at(custody->suspension, first_suspension_ms(custody));
 }
 
 void custody_renew_now(struct custody *custody)

@@ -175,6 +175,11 @@ static void abort_job(UNUSED struct runner *base, struct job *job)
     handler_abort(job);
 }
 
+static void allow_job(UNUSED struct runner *base, struct job *job)
+{
+    handler_allow(job);
+}
+
 static void for_each_handler(struct runner *base, void (*act)(struct handler *handler))
 {
     struct handler *next = TAILQ_FIRST(&((struct resident *)base)->handlers);
@@ -217,6 +222,7 @@ struct runner *resident_new(const struct runner *base, const struct handler_sett
         .room = room,
         .start = start,
         .abort = abort_job,
+        .allow = allow_job,
         .kill = kill_all,
         .memory = memory,
         .free = free_runner,

@@ -24,6 +24,9 @@ struct runner_type {
     /* Stops one job, as soon as that harms no other. */
     void (*abort)(struct runner *runner, struct job *job);
 
+    /* A job is to be suspended from its `allowed_until_ms` on, and that has changed. */
+    void (*allow)(struct runner *runner, struct job *job);
+
     /* Kills every job; each ends as ENDING_UNSTARTED. */
     void (*kill)(struct runner *runner);
 

@@ -1,6 +1,7 @@
 /* What an intake believes about one of its queues, and when it must look again. */
 #pragma once
 
+#include "core/redis/lease_watch.h"
 #include "worker/custody.h"
 
 struct source {
@@ -14,10 +15,14 @@ struct source {
     bool is_skipped;
     bool is_glanced_at;
     bool has_overdue;     /* due or expired jobs that are not ready yet */
-    int64_t expired_ms;   /* a server time by which a lease had expired, or 0 */
+    int64_t awaited_call; /* the number of a call in flight that must tell whether it is dry */
     int64_t next_look_ms; /* monotonic, like the next two */
     int64_t tended_ms;
     int64_t asked_us;
+
+    struct lease_watch watch;
+    struct reclaim_terms reclaim; /* for the next look */
+    int64_t next_reclaim_ms;      /* monotonic; later than now while leases are being passed over */
 };
 
 const char *source_key(const struct source *source, enum queue_key key);
@@ -33,13 +38,20 @@ bool source_can_fill(const struct source *source, size_t wanted, int64_t now_ms)
 /* Whether the latest look found nothing ready, due or expired; or, if `wholly`, no job at all. */
 bool source_is_dry(const struct source *source, bool wholly);
 
-/* When, on the monotonic clock, we may reclaim its expired leases. */
-int64_t source_reclaim_time_ms(const struct source *source);
+/* How far ahead a call must report expiries, for leases to be watched for long enough. */
+int64_t source_horizon_ms(int64_t sleep_ms);
+
+/* One queue's part in a reserve call. */
+struct look {
+    int64_t call;     /* its number */
+    int64_t sent_us;  /* monotonic */
+    int64_t sleep_ms; /* the next look comes within this */
+};
 
 /* Notes that a call names this queue, and expects that many jobs of it. */
-struct reserve_wish source_begin_look(struct source *source, size_t quota, int64_t expected,
-                                      int64_t now_us);
+struct reserve_wish source_begin_look(struct source *source, const struct look *look, size_t quota,
+                                      int64_t expected);
 
-/* Takes in the call's report. The next look comes within `sleep_ms`. */
-void source_learn(struct source *source, const struct reserve_report *report, int64_t sleep_ms,
-                  int64_t now_ms);
+/* Takes in the call's report; NULL if it failed. */
+void source_end_look(struct source *source, const struct look *look,
+                     const struct reserve_report *report, int64_t now_ms);

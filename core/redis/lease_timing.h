@@ -51,10 +51,11 @@ static inline int64_t lease_max_silence_ms(int64_t lease_ms)
 }
 
 /*
- * 11.5 s. Counted from when a confirmed renewal was sent, nobody takes the lease over for this
- * long, even if the clock steps. A twentieth of the lease is left for a suspension to take effect.
+ * 11.75 s. Counted from when a confirmed renewal was sent, nobody takes the lease over for this
+ * long, even if the clock steps. A tenth of the timeout is left for a suspension to take effect.
  */
 static inline int64_t lease_safe_ms(int64_t lease_ms)
 {
-    return smaller(lease_ms, lease_max_silence_ms(lease_ms)) - lease_ms / 20;
+    return smaller(lease_ms, lease_max_silence_ms(lease_ms)) -
+           lease_redis_timeout_ms(lease_ms) / 10;
 }

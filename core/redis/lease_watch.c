@@ -36,6 +36,11 @@ bool lease_watch_note(struct lease_watch *watch, int64_t sent_ms, int64_t now_ms
     return server_ms > 0 && note_clock(watch, sent_ms, now_ms, server_ms);
 }
 
+void lease_watch_note_failure(struct lease_watch *watch)
+{
+    watch->replied_ms = 0;
+}
+
 int64_t lease_watch_takeover_ms(const struct lease_watch *watch, int64_t connected_ms,
                                 int64_t lease_ms)
 {
@@ -48,4 +53,15 @@ int64_t lease_watch_takeover_ms(const struct lease_watch *watch, int64_t connect
     return larger(watch->stall_over_ms,
                   larger(contact_ms + lease_reconnect_ms(lease_ms),
                          watch->clock_since_ms + lease_max_silence_ms(lease_ms)));
+}
+
+/* A longer lease is never abandoned sooner, so this can bisect. */
+int64_t lease_watch_max_abandoned_ms(const struct lease_watch *watch, int64_t connected_ms)
+{
+    int64_t abandoned_ms = -1;
+
+    for (int64_t step = INT64_C(1) << 48; step > 0; step /= 2)
+        if (lease_watch_takeover_ms(watch, connected_ms, abandoned_ms + step) <= watch->replied_ms)
+            abandoned_ms += step;
+    return abandoned_ms;
 }

@@ -28,6 +28,9 @@ struct lease_watch {
 bool lease_watch_note(struct lease_watch *watch, int64_t sent_ms, int64_t now_ms,
                       int64_t server_ms);
 
+/* Notes that a request has failed. */
+void lease_watch_note_failure(struct lease_watch *watch);
+
 /*
  * From when a lease of this length, if the last reply showed it expired, counts as abandoned; NEVER
  * if only more replies can tell. A length of 0 is a reservation that nobody renews.
@@ -35,3 +38,6 @@ bool lease_watch_note(struct lease_watch *watch, int64_t sent_ms, int64_t now_ms
  */
 int64_t lease_watch_takeover_ms(const struct lease_watch *watch, int64_t connected_ms,
                                 int64_t lease_ms);
+
+/* The longest lease that counts as abandoned if the last reply showed it expired; -1 if none. */
+int64_t lease_watch_max_abandoned_ms(const struct lease_watch *watch, int64_t connected_ms);

@@ -2,6 +2,7 @@
 
 #include "lua/scripts.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 enum {
@@ -35,6 +36,16 @@ void hold_free(struct hold *hold)
     free(hold->history_key_stem);
 }
 
+static void add_reclaim_terms(struct redis_request *request, const struct reclaim_terms *terms)
+{
+    char *text = terms->before_ms
+                     ? text_format("%" PRId64 " %" PRId64, terms->before_ms, terms->max_lease_ms)
+                     : NULL;
+
+    redis_add(request, span_of(text));
+    free(text);
+}
+
 void hold_reserve(const struct reserve_call *call, redis_callback *callback, void *owner)
 {
     struct redis_request *request = redis_script(&script_reserve);
@@ -50,12 +61,12 @@ void hold_reserve(const struct reserve_call *call, redis_callback *callback, voi
     redis_add_integer(request, (int64_t)call->wanted);
     redis_add_integer(request, call->lease_ms);
     redis_add_integer(request, call->horizon_ms);
-    redis_add_integer(request, call->reclaim_before_ms);
     redis_add(request, span_of(guess_names[call->guess]));
     for (const struct reserve_wish *wish = call->wishes; wish < end; wish++) {
         redis_add_integer(request, (int64_t)wish->quota);
         redis_add_integer(request, wish->hold->confirmed_serial);
         redis_add(request, span_of(wish->was_woken ? "w" : wish->should_tend ? "t" : ""));
+        add_reclaim_terms(request, &wish->reclaim);
     }
     redis_send(call->wishes->hold->queue->store->redis, request, callback, owner);
 }
@@ -88,6 +99,8 @@ struct reserve_report hold_read_report(const redisReply *reply, size_t index, si
         .expiry_in_ms = reply_integer(reply_at(row, 3)),
         .jobs = reply_at(row, 4),
         .open_in_ms = reply_integer(reply_at(row, 5)),
+        .limits_concurrency = reply_integer(reply_at(row, 6)),
+        .passed_over_lease_ms = reply_integer(reply_at(row, 7)),
     };
 }
 
@@ -98,7 +111,7 @@ struct redis_request *hold_renewal(const struct hold *hold, int64_t lease_ms, bo
 
     store_add_keys(request, hold->queue, KEY_RESERVED);
     redis_add_key(request, hold->witness_key);
-    store_add_keys(request, hold->queue, KEY_NOTIFY);
+    store_add_keys(request, hold->queue, KEY_NOTIFY, KEY_CONTROL);
     redis_add_integer(request, lease_ms);
     redis_add_integer(request, may_restore ? 0 : hold->confirmed_serial);
     redis_add_integer(request, fence);
@@ -109,6 +122,11 @@ void hold_add_renewed(struct redis_request *request, int64_t serial, struct span
 {
     redis_add_integer(request, serial);
     redis_add(request, reserved);
+}
+
+struct renewal_report hold_read_renewal(const redisReply *reply)
+{
+    return (struct renewal_report){reply_integer(reply_at(reply, 0)), reply_at(reply, 1)};
 }
 
 struct redis_request *hold_search(const struct hold *hold, struct span cursor)

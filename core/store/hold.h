@@ -26,11 +26,18 @@ void hold_free(struct hold *hold);
  * knows what it holds: it must renew with a fence and search for strays before it goes on.
  */
 
+/* Which expired leases to take over. A zeroed one takes none. */
+struct reclaim_terms {
+    int64_t before_ms;    /* those that had expired by this time on the server's clock... */
+    int64_t max_lease_ms; /* ...and are no longer than this */
+};
+
 struct reserve_wish {
     const struct hold *hold;
     size_t quota;
-    bool should_tend; /* make due and expired jobs ready, even if enough others are */
-    bool was_woken;   /* by a token of this queue */
+    bool should_tend;             /* make due and expired jobs ready, even if enough others are */
+    bool was_woken;               /* by a token of this queue */
+    struct reclaim_terms reclaim; /* needs `should_tend` */
 };
 
 /* What the last look suggests. A right guess saves Redis most of the call's work. */
@@ -44,8 +51,7 @@ struct reserve_call {
     int64_t number;
     size_t wanted;
     int64_t lease_ms;
-    int64_t horizon_ms;        /* how far ahead to report due times */
-    int64_t reclaim_before_ms; /* by the server's clock; 0 to reclaim nothing */
+    int64_t horizon_ms; /* how far ahead to report due times */
     enum reserve_guess guess;
     const struct reserve_wish *wishes;
     size_t wish_count;
@@ -69,24 +75,33 @@ enum {
 struct reserve_report {
     const char *problem; /* if not NULL, nothing else is known */
     enum queue_state state;
-    int64_t server_ms;
-    int64_t waiting;        /* or NOT_COUNTED */
-    int64_t due_in_ms;      /* or BEYOND_HORIZON, or NOT_TENDED */
-    int64_t expiry_in_ms;   /* likewise */
-    const redisReply *jobs; /* a list of reserved payloads */
-    int64_t open_in_ms;     /* if it is limited by its rate; else 0 or less */
+    int64_t server_ms;            /* or 0 */
+    int64_t waiting;              /* or NOT_COUNTED */
+    int64_t due_in_ms;            /* or BEYOND_HORIZON, or NOT_TENDED */
+    int64_t expiry_in_ms;         /* likewise */
+    const redisReply *jobs;       /* a list of reserved payloads */
+    int64_t open_in_ms;           /* if it is limited by its rate; else 0 or less */
+    bool limits_concurrency;      /* known only if there are jobs */
+    int64_t passed_over_lease_ms; /* the shortest that was too long to reclaim, or 0 */
 };
 
 /* What a reply to hold_reserve says about the wish at `index`, of `count`. */
 struct reserve_report hold_read_report(const redisReply *reply, size_t index, size_t count);
 
 /*
- * The reply lists, for each job added, whether it is still held. With a `fence`, lost reservations
- * are restored, so jobs must come by rising serial; reserve calls up to that serial are barred.
+ * With `may_restore`, lost reservations are restored, so jobs must come by rising serial. Reserve
+ * calls up to the serial `fence` are barred.
  */
 struct redis_request *hold_renewal(const struct hold *hold, int64_t lease_ms, bool may_restore,
                                    int64_t fence);
 void hold_add_renewed(struct redis_request *request, int64_t serial, struct span reserved);
+
+struct renewal_report {
+    bool limits_concurrency;
+    const redisReply *held; /* for each job added: 1 if it is still held, else 0 */
+};
+
+struct renewal_report hold_read_renewal(const redisReply *reply);
 
 /* One step of a search for all that is reserved in the holder's name. The first cursor is "0". */
 struct redis_request *hold_search(const struct hold *hold, struct span cursor);

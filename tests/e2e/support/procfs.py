@@ -27,6 +27,10 @@ def is_alive(pid: int) -> bool:
     return status(pid).get("State", "X")[0] not in "XZ"
 
 
+def is_stopped(pid: int) -> bool:
+    return status(pid).get("State", "X")[0] == "T"
+
+
 def catches(pid: int, signal: int) -> bool:
     return bool(int(status(pid).get("SigCgt", "0"), 16) >> (signal - 1) & 1)
 
