@@ -108,7 +108,8 @@ local function ms_until(score)
 end
 
 local function read_scored_up_to(key, cutoff)
-    return read_front('ZRANGE', key, math.min(redis.call('ZCOUNT', key, '-inf', cutoff), moves_left))
+    local count = redis.call('ZCOUNT', key, '-inf', cutoff)
+    return read_front('ZRANGE', key, math.min(count, moves_left))
 end
 
 local function make_ready(queue, push, jobs)

@@ -40,9 +40,9 @@ def test_a_worker_that_joins_as_a_silent_outage_ends_harms_no_job(
 
     relay.silence()
     eventually(lambda: all(end < server.now() for _, end in queue.reserved()))
-    # The worst moment: a holder has just begun to wait on a connection that will stay silent.
-    seen = [relay.connections]
-    eventually(lambda: seen.append(relay.connections) or seen[-1] > seen[-2])
+    # The worst moment: each holder has just begun to wait on a connection that will stay silent.
+    relay.drop()
+    throughout(1, lambda: queue.counts() == Counts(reserved=3))
     relay.restore()
     app.worker(f"--redis={relay.url}")
 
