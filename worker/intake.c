@@ -153,7 +153,7 @@ struct intake *intake_new(struct holder *holder, const struct intake_settings *s
         intake->sources[i].custody = custody_new(holder, settings->queues[i]);
         intake->prospects[i].group =
             join_group(intake, source_key(&intake->sources[i], KEY_NOTIFY));
-        intake->prospects[i].weight = settings->weights ? settings->weights[i] : 0;
+        intake->prospects[i].weight = number_list_at(settings->weights, i);
         intake->order[i] = i;
     }
     return intake;

@@ -6,7 +6,7 @@
 struct intake_settings {
     char *const *queues;
     size_t queue_count;
-    const int64_t *weights; /* one for each queue; NULL for strict order */
+    const struct number_list *weights; /* one for each queue; empty for strict order */
     int64_t sleep_ms;
 };
 

@@ -73,9 +73,9 @@ static char *backoff_flag(const struct number_list *backoff_ms)
 {
     struct buffer flag = {0};
 
-    buffer_printf(&flag, "--backoff=%" PRId64, seconds_in(backoff_ms->items[0]));
+    buffer_printf(&flag, "--backoff=%" PRId64, seconds_in(number_list_at(backoff_ms, 0)));
     for (size_t i = 1; i < backoff_ms->count; i++)
-        buffer_printf(&flag, ",%" PRId64, seconds_in(backoff_ms->items[i]));
+        buffer_printf(&flag, ",%" PRId64, seconds_in(number_list_at(backoff_ms, i)));
     return flag.data;
 }
 

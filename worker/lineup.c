@@ -2,6 +2,7 @@
 
 #include "worker/laravel.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 struct selection {
@@ -91,7 +92,7 @@ static int read_pool(const struct node *pool, struct pool_settings *settings,
 /* Keeps those of the pool's queues that are wanted, in the order wanted. False if there is none. */
 static bool narrow(struct pool_settings *settings, const char *wanted, struct document *config)
 {
-    struct number_list weights = {0};
+    struct buffer weights = {0};
     struct buffer kept = {0};
     struct span name;
 
@@ -100,14 +101,18 @@ static bool narrow(struct pool_settings *settings, const char *wanted, struct do
         if (position < 0)
             continue;
         buffer_printf(&kept, "%s%.*s", kept.size > 0 ? "," : "", SPAN_ARGS(span_trim(name)));
-        if (position < (int64_t)settings->weights.count && weights.count < MOST_LISTED_NUMBERS)
-            weights.items[weights.count++] = settings->weights.items[position];
+        if (position < (int64_t)settings->weights.count)
+            buffer_printf(&weights, "%s%" PRId64, weights.size > 0 ? "," : "",
+                          number_list_at(&settings->weights, (size_t)position));
     }
     if (kept.size == 0)
         return false;
     buffer_text(&kept);
     settings->queues = document_keep(config, kept.data);
-    settings->weights = weights;
+    settings->weights = (struct number_list){0};
+    if (weights.size > 0)
+        option_positives(document_keep(config, weights.data), &settings->weights,
+                         &(struct error){0});
     return true;
 }
 

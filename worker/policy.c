@@ -27,10 +27,8 @@ static int64_t backoff_ms(const struct policy *policy, const struct payload *pay
     struct span own = value_is_set(payload->backoff) ? payload->backoff : payload->delay;
     int64_t ms = 0;
 
-    if (!value_is_set(own)) {
-        int64_t count = (int64_t)policy->backoff_ms.count;
-        return count > 0 ? policy->backoff_ms.items[smaller(attempt, count) - 1] : 0;
-    }
+    if (!value_is_set(own))
+        return number_list_at(&policy->backoff_ms, (size_t)attempt - 1);
 
     struct span items = value_unquoted(own);
     if (value_is_container(own))

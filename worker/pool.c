@@ -356,7 +356,7 @@ static void add_intake(struct pool *pool)
                                                      on_allowance, on_taken_away, on_change};
     const struct pool_settings *settings = pool->settings;
     struct intake_settings intake = {
-        .weights = settings->weights.count > 0 ? settings->weights.items : NULL,
+        .weights = &settings->weights,
         .sleep_ms = settings->sleep_ms,
     };
     char **queues = queue_names_split(settings->queues, &intake.queue_count);

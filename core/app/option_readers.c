@@ -74,14 +74,25 @@ static int list_parse(const char *text, number_reader *read, struct number_list 
 {
     struct span item;
 
-    list->count = 0;
-    for (struct span rest = span_of(text); span_split(&rest, ',', &item); list->count++) {
-        if (list->count == MOST_LISTED_NUMBERS)
-            return fail(error, EX_USAGE, "it can list %d values at most", MOST_LISTED_NUMBERS);
-        if (read(item, &list->items[list->count], error) < 0)
+    *list = (struct number_list){.text = text, .parse = read};
+    for (struct span rest = span_of(text); span_split(&rest, ',', &item); list->count++)
+        if (read(item, &(int64_t){0}, error) < 0)
             return -1;
-    }
     return 0;
+}
+
+int64_t number_list_at(const struct number_list *list, size_t index)
+{
+    struct span rest = span_of(list->text);
+    struct span item = NO_SPAN;
+    struct error impossible;
+    int64_t number = 0;
+
+    for (size_t i = 0; i <= index && i < list->count; i++)
+        span_split(&rest, ',', &item);
+    if (list->count > 0)
+        list->parse(item, &number, &impossible);
+    return number;
 }
 
 int option_durations(const char *text, void *field, struct error *error)

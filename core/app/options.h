@@ -61,14 +61,15 @@ const struct option_spec *option_find(const struct option_table *table, const ch
 int option_apply(const struct option_spec *spec, const char *text, void *target,
                  struct error *error);
 
-enum {
-    MOST_LISTED_NUMBERS = 128
+/* Numbers between commas, already checked. They stay text, so a list of any length is a value. */
+struct number_list {
+    const char *text;
+    size_t count;
+    int (*parse)(struct span item, int64_t *number, struct error *error);
 };
 
-struct number_list {
-    int64_t items[MOST_LISTED_NUMBERS];
-    size_t count;
-};
+/* The last number stands for all beyond it. An empty list gives 0. */
+int64_t number_list_at(const struct number_list *list, size_t index);
 
 option_reader option_text;      /* const char *, not empty */
 option_reader option_any_text;  /* const char * */

@@ -5,6 +5,8 @@
 #include "proto/text.h"
 #include "proto/value.h"
 
+#include <stdlib.h>
+
 /* A bare number of seconds from here on is a Unix time, as Laravel writes `retryUntil`. */
 static const int64_t LONGEST_RETRY_SPAN_MS = INT64_C(100000000000);
 
@@ -136,7 +138,6 @@ int job_options_make_envelope(const struct job_options *options, const char *nam
         .timeout_ms = options->timeout_ms,
         .retry_until_ms = -1,
         .delay_ms = options->at_ms >= 0 ? options->at_ms - now_ms : options->delay_ms,
-        .backoff_ms = options->backoff_ms.items,
         .backoff_count = options->backoff_ms.count,
     };
 
@@ -149,6 +150,11 @@ int job_options_make_envelope(const struct job_options *options, const char *nam
         read_retry_until(options->retry_until, now_ms, &settings.retry_until_ms, error) < 0)
         return -1;
 
+    int64_t *backoff_ms = allocate(settings.backoff_count, sizeof *backoff_ms);
+    for (size_t i = 0; i < settings.backoff_count; i++)
+        backoff_ms[i] = number_list_at(&options->backoff_ms, i);
+    settings.backoff_ms = backoff_ms;
+
     struct buffer texts[FLOW_MEMBER_COUNT] = {0};
     write_flow(options, texts);
     for (size_t i = 0; i < FLOW_MEMBER_COUNT; i++)
@@ -156,5 +162,6 @@ int job_options_make_envelope(const struct job_options *options, const char *nam
     envelope_init(envelope, span_of(name), &settings);
     for (size_t i = 0; i < FLOW_MEMBER_COUNT; i++)
         buffer_free(&texts[i]);
+    free(backoff_ms);
     return 0;
 }

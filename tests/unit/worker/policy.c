@@ -1,11 +1,12 @@
 #include "worker/policy.h"
+#include "core/app/units.h"
 #include "unit.h"
 
 enum {
     NOW_MS = 100000
 };
 
-static const struct policy flags = {.tries = 3, .backoff_ms = {{1000, 5000}, 2}};
+static const struct policy flags = {.tries = 3, .backoff_ms = {"1,5", 2, duration_parse}};
 
 /* Good until the next call. */
 static struct payload job_with(const char *members)
