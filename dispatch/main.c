@@ -22,6 +22,7 @@ struct dispatch {
     char *folder;
     struct recipe recipe;
     struct envelope envelope;
+    int64_t envelope_made_ms;
     struct buffer data_file;
     struct span data; /* of the one job; absent if there is one for each line */
 };
@@ -80,9 +81,10 @@ static int prepare(const struct command_line *line, struct dispatch *dispatch, s
         dispatch->settings.job.batch = dispatch->batch;
     }
     dispatch->job = line->command ? COMMAND_JOB : line->words[0];
+    dispatch->envelope_made_ms = unix_ms();
     if (recipe_prepare(&dispatch->recipe, error) < 0 ||
-        job_options_make_envelope(&settings->job, dispatch->job, unix_ms(), &dispatch->envelope,
-                                  error) < 0)
+        job_options_make_envelope(&settings->job, dispatch->job, dispatch->envelope_made_ms,
+                                  &dispatch->envelope, error) < 0)
         return -1;
     return dispatch_reads_lines(settings) ? 0 : make_one(dispatch, error);
 }
@@ -139,6 +141,7 @@ static int send_and_wait(struct dispatch *dispatch, struct store *store, struct 
         .options = &settings->job,
         .job = dispatch->job,
         .envelope = &dispatch->envelope,
+        .envelope_made_ms = dispatch->envelope_made_ms,
         .prints_ids = !settings->is_quiet && !settings->waits && !settings->is_batch,
     };
     struct watch watch = {

@@ -65,7 +65,8 @@ int sender_set_unique_key(struct sender *sender, const char *key, struct error *
     struct envelope envelope;
 
     options.unique_key = key;
-    if (job_options_make_envelope(&options, sender->job, unix_ms(), &envelope, error) < 0)
+    if (job_options_make_envelope(&options, sender->job, sender->envelope_made_ms, &envelope,
+                                  error) < 0)
         return -1;
     envelope_free(sender->envelope);
     *sender->envelope = envelope;

@@ -6,13 +6,14 @@
 
 #include "core/store/push.h"
 
-/* Fill in the first six and zero the rest. Release with sender_free. */
+/* Fill in the first seven and zero the rest. Release with sender_free. */
 struct sender {
     struct event_base *base;
     const struct store_queue *queue;
     const struct job_options *options;
     const char *job; /* the name */
     struct envelope *envelope;
+    int64_t envelope_made_ms;
     bool prints_ids;
 
     struct push_batch *filling;

@@ -17,6 +17,20 @@ static struct buffer *begin(struct envelope *envelope, struct span name, const s
     return out;
 }
 
+static void add_seconds(struct buffer *out, struct span name, int64_t ms)
+{
+    buffer_add(out, name);
+    buffer_add_thousandths(out, ms);
+}
+
+/* A job that another will follow carries the duration, for that one to count from its own push. */
+static void set_timing(struct envelope *envelope, struct job_timing timing, const struct flow *flow)
+{
+    envelope->timing = timing;
+    if (timing.retry_for_ms > 0 && flow->members[FLOW_THEN].data)
+        add_seconds(&envelope->members, SPAN(",\"retryFor\":"), timing.retry_for_ms);
+}
+
 void envelope_init(struct envelope *envelope, struct span name, const struct job_settings *settings)
 {
     struct buffer quoted = {0};
@@ -29,18 +43,13 @@ void envelope_init(struct envelope *envelope, struct span name, const struct job
         buffer_add(out, SPAN(",\"maxTries\":"));
         buffer_add_integer(out, settings->tries);
     }
-    if (settings->timeout_ms >= 0) {
-        buffer_add(out, SPAN(",\"timeout\":"));
-        buffer_add_thousandths(out, settings->timeout_ms);
-    }
-    if (settings->retry_until_ms >= 0) {
-        buffer_add(out, SPAN(",\"retryUntil\":"));
-        buffer_add_thousandths(out, settings->retry_until_ms);
-    }
-    if (settings->delay_ms > 0) {
-        buffer_add(out, SPAN(",\"delayedFor\":"));
-        buffer_add_thousandths(out, settings->delay_ms);
-    }
+    if (settings->timeout_ms >= 0)
+        add_seconds(out, SPAN(",\"timeout\":"), settings->timeout_ms);
+    if (settings->retry_until_ms >= 0)
+        add_seconds(out, SPAN(",\"retryUntil\":"), settings->retry_until_ms);
+    if (settings->delay_ms > 0)
+        add_seconds(out, SPAN(",\"delayedFor\":"), settings->delay_ms);
+    set_timing(envelope, settings->timing, &settings->flow);
     for (size_t i = 0; i < settings->backoff_count; i++) {
         buffer_add(out, i == 0 ? SPAN(",\"backoff\":\"") : SPAN(","));
         buffer_add_thousandths(out, settings->backoff_ms[i]);
@@ -60,11 +69,15 @@ void envelope_init_next(struct envelope *envelope, const struct flow_step *step,
                         const struct payload *previous)
 {
     struct buffer *out = begin(envelope, step->name, &step->flow);
+    struct job_timing timing = {0};
 
     add_if_set(out, "maxTries", previous->max_tries);
     add_if_set(out, "timeout", previous->timeout);
     /* A catch must run even if that deadline is why. */
-    add_if_set(out, "retryUntil", step->is_link ? previous->retry_until : NO_SPAN);
+    if (step->is_link && payload_seconds(previous->retry_for, &timing.retry_for_ms))
+        set_timing(envelope, timing, &step->flow);
+    else if (step->is_link)
+        add_if_set(out, "retryUntil", previous->retry_until);
     add_if_set(out, "backoff", previous->backoff);
     buffer_add(out, SPAN(",\"data\":"));
 }
@@ -82,17 +95,26 @@ void envelope_add_head(struct buffer *out, const struct envelope *envelope,
     buffer_add(out, buffer_span(&envelope->members));
 }
 
+void envelope_add_tail(struct buffer *out, const struct job_timing *timing,
+                       const char uuid[UUID_LENGTH], int64_t now_ms)
+{
+    add_seconds(out, SPAN(",\"createdAt\":"), now_ms);
+    if (timing->retry_for_ms > 0)
+        add_seconds(out, SPAN(",\"retryUntil\":"), now_ms + timing->retry_for_ms);
+    if (timing->due_ms > now_ms)
+        add_seconds(out, SPAN(",\"delayedFor\":"), timing->due_ms - now_ms);
+    buffer_add(out, SPAN(",\"id\":\""));
+    buffer_add(out, (struct span){uuid, UUID_LENGTH});
+    /* Last, where lua/lib/lease.lua looks first. */
+    buffer_add(out, SPAN("\",\"attempts\":0}"));
+}
+
 void envelope_add_payload(struct buffer *out, const struct envelope *envelope,
                           const char uuid[UUID_LENGTH], struct span data, int64_t now_ms)
 {
     envelope_add_head(out, envelope, uuid);
     buffer_add(out, data);
-    buffer_add(out, SPAN(",\"createdAt\":"));
-    buffer_add_thousandths(out, now_ms);
-    buffer_add(out, SPAN(",\"id\":\""));
-    buffer_add(out, (struct span){uuid, UUID_LENGTH});
-    /* Last, where lua/lib/lease.lua looks first. */
-    buffer_add(out, SPAN("\",\"attempts\":0}"));
+    envelope_add_tail(out, &envelope->timing, uuid, now_ms);
 }
 
 void uuid_format(char uuid[UUID_LENGTH], const unsigned char random[UUID_RANDOM_BYTES])

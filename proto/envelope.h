@@ -9,12 +9,19 @@ enum {
     UUID_RANDOM_BYTES = 16,
 };
 
+/* What makes a member depend on when its job is pushed. Each is 0 if there is none. */
+struct job_timing {
+    int64_t retry_for_ms; /* gives `retryUntil` */
+    int64_t due_ms;       /* Unix time; gives `delayedFor` */
+};
+
 /* A job's own settings. What is negative or absent is left to the worker's flags. */
 struct job_settings {
     int64_t tries;
     int64_t timeout_ms;
     int64_t retry_until_ms;
     int64_t delay_ms; /* only noted, so that it is not taken for a wait for a worker */
+    struct job_timing timing;
     const int64_t *backoff_ms;
     size_t backoff_count;
     struct flow flow;
@@ -23,6 +30,7 @@ struct job_settings {
 /* All that a run of jobs has in common. */
 struct envelope {
     struct buffer members;
+    struct job_timing timing;
     bool starts_chain; /* so that its payloads may grow by FLOW_GROWTH_BYTES */
 };
 
@@ -39,6 +47,10 @@ void envelope_free(struct envelope *envelope);
 /* Adds a payload up to where its data starts. */
 void envelope_add_head(struct buffer *out, const struct envelope *envelope,
                        const char uuid[UUID_LENGTH]);
+
+/* Adds what follows the data of a job that is pushed at `now_ms`. */
+void envelope_add_tail(struct buffer *out, const struct job_timing *timing,
+                       const char uuid[UUID_LENGTH], int64_t now_ms);
 
 /* Adds a whole payload around `data`, which must be valid JSON. */
 void envelope_add_payload(struct buffer *out, const struct envelope *envelope,

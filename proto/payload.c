@@ -39,6 +39,7 @@ static struct span *member_named(struct payload *payload, struct span wanted)
     KNOWN("timeoutAt", timeout_at);
     KNOWN("flow", flow);
     KNOWN("delayedFor", delayed_for);
+    KNOWN("retryFor", retry_for);
     return NULL;
 }
 

@@ -26,8 +26,9 @@ struct payload {
     struct span timeout_at;
     struct span created_at;
     struct span delayed_for; /* ours, as a worker may take `delay` for a backoff */
-    struct span flow;        /* see proto/flow.h */
-    struct span lease;       /* the last of `lease_count`: see proto/lease.h */
+    struct span retry_for; /* ours: the duration that gives the next job of a chain its deadline */
+    struct span flow;      /* see proto/flow.h */
+    struct span lease;     /* the last of `lease_count`: see proto/lease.h */
     size_t lease_count;
     int64_t attempt_count; /* `attempts` as a number; 0 if absent */
 };

@@ -1,5 +1,6 @@
 #include "core/store/job_options.h"
 
+#include "core/app/clock.h"
 #include "core/app/moment.h"
 #include "core/app/units.h"
 #include "proto/text.h"
@@ -64,7 +65,7 @@ const struct option_table job_option_table = {
         {"timeout", "DURATION", option_duration, FIELD(timeout_ms),
          "The longest that an attempt may run; 0 is no limit", 0},
         {"retry-until", "TIME", option_text, FIELD(retry_until),
-         "Retry until TIME, or for a DURATION from now, in place of --tries", 0},
+         "Retry until TIME, or for a DURATION from its push, in place of --tries", 0},
         {"replicas", "N", option_count, FIELD(replicas),
          "Succeed only once N replicas hold the job", 0},
         {"unique", NULL, option_switch, FIELD(is_unique),
@@ -81,13 +82,16 @@ const struct option_table job_option_table = {
     },
 };
 
-static int read_retry_until(const char *text, int64_t now_ms, int64_t *ms, struct error *error)
+static int read_retry_until(const char *text, int64_t now_ms, struct job_settings *settings,
+                            struct error *error)
 {
-    if (duration_parse(span_of(text), ms, error) == 0 && *ms < LONGEST_RETRY_SPAN_MS) {
-        *ms += now_ms;
+    int64_t ms;
+
+    if (duration_parse(span_of(text), &ms, error) == 0 && ms < LONGEST_RETRY_SPAN_MS) {
+        settings->timing.retry_for_ms = larger(ms, 1);
         return 0;
     }
-    if (moment_parse(text, now_ms, ms, error) == 0)
+    if (moment_parse(text, now_ms, &settings->retry_until_ms, error) == 0)
         return 0;
     error_prefix(error, "--retry-until");
     return -1;
@@ -137,7 +141,8 @@ int job_options_make_envelope(const struct job_options *options, const char *nam
         .tries = options->tries,
         .timeout_ms = options->timeout_ms,
         .retry_until_ms = -1,
-        .delay_ms = options->at_ms >= 0 ? options->at_ms - now_ms : options->delay_ms,
+        .delay_ms = options->delay_ms,
+        .timing.due_ms = larger(0, options->at_ms),
         .backoff_count = options->backoff_ms.count,
     };
 
@@ -147,7 +152,7 @@ int job_options_make_envelope(const struct job_options *options, const char *nam
     if (options->delay_ms >= 0 && options->at_ms >= 0)
         return fail(error, EX_USAGE, "give --delay or --at, not both");
     if (options->retry_until &&
-        read_retry_until(options->retry_until, now_ms, &settings.retry_until_ms, error) < 0)
+        read_retry_until(options->retry_until, now_ms, &settings, error) < 0)
         return -1;
 
     int64_t *backoff_ms = allocate(settings.backoff_count, sizeof *backoff_ms);

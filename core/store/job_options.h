@@ -38,6 +38,6 @@ struct job_options {
 extern const struct job_options job_option_defaults;
 extern const struct option_table job_option_table;
 
-/* Checks the options and the name, and prepares the envelope of jobs made at `now_ms`. */
+/* Checks the options and the name, and prepares the envelope. `now_ms` dates a time like 14:30. */
 int job_options_make_envelope(const struct job_options *options, const char *name, int64_t now_ms,
                               struct envelope *envelope, struct error *error);

@@ -12,14 +12,25 @@ enum {
     ENOUGH_BYTES = 256 << 10,
     /* What envelope_add_payload adds to the envelope's members and the data. */
     FRAME_BYTES = 2 * UUID_LENGTH + 60,
+    TIMING_BYTES = 64, /* and what it adds for a struct job_timing */
+    STALE_MS = 50,     /* jobs that have waited this long to be sent get new times */
     IDS_PER_REFILL = 64,
     NUMBER_BYTES = 6, /* as lua/lib/batch_marks.lua reads them */
+};
+
+/* A payload up to the end of its data, as a place in the request's arguments. */
+struct front {
+    size_t offset;
+    size_t size;
 };
 
 struct push_batch {
     struct redis *redis;
     struct redis_request *request;
     int64_t created_ms;
+    struct job_timing timing;
+    size_t preamble_size; /* of the arguments before the first payload */
+    struct buffer fronts; /* a struct front for each job */
     struct buffer ids;
     bool is_unique;
     size_t twin_count;
@@ -64,6 +75,7 @@ static struct push_batch *begin_batch(const struct store_queue *queue,
         redis_add_integer(batch->request, claim->instant);
         redis_add(batch->request, span_of(claim->owner));
     }
+    batch->preamble_size = batch->request->arguments.size;
     return batch;
 }
 
@@ -79,6 +91,7 @@ void push_batch_free(struct push_batch *batch)
         return;
     redis_request_free(batch->request);
     buffer_free(&batch->ids);
+    buffer_free(&batch->fronts);
     buffer_free(&batch->payload);
     free(batch);
 }
@@ -93,11 +106,45 @@ int push_check_size(const struct envelope *envelope, struct span data, struct er
 {
     size_t growth = envelope->starts_chain ? FLOW_GROWTH_BYTES : 0;
 
+    if (envelope->timing.retry_for_ms > 0 || envelope->timing.due_ms > 0)
+        growth += TIMING_BYTES;
     if (envelope->members.size + data.size + FRAME_BYTES + growth <= PAYLOAD_MAX_BYTES)
         return 0;
     return fail(
         error, EX_DATAERR,
         "the job is larger than the limit of 64 MiB: put the data in a file, and send its path");
+}
+
+/* Ends the payload that has been written up to the end of its data, and adds it to the request. */
+static void finish_payload(struct push_batch *batch, const char uuid[UUID_LENGTH])
+{
+    struct front front = {.size = batch->payload.size};
+
+    envelope_add_tail(&batch->payload, &batch->timing, uuid, batch->created_ms);
+    redis_add(batch->request, buffer_span(&batch->payload));
+    front.offset = batch->request->arguments.size - SPAN("\r\n").size - batch->payload.size;
+    buffer_add(&batch->fronts, (struct span){(const char *)&front, sizeof front});
+    buffer_clear(&batch->payload);
+}
+
+/* A slow Redis, or a slow reader of the ids, must not use up the time of jobs that wait here. */
+static void renew_times(struct push_batch *batch)
+{
+    struct buffer arguments = batch->request->arguments;
+    struct buffer fronts = batch->fronts;
+
+    batch->created_ms = unix_ms();
+    batch->fronts = batch->request->arguments = (struct buffer){0};
+    batch->request->argument_count -= push_batch_count(batch);
+    buffer_add(&batch->request->arguments, (struct span){arguments.data, batch->preamble_size});
+    for (size_t i = 0; i < push_batch_count(batch); i++) {
+        struct front front;
+        memcpy(&front, fronts.data + i * sizeof front, sizeof front);
+        buffer_add(&batch->payload, (struct span){arguments.data + front.offset, front.size});
+        finish_payload(batch, batch->ids.data + i * (UUID_LENGTH + 1));
+    }
+    buffer_free(&fronts);
+    buffer_free(&arguments);
 }
 
 int push_batch_add(struct push_batch *batch, const struct envelope *envelope, struct span data,
@@ -117,9 +164,10 @@ int push_batch_add(struct push_batch *batch, const struct envelope *envelope, st
     buffer_add(&batch->ids, (struct span){uuid, sizeof uuid});
     buffer_add_byte(&batch->ids, '\n');
 
-    envelope_add_payload(&batch->payload, envelope, uuid, data, batch->created_ms);
-    redis_add(batch->request, buffer_span(&batch->payload));
-    buffer_clear(&batch->payload);
+    batch->timing = envelope->timing;
+    envelope_add_head(&batch->payload, envelope, uuid);
+    buffer_add(&batch->payload, data);
+    finish_payload(batch, uuid);
     return 0;
 }
 
@@ -179,6 +227,8 @@ void push_batch_send(struct push_batch *batch, push_callback *callback, void *ow
 {
     struct redis_request *request = batch->request;
 
+    if (unix_ms() - batch->created_ms >= STALE_MS)
+        renew_times(batch);
     batch->request = batch->is_unique ? redis_request_copy(request) : NULL;
     batch->callback = callback;
     batch->owner = owner;

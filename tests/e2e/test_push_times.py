@@ -1,0 +1,64 @@
+"""A job's times count from its own push, and jobs for one time keep their order."""
+
+import time
+
+import pytest
+
+from support.paths import BIN
+from support.waiting import eventually
+
+YEAR_2099 = 4070908800
+
+
+def pipe(app, before, flags, after=""):
+    return app.runner.start("sh", "-c", f"{before} | {BIN}/dispatch --each {flags} j n={{}} {after}")
+
+
+def stream_two(app, queue, gate, flags):
+    """Dispatches two lines, the second a while after the first has been queued."""
+    process = pipe(app, f"(echo a; {gate}; echo b)", flags)
+    eventually(lambda: not queue.is_empty())
+    time.sleep(0.2)
+    gate.open()
+    process.finish()
+
+
+@pytest.mark.parametrize("flags", ["", "--batch"])
+def test_a_streamed_job_gets_its_whole_duration(app, queue, gate, flags):
+    stream_two(app, queue, gate, f"--retry-until=2s {flags}")
+
+    spans = [job["retryUntil"] - job["createdAt"] for job in queue.ready()]
+    assert spans == pytest.approx([2, 2], abs=0.002)
+
+
+def test_a_streamed_job_is_first_due_at_the_time_given(app, queue, gate):
+    stream_two(app, queue, gate, f"--at={YEAR_2099}")
+
+    dues = [job["createdAt"] + job["delayedFor"] for job, _ in queue.delayed()]
+    assert dues == pytest.approx([YEAR_2099] * 2, abs=0.002)
+
+
+def test_a_slow_reader_of_the_ids_costs_jobs_none_of_their_time(app, queue, gate):
+    process = pipe(app, "seq 6000", "--retry-until=1h", f"| ({gate}; cat)")
+    eventually(lambda: queue.counts().ready >= 2000)  # Their ids are more than a pipe holds.
+    time.sleep(0.5)
+    queued, opened = queue.counts().ready, time.time()
+    gate.open()
+    ids = process.finish().lines
+
+    jobs = queue.ready()
+    assert [(job["id"], job["data"]["n"]) for job in jobs] == list(
+        zip(ids, map(str, range(1, 6001)), strict=True)
+    )
+    assert min(job["createdAt"] for job in jobs[queued:]) > opened - 0.1
+    assert min(job["retryUntil"] for job in jobs[queued:]) > opened + 3599.9
+
+
+def test_the_next_job_of_a_chain_gets_the_whole_duration(app, queue):
+    app.job("step", "sleep 0.1")
+    app.send("step", "--retry-until=1h", "--then=step,last")
+
+    app.work("--max-jobs=2")
+
+    [last] = queue.ready()
+    assert last["retryUntil"] - last["createdAt"] == pytest.approx(3600, abs=0.002)
