@@ -62,3 +62,39 @@ def test_the_next_job_of_a_chain_gets_the_whole_duration(app, queue):
 
     [last] = queue.ready()
     assert last["retryUntil"] - last["createdAt"] == pytest.approx(3600, abs=0.002)
+
+
+def numbers(jobs):
+    return [int(job["data"]["n"]) for job in jobs]
+
+
+@pytest.mark.parametrize("ahead", [3600, YEAR_2099 - 1_800_000_000])
+def test_jobs_for_one_time_keep_their_order_across_commands(app, queue, ahead):
+    at = int(time.time()) + ahead
+    for lines in ("1 9500", "9501 9501", "9502 9502", "9503 12000"):
+        pipe(app, f"seq {lines}", f"--at={at}").finish()
+
+    jobs, dues = zip(*queue.delayed())
+    assert numbers(jobs) == list(range(1, 12001))
+    assert at == dues[0] < dues[-1] < at + 0.02
+
+
+def test_a_job_does_not_wait_behind_those_for_later_times(app, queue):
+    queue.fill(5000, due=YEAR_2099)
+    pipe(app, "seq 3000", f"--at={YEAR_2099}").finish()
+
+    ours = [(job, due) for job, due in queue.delayed() if job["job"] == "j"]
+    assert numbers(job for job, _ in ours) == list(range(1, 3001))
+    assert ours[-1][1] < YEAR_2099 + 0.02
+
+
+def test_a_job_pushed_after_its_time_overtakes_none_pushed_before(app, queue, ledger):
+    app.job("j", 'note done "$JOB_DATA_n"')
+    at = int(time.time()) + 2
+    pipe(app, "seq 1 3", f"--at={at}").finish()
+    eventually(lambda: time.time() > at)
+    pipe(app, "seq 4 6", f"--at={at}").finish()
+
+    app.drain()
+
+    assert ledger.details("done") == list("123456")
