@@ -33,8 +33,8 @@ final class Job extends RedisJob
     public float $deadlineNs = INF;
 
     private ?Throwable $failure = null;
-    /** Set if queue-work is to bring it back. */
-    private ?int $delay = null;
+    /** How the answer starts, if queue-work is to bring it back. */
+    private ?string $comeback = null;
     /** Whether queue-work has been told to remove it from Redis. */
     private bool $isLetGo = false;
     /** @var array<string, mixed> */
@@ -102,7 +102,7 @@ final class Job extends RedisJob
             return;
         }
         $this->released = true;
-        $this->delay = $seconds;
+        $this->comeback = $this->comebackIn($seconds);
         $this->leaveWill();
         if ($this->redis instanceof Horizon\RedisQueue) {
             $this->tellHorizon(new Horizon\Events\JobReleased($this->getReservedJob(), $seconds));
@@ -131,7 +131,7 @@ final class Job extends RedisJob
 
         return match (true) {
             $why !== null && !$this->isLogged => "fail $this->tag " . self::NOT_LOGGED . $why,
-            $this->delay !== null => $this->answerAgainIn($this->delay),
+            $this->comeback !== null => "$this->comeback $this->trouble",
             $why !== null => "logged $this->tag $why",
             $this->deleted => "done $this->tag",
             default => null,
@@ -140,7 +140,13 @@ final class Job extends RedisJob
 
     public function answerAgainIn(int $seconds): string
     {
-        return "again $this->tag $seconds $this->trouble";
+        return "{$this->comebackIn($seconds)} $this->trouble";
+    }
+
+    /** Once there is trouble, it is Laravel's worker that names the delay. */
+    private function comebackIn(int $seconds): string
+    {
+        return ($this->trouble === '' ? 'again' : 'backoff') . " $this->tag $seconds";
     }
 
     private function leaveWill(): void

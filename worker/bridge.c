@@ -26,7 +26,9 @@ static bool parse_own_answer(struct span rest, struct bridge_line *parsed)
         *outcome = (struct outcome){ENDING_FAIL, .text = rest, .is_judged = true};
         return true;
     }
-    if (!span_equals(verb, SPAN("again")) || !payload_seconds(take_word(&rest), &outcome->delay_ms))
+    outcome->is_backoff = span_equals(verb, SPAN("backoff"));
+    if (!(outcome->is_backoff || span_equals(verb, SPAN("again"))) ||
+        !payload_seconds(take_word(&rest), &outcome->delay_ms))
         return false;
     outcome->ending = rest.size > 0 ? ENDING_ERROR : ENDING_RETRY;
     outcome->text = rest.size > 0 ? rest : SPAN("the job was released");

@@ -6,6 +6,7 @@
  *     skip QUEUE,...             nor anything from these queues, until my next `skip`
  *     return TAG                 I may not start it after all
  *     again TAG SECONDS [WHY]    it is to come back, whatever tries it has left
+ *     backoff TAG SECONDS WHY    the same, where the seconds are its backoff and not its own wish
  *     logged TAG WHY             it has failed, and the application has the record
  *     will ANSWER                what stands if I end without an answer; a final one, at once
  *     confirm TAG                send me an empty line when Redis has my final will

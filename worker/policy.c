@@ -3,6 +3,11 @@
 #include "core/app/clock.h"
 #include "proto/value.h"
 
+enum {
+    FIRST_PAUSE_MS = 500,
+    LONGEST_PAUSE_MS = 60000,
+};
+
 static int64_t count_or(struct span value, int64_t fallback)
 {
     int64_t thousandths;
@@ -38,6 +43,32 @@ static int64_t backoff_ms(const struct policy *policy, const struct payload *pay
     return ms;
 }
 
+/* Laravel writes null for none. Beside a `backoff`, a `delay` of 0 only means "dispatched at once".
+ */
+static bool has_backoff(const struct policy *policy, const struct payload *payload)
+{
+    return policy->backoff_ms.count > 0 || value_is_set(payload->backoff) ||
+           (value_is_set(payload->delay) &&
+            (!payload->backoff.data || !span_equals(payload->delay, SPAN("0"))));
+}
+
+/* Stands in for the backoff of a job that has none and that no count of tries will stop. */
+static int64_t default_pause_ms(const struct policy *policy, const struct payload *payload,
+                                int64_t attempt, int64_t now_ms)
+{
+    int64_t until_ms = payload_retry_until_ms(payload);
+    bool is_counted = count_or(payload->max_exceptions, 0) > 0 ||
+                      (until_ms == 0 && policy_tries(policy, payload) > 0);
+    if (is_counted || has_backoff(policy, payload))
+        return 0;
+
+    int64_t ms = FIRST_PAUSE_MS;
+    while (--attempt > 0 && ms < LONGEST_PAUSE_MS)
+        ms = smaller(2 * ms, LONGEST_PAUSE_MS);
+    /* A job that runs out of time fails then, not a pause later. */
+    return until_ms > 0 ? smaller(ms, larger(0, until_ms + 1 - now_ms)) : ms;
+}
+
 enum admission policy_admit(const struct policy *policy, const struct payload *payload,
                             int64_t attempt, int64_t now_ms)
 {
@@ -57,6 +88,8 @@ struct verdict policy_judge(const struct policy *policy, const struct payload *p
     struct verdict retry = {
         .action = SETTLE_RETRY, .uses_try = true, .delay_ms = outcome->delay_ms};
 
+    if (outcome->is_backoff)
+        retry.delay_ms += default_pause_ms(policy, payload, attempt, now_ms);
     if (outcome->is_judged && outcome->ending != ENDING_FAIL)
         return retry;
     switch (outcome->ending) {
@@ -77,7 +110,8 @@ struct verdict policy_judge(const struct policy *policy, const struct payload *p
         if (outcome->ending == ENDING_TIMEOUT &&
             span_equals(payload->fail_on_timeout, SPAN("true")))
             return failure;
-        retry.delay_ms += backoff_ms(policy, payload, attempt);
+        retry.delay_ms += backoff_ms(policy, payload, attempt) +
+                          default_pause_ms(policy, payload, attempt, now_ms);
         retry.most_exceptions = count_or(payload->max_exceptions, 0);
         break;
     }

@@ -50,7 +50,9 @@ const struct option_table pool_options = {
         {"tries", "N", option_count, FIELD(policy.tries),
          "Attempts before a job fails; 0 is no limit (default: 1)", 0},
         {"backoff", "DURATION,...", option_durations, FIELD(policy.backoff_ms),
-         "Waits before the second attempt, the third and so on (default: 0)", 0},
+         "Waits before the second attempt, the third and so on (default: 0; growing if tries have "
+         "no limit)",
+         0},
         {"delay", "DURATION,...", option_durations, FIELD(policy.backoff_ms),
          "Artisan's old name for --backoff", 0},
         {"timeout", "DURATION", option_duration, FIELD(policy.timeout_ms),

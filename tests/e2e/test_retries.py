@@ -47,7 +47,7 @@ def test_tries_can_be_unlimited(app, queue, flags, members):
     app.job("stubborn", '[ "$JOB_ATTEMPT" = 12 ]')
     queue.push("stubborn", **members)
 
-    assert app.drain(*flags).outcomes()[-1] == ("success", 12)
+    assert app.drain("--backoff=0", *flags).outcomes()[-1] == ("success", 12)
 
 
 @pytest.mark.parametrize("members, delays", [
