@@ -32,6 +32,7 @@ final class Job extends RedisJob
     /** When it times out, by `hrtime`. */
     public float $deadlineNs = INF;
 
+    private int $attempt;
     private ?Throwable $failure = null;
     /** How the answer starts, if queue-work is to bring it back. */
     private ?string $comeback = null;
@@ -47,6 +48,7 @@ final class Job extends RedisJob
         $body = substr($line, $start + strlen(self::PAYLOAD_MEMBER), -strlen("}\n"));
 
         $this->tag = $head->tag;
+        $this->attempt = $head->attempt;
         $this->reason = $head->failure ?? null;
         $this->members = (array) json_decode($body, true, 513);
         parent::__construct($app, $redis, $body, '', $redis->getConnectionName(), $head->queue);
@@ -58,9 +60,15 @@ final class Job extends RedisJob
         return $this->members;
     }
 
+    /** The payload's own count is one higher in a job from Laravel 5.1 to 5.3. */
+    public function attempts(): int
+    {
+        return $this->attempt;
+    }
+
     public function getReservedJob(): string
     {
-        return (string) json_encode(array_replace($this->members, ['attempts' => $this->attempts()]));
+        return (string) json_encode(array_replace($this->members, ['attempts' => parent::attempts()]));
     }
 
     public function noteReserved(): void

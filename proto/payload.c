@@ -8,6 +8,7 @@
 
 enum {
     LONGEST_ID = 128,
+    LARAVEL_ID_LENGTH = 32,
     /* What attempts and leases may add to a payload of the largest size. */
     BOOKKEEPING_BYTES = 64 << 10,
 };
@@ -40,6 +41,7 @@ static struct span *member_named(struct payload *payload, struct span wanted)
     KNOWN("flow", flow);
     KNOWN("delayedFor", delayed_for);
     KNOWN("retryFor", retry_for);
+    KNOWN("attemptsFrom", attempts_from);
     return NULL;
 }
 
@@ -57,6 +59,23 @@ static struct span *member_spelt(struct payload *payload, struct span name)
     return member == &payload->lease ? NULL : member;
 }
 
+/* Later versions of Laravel write `maxTries` or `displayName`, if only as null. */
+static bool has_shape_of_laravel_5_3(const struct payload *payload)
+{
+    return !payload->uuid.data && !payload->display_name.data && !payload->max_tries.data &&
+           !payload->attempts_from.data && value_is_string(payload->id) &&
+           value_unquoted(payload->id).size == LARAVEL_ID_LENGTH;
+}
+
+/* Each lease that counted an attempt added 1, so without those a job that began at 0 is at 0. */
+static void find_origin(struct payload *payload, int64_t counted_leases)
+{
+    if (!has_shape_of_laravel_5_3(payload))
+        return;
+    payload->origin = payload->attempt_count > counted_leases ? ORIGIN_ONE : ORIGIN_ZERO_UNMARKED;
+    payload->attempt_count -= payload->origin == ORIGIN_ONE;
+}
+
 const char *payload_parse(struct span text, struct payload *payload)
 {
     *payload = (struct payload){.text = text};
@@ -65,13 +84,17 @@ const char *payload_parse(struct span text, struct payload *payload)
 
     struct scanner scanner = scan_object(text);
     struct json_member member;
+    int64_t counted_leases = 0;
     while (scan_next(&scanner, &member)) {
         struct span *known = member_spelt(payload, member.name);
         if (known == &payload->attempts && known->data)
             return "it has two \"attempts\" members";
         if (known)
             *known = member.value;
-        payload->lease_count += known == &payload->lease;
+        if (known == &payload->lease) {
+            payload->lease_count++;
+            counted_leases += !span_ends_with(member.value, SPAN("?\""));
+        }
     }
 
     if (scanner.problem)
@@ -81,6 +104,7 @@ const char *payload_parse(struct span text, struct payload *payload)
         return "its \"attempts\" is not a whole number";
     if (!value_is_string(payload->job) || payload->job.size == 2)
         return "it has no \"job\" name";
+    find_origin(payload, counted_leases);
     return NULL;
 }
 
@@ -274,6 +298,13 @@ void payload_add(struct buffer *out, const struct payload *payload, int64_t atte
                  struct span lease)
 {
     struct rewrite rewrite = {out, payload->text};
+
+    if (payload->origin == ORIGIN_ZERO_UNMARKED && attempts > 0) {
+        const char *inside = span_trim(payload->text).data + 1;
+        replace(&rewrite, span_between(inside, inside));
+        buffer_add(out, SPAN("\"attemptsFrom\":0,"));
+    }
+    attempts += payload->origin == ORIGIN_ONE;
     if (!add_in_one_edit(&rewrite, payload, attempts, lease))
         add_member_by_member(&rewrite, payload, attempts, lease, 0);
     buffer_add(out, rewrite.rest);
@@ -283,6 +314,6 @@ void payload_add_reset(struct buffer *out, const struct payload *payload, int64_
 {
     struct rewrite rewrite = {out, payload->text};
 
-    add_member_by_member(&rewrite, payload, 0, NO_SPAN, now_ms);
+    add_member_by_member(&rewrite, payload, payload->origin == ORIGIN_ONE, NO_SPAN, now_ms);
     buffer_add(out, rewrite.rest);
 }

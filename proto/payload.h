@@ -7,6 +7,15 @@ enum {
     PAYLOAD_MAX_BYTES = 64 << 20
 };
 
+/* What `attempts` was when the job was new. It is written back in the same way. */
+enum attempts_origin {
+    ORIGIN_ZERO,
+    ORIGIN_ONE, /* Laravel 5.1 to 5.3 */
+    /* It has their shape, as string jobs of 5.4.0 to 5.4.9 do, so it needs a mark once it counts.
+     */
+    ORIGIN_ZERO_UNMARKED,
+};
+
 /* Each member is the span of its JSON value inside `text`, or absent. */
 struct payload {
     struct span text;
@@ -29,8 +38,10 @@ struct payload {
     struct span retry_for; /* ours: the duration that gives the next job of a chain its deadline */
     struct span flow;      /* see proto/flow.h */
     struct span lease;     /* the last of `lease_count`: see proto/lease.h */
+    struct span attempts_from; /* ours: see ORIGIN_ZERO_UNMARKED */
     size_t lease_count;
-    int64_t attempt_count; /* `attempts` as a number; 0 if absent */
+    enum attempts_origin origin;
+    int64_t attempt_count; /* the attempts made, whatever the origin; 0 if it does not say */
 };
 
 /* Returns NULL, or why `text` is no job. Then `payload` has the members found before that. */
@@ -57,7 +68,7 @@ bool payload_first_due_ms(const struct payload *payload, int64_t *ms);
 /* A member that counts seconds, in milliseconds. False unless it is a number, bare or quoted. */
 bool payload_seconds(struct span value, int64_t *ms);
 
-/* Adds the payload with no `lease` but the one given, if any, and with `attempts` as given. */
+/* Adds the payload with no `lease` but the one given, if any, and with so many attempts made. */
 void payload_add(struct buffer *out, const struct payload *payload, int64_t attempts,
                  struct span lease);
 

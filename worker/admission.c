@@ -15,8 +15,7 @@ static void add_limit(struct buffer *out, const struct job *job, const struct po
     } else {
         buffer_printf(out,
                       "it arrived with %" PRId64 " of %" PRId64 " tries used: a stock worker lost "
-                      "or released it, or it is from Laravel 5.1 to 5.3, whose jobs start with "
-                      "\"attempts\" at 1 and need one more try",
+                      "or released it",
                       job->attempt - 1, policy_tries(policy, &job->payload));
     }
 }

@@ -108,7 +108,7 @@ def test_a_job_that_arrives_out_of_tries_fails_with_a_hint(app, queue, ledger):
     app.drain("--tries=1")
 
     assert ledger.events() == []
-    assert "5.3" in app.failed()[0]["reason"]
+    assert "1 of 1 tries used: a stock worker lost" in app.failed()[0]["reason"]
 
 
 @pytest.mark.parametrize("fail_on_timeout, attempts", [(False, 2), (True, 1)])
