@@ -4,6 +4,7 @@
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
 #include <event2/listener.h>
+#include <malloc.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <stdlib.h>
@@ -15,20 +16,38 @@ enum {
     MOST_HEADER_BYTES = 32 << 10,
     MOST_BODY_BYTES = 256 << 10,
     LAST_PORT = 65535,
+    /* For unsent replies, besides the largest: one big download must not crowd out the rest. */
+    MOST_HELD_BYTES = 8 << 20,
+    /* With little waiting in the kernel, a client that reads is soon seen to. */
+    MOST_KERNEL_BYTES = 128 << 10,
+    SWEEP_MS = 250,
+    MOST_CROWDED_SWEEPS = 20, /* then even a client that still reads must make room */
 };
 
 struct connection {
     struct bufferevent *stream; /* our own reference, which outlives evhttp's */
     uint64_t number;
+    struct evhttp_request *waiting; /* for room for its reply */
+    size_t reply_bytes;             /* all held until the last is sent */
+    size_t unsent_bytes;            /* at the last sweep */
 };
 
 struct http {
     struct evhttp *server;
+    http_handler *handler;
+    void *owner;
     char *url;
     bool is_on_loopback;
     struct connection connections[MOST_CONNECTIONS];
     uint64_t accepted_count;
+    struct timer *sweep;
+    int crowded_sweeps; /* in a row, after which requests still waited */
+    bool has_freed;     /* anything since the last sweep */
 };
+
+#define FOR_EACH_CONNECTION(each, http)                                                            \
+    for (struct connection * (each) = (http)->connections;                                         \
+         (each) < (http)->connections + MOST_CONNECTIONS; (each)++)
 
 /* evhttp does not tell when a connection ends, but it takes its callbacks away. */
 static bool is_open(const struct connection *connection)
@@ -53,17 +72,121 @@ static struct connection *closed_or_oldest(struct http *http)
     return oldest;
 }
 
+static size_t unsent_bytes(const struct connection *connection)
+{
+    return connection->stream ? evbuffer_get_length(bufferevent_get_output(connection->stream)) : 0;
+}
+
+static size_t held_bytes(const struct connection *connection)
+{
+    return unsent_bytes(connection) > 0 ? connection->reply_bytes : 0;
+}
+
+/* Ends the connection if it is open, and frees all that it holds. */
+static void release(struct http *http, struct connection *connection)
+{
+    if (!connection->stream)
+        return;
+    if (is_open(connection))
+        bufferevent_trigger_event(connection->stream, BEV_EVENT_READING | BEV_EVENT_TIMEOUT, 0);
+    /* evhttp keeps a request until it is answered, even with nobody left to hear. */
+    if (connection->waiting)
+        evhttp_send_reply(connection->waiting, HTTP_SERVUNAVAIL, NULL, NULL);
+    bufferevent_decref(connection->stream);
+    *connection = (struct connection){0};
+    http->has_freed = true;
+}
+
+static struct connection *largest_holder(struct http *http)
+{
+    struct connection *largest = http->connections;
+
+    FOR_EACH_CONNECTION (each, http)
+        if (held_bytes(each) > held_bytes(largest))
+            largest = each;
+    return largest;
+}
+
+static bool has_room(struct http *http)
+{
+    size_t bytes = 0;
+
+    FOR_EACH_CONNECTION (each, http)
+        bytes += held_bytes(each);
+    return bytes - held_bytes(largest_holder(http)) < MOST_HELD_BYTES;
+}
+
+static struct connection *newest_waiting(struct http *http)
+{
+    struct connection *newest = NULL;
+
+    FOR_EACH_CONNECTION (each, http)
+        if (each->waiting && (!newest || each->number > newest->number))
+            newest = each;
+    return newest;
+}
+
+/* The newest goes first, so that a crowd of stalled clients does not stand in its way. */
+static void answer_waiting(struct http *http)
+{
+    for (struct connection *next; (next = newest_waiting(http)) && has_room(http);) {
+        struct evhttp_request *request = next->waiting;
+
+        next->waiting = NULL;
+        http->handler(request, http->owner);
+        next->reply_bytes = unsent_bytes(next);
+        next->unsent_bytes = SIZE_MAX;
+    }
+}
+
+static void on_request(struct evhttp_request *request, void *owner)
+{
+    struct http *http = owner;
+    struct bufferevent *stream =
+        evhttp_connection_get_bufferevent(evhttp_request_get_connection(request));
+
+    FOR_EACH_CONNECTION (each, http)
+        if (each->stream == stream)
+            each->waiting = request;
+    answer_waiting(http);
+}
+
+/* Frees what is finished, and while there is no room, drops the clients that have stalled. */
+static void sweep(void *owner)
+{
+    struct http *http = owner;
+    bool is_crowded = !has_room(http);
+
+    FOR_EACH_CONNECTION (each, http) {
+        size_t unsent = unsent_bytes(each);
+        if (!is_open(each) || (is_crowded && unsent > 0 && unsent == each->unsent_bytes)) {
+            release(http, each);
+            continue;
+        }
+        http->has_freed |= unsent == 0 && each->unsent_bytes > 0;
+        each->unsent_bytes = unsent;
+        timer_start(http->sweep, SWEEP_MS);
+    }
+    if (http->crowded_sweeps >= MOST_CROWDED_SWEEPS && !has_room(http))
+        release(http, largest_holder(http));
+#ifdef __GLIBC__
+    if (http->has_freed)
+        malloc_trim(0);
+#endif
+    http->has_freed = false;
+    answer_waiting(http);
+    http->crowded_sweeps = newest_waiting(http) ? http->crowded_sweeps + 1 : 0;
+}
+
 /* The oldest connection makes room for the newest, so stalled clients cannot lock others out. */
 static struct bufferevent *admit(struct event_base *base, void *owner)
 {
     struct http *http = owner;
     struct connection *slot = closed_or_oldest(http);
 
-    if (is_open(slot))
-        bufferevent_trigger_event(slot->stream, BEV_EVENT_READING | BEV_EVENT_TIMEOUT, 0);
-    if (slot->stream)
-        bufferevent_decref(slot->stream);
-
+    release(http, slot);
+    if (!timer_is_running(http->sweep))
+        timer_start(http->sweep, SWEEP_MS);
     slot->stream = allocated(bufferevent_socket_new(base, -1, 0));
     slot->number = http->accepted_count++;
     bufferevent_incref(slot->stream);
@@ -124,12 +247,14 @@ static struct evconnlistener *bind_to(struct event_base *base, const char *addre
     struct evconnlistener *listener = evconnlistener_new_bind(
         base, NULL, NULL, LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE,
         BACKLOG, found->ai_addr, (int)found->ai_addrlen);
-    if (listener)
-        setsockopt(evconnlistener_get_fd(listener), IPPROTO_TCP, TCP_NODELAY, &(int){1},
-                   sizeof(int));
-    else
+    if (listener) {
+        int fd = evconnlistener_get_fd(listener);
+        setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+        setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){MOST_KERNEL_BYTES}, sizeof(int));
+    } else {
         error_set(error, EX_CONFIG, "cannot listen on %s: %s; choose another with --listen",
                   address, strerror(errno));
+    }
     freeaddrinfo(found);
     return listener;
 }
@@ -143,13 +268,16 @@ struct http *http_listen(struct event_base *base, const char *address, http_hand
 
     struct http *http = allocate(1, sizeof *http);
     describe_address(http, evconnlistener_get_fd(listener));
+    http->handler = handler;
+    http->owner = owner;
+    http->sweep = timer_new(base, sweep, http);
     http->server = allocated(evhttp_new(base));
     evhttp_set_allowed_methods(http->server, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD | EVHTTP_REQ_POST);
     evhttp_set_max_headers_size(http->server, MOST_HEADER_BYTES);
     evhttp_set_max_body_size(http->server, MOST_BODY_BYTES);
     evhttp_set_timeout(http->server, SILENCE_SECONDS);
     evhttp_set_bevcb(http->server, admit, http);
-    evhttp_set_gencb(http->server, handler, owner);
+    evhttp_set_gencb(http->server, on_request, http);
     allocated(evhttp_bind_listener(http->server, listener));
     return http;
 }
@@ -158,9 +286,10 @@ void http_free(struct http *http)
 {
     if (!http)
         return;
+    FOR_EACH_CONNECTION (each, http)
+        release(http, each);
     evhttp_free(http->server);
-    for (size_t i = 0; i < MOST_CONNECTIONS && http->connections[i].stream; i++)
-        bufferevent_decref(http->connections[i].stream);
+    timer_free(http->sweep);
     free(http->url);
     free(http);
 }

@@ -14,6 +14,7 @@ enum {
 
 struct http;
 
+/* It must reply before it returns. */
 typedef void http_handler(struct evhttp_request *request, void *owner);
 
 /* `address` is PORT (on loopback), HOST:PORT or [IPV6]:PORT. Returns NULL if it cannot listen. */
