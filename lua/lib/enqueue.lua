@@ -12,8 +12,10 @@ local function last_in_run(delayed, due, step)
         reach = due + 2 * count * step
         count = redis.call('ZCOUNT', delayed, due, reach + 1000 * step)
     until count == known
-    return count > 0
-        and redis.call('ZREVRANGEBYSCORE', delayed, reach, due, 'WITHSCORES', 'LIMIT', 0, 1)[2]
+
+    local rank = count > 0 and redis.call('ZCOUNT', delayed, '-inf', reach) - 1 or -1
+    local last = rank >= 0 and tonumber(redis.call('ZRANGE', delayed, rank, rank, 'WITHSCORES')[2])
+    return last and last >= due and last
 end
 
 -- Adds the payloads jobs[first..], 1000 at most, in order. `when` is '' for now, '+MS' for a

@@ -11,7 +11,8 @@ YEAR_2099 = 4070908800
 
 
 def pipe(app, before, flags, after=""):
-    return app.runner.start("sh", "-c", f"{before} | {BIN}/dispatch --each {flags} j n={{}} {after}")
+    command = f"{before} | {BIN}/dispatch --each {flags} j n={{}} {after}"
+    return app.runner.start("sh", "-c", command)
 
 
 def stream_two(app, queue, gate, flags):
