@@ -266,8 +266,18 @@ static void deliver(struct redis_link *link, struct redis_request *request, redi
     }
 }
 
+static void renew_reader(struct redis_link *link)
+{
+    if (link->reader)
+        redisReaderFree(link->reader);
+    link->reader = allocated(redisReaderCreate());
+    link->reader->maxbuf = 4 << 20;
+}
+
 static void read_replies(struct redis_link *link)
 {
+    bool is_oversized = link->reader && link->reader->len > link->reader->maxbuf;
+
     while (link->reader) {
         void *reply = NULL;
         if (redisReaderGetReply(link->reader, &reply) != REDIS_OK) {
@@ -275,8 +285,12 @@ static void read_replies(struct redis_link *link)
                             "rediss://)");
             return;
         }
-        if (!reply)
+        if (!reply) {
+            /* hiredis would keep the room of a huge reply until the next one comes. */
+            if (is_oversized && link->reader->ridx < 0 && link->reader->pos == link->reader->len)
+                renew_reader(link);
             return;
+        }
 
         struct redis_request *request = request_list_take(&link->sent);
         if (request) {
@@ -347,8 +361,7 @@ static void on_dialled(void *owner, int fd, const char *problem)
     dial_free(link->dial);
     link->dial = NULL;
     link->stream = stream_new(settings->base, fd, &listener, link);
-    link->reader = allocated(redisReaderCreate());
-    link->reader->maxbuf = 4 << 20;
+    renew_reader(link);
     link->progress_sent = 0;
     if (!settings->tls) {
         greet(link);
