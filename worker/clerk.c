@@ -71,6 +71,7 @@ static struct job *job_of(const struct clerk *clerk, const struct handover_step 
     job->name = payload_name(&job->payload);
     job->attempt = larger(1, job->payload.attempt_count);
     job->timeout_ms = HOOK_TIMEOUT_MS;
+    job->allowed_until_ms = NEVER;
 
     /* The hooks may be what ended the last try, so they get only one. */
     struct span reason = value_member_text(record->summary, "reason", &space);
