@@ -22,7 +22,7 @@ local function add(list, event, most)
 end
 
 local function record(state, own_history, event, marks, instant, upcoming)
-    if tonumber(instant) > (read_seen(state, now) or 0) then
+    if tonumber(instant) > (read_seen(state, now, instant) or 0) then
         redis.call('HMSET', state, 'seen', instant, 'next', upcoming)
     elseif string.find(marks, 's') then
         return

@@ -4,7 +4,7 @@
 #include "schedule/timetable.h"
 
 enum {
-    /* An instant that a running scheduler gets to within this is late, not missed. */
+    /* An instant that a scheduler gets to within this is late, not missed. */
     USUAL_LATENESS = MINUTE,
     /* A clock that goes back by more was wrong before, and waiting for it would stop everything. */
     LONGEST_SETBACK = 3 * HOUR,

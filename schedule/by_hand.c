@@ -4,12 +4,8 @@
 #include "schedule/run.h"
 #include "schedule/verb.h"
 
+#include <err.h>
 #include <signal.h>
-
-enum {
-    /* Long enough to find out whether a lapsed lock's holder lives. */
-    SETTLING_MS = RECLAIM_WAIT_MS + 1000,
-};
 
 static const int STOP_SIGNALS[] = {SIGTERM, SIGINT, SIGQUIT, SIGHUP, 0};
 
@@ -39,7 +35,7 @@ int verb_test(struct invocation *call, struct error *error)
                                    [TASK_MISSED] = EX_UNAVAILABLE};
     struct site *site = &call->site;
     struct run_spec spec = {call->timetable, invocation_task(call, error),
-                            .patience_ms = SETTLING_MS};
+                            .patience_ms = lease_reconnect_ms(LOCK_LEASE_MS)};
     struct trial trial = {0};
 
     if (!spec.task || site_connect(site, error) < 0)
@@ -92,7 +88,9 @@ static void start_process(struct holding *holding)
 
     holding->process =
         process_start(holding->call->site.guards, &spec, &listener, holding, holding->error);
-    if (!holding->process)
+    if (holding->process)
+        lock_attach(holding->lock, holding->process);
+    else
         finish(holding);
 }
 
@@ -125,10 +123,11 @@ static void on_lost(void *owner, const char *reason)
     process_stop(holding->process);
 }
 
-static void on_extended(void *owner)
+/* There is no log, as stdout is the command's. */
+static void on_notice(void *owner, const char *text)
 {
-    struct holding *holding = owner;
-    process_allow_until(holding->process, lock_safe_until_ms(holding->lock));
+    const struct holding *holding = owner;
+    warnx("%s: %s", holding->call->operand, text);
 }
 
 static void on_holding_signal(evutil_socket_t signal, UNUSED short what, void *owner)
@@ -150,7 +149,7 @@ static void try_again(void *owner)
 
 int verb_lock(struct invocation *call, struct error *error)
 {
-    static const struct lock_listener listener = {on_answer, on_lost, on_extended};
+    static const struct lock_listener listener = {on_answer, on_lost, on_notice};
     struct site *site = &call->site;
     struct holding holding = {.call = call, .error = error};
 
@@ -161,7 +160,7 @@ int verb_lock(struct invocation *call, struct error *error)
     error->status = 0;
     holding.deadline_ms = monotonic_ms() + call->settings.wait_ms;
     holding.retry = timer_new(site->base, try_again, &holding);
-    holding.lock = lock_new(site, call->operand, &listener, &holding);
+    holding.lock = lock_new(site, call->operand, LOCK_ANY_HOST, &listener, &holding);
     lock_try(holding.lock);
     loop_run_until(site->base, &holding.has_ended);
     site_settle(site);

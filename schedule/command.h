@@ -1,7 +1,7 @@
 /* One command of a task, running: its environment, and where its output goes. */
 #pragma once
 
-#include "core/process/process.h"
+#include "schedule/lock.h"
 #include "schedule/timetable.h"
 
 /* What a hook is told of the task's own command. */
@@ -20,12 +20,11 @@ struct command_spec {
     int64_t instant;
     struct command_result *result; /* COMMAND_RUN fills the tail; it must outlive the command */
     bool is_by_hand;
-    int64_t allowed_until_ms; /* as for a process */
+    struct lock *lock; /* that it must not run without; or NULL */
 };
 
 /* Returns NULL if it cannot even be tried. */
 struct command *command_start(struct guards *guards, const struct command_spec *spec,
                               command_callback *callback, void *owner, struct error *error);
 
-void command_allow_until(struct command *command, int64_t deadline_ms);
 void command_stop(struct command *command);

@@ -215,7 +215,8 @@ static int prepare(const struct verb *verb, const struct command_line *line,
     if (site->guards && config_open(line, &config, error) == 0 &&
         location_resolve_for(line, config, &(struct location_wish){.is_for_locks = true}, &location,
                              error) == 0)
-        site->store = store_new(site->base, &location, SITE_REDIS_TIMEOUT_MS, error);
+        site->store =
+            store_new(site->base, &location, lease_redis_timeout_ms(LOCK_LEASE_MS), error);
     location_free(&location);
     if (!site->store || verb->need == NEEDS_REDIS) {
         document_free(config);

@@ -4,6 +4,11 @@
 
 #include <stdlib.h>
 
+enum {
+    /* For the hooks of an aborted run. Supervisors send KILL some time after the grace. */
+    HOOK_GRACE_MS = 10000
+};
+
 static const enum task_command commands[STAGE_END] = {
     [STAGE_WHEN] = COMMAND_WHEN,
     [STAGE_SKIP] = COMMAND_SKIP,
@@ -59,16 +64,24 @@ void run_conclude(struct run *run, enum task_status status, int exit_status, cha
     run_advance(run);
 }
 
+/* Takes over `reason`. */
+static void fail_unstarted(struct run *run, int exit_status, char *reason)
+{
+    run->is_committed = true;
+    run->stage = STAGE_ACTION;
+    run_conclude(run, TASK_FAILED, exit_status, reason);
+}
+
 /* A filter that gives no verdict of its own keeps the task from starting. */
 static void end_filter(struct run *run, const struct process_end *end)
 {
     const char *name = task_command_names[commands[run->stage]];
 
-    if (run->is_aborted)
+    if (run->haste >= HASTE_ABORTED)
         run_go_to(run, run->stage);
     else if (end->cause != PROCESS_EXITED || end->status == 126 || end->status == 127 ||
              (run->task->is_bridge && end->status != 0))
-        run_pass(run, TASK_FAILED, JOURNAL_HISTORY, text_format("%s: %s", name, end->description));
+        fail_unstarted(run, end->status, text_format("%s: %s", name, end->description));
     else if ((end->status == 0) == (run->stage == STAGE_SKIP))
         run_pass(run, TASK_SKIPPED, JOURNAL_HISTORY, text_format("%s: %s", name, end->description));
     else
@@ -114,7 +127,7 @@ static void start_command(struct run *run)
         .instant = instant,
         .result = &run->result,
         .is_by_hand = !run->spec.instant,
-        .allowed_until_ms = run->lock ? lock_safe_until_ms(run->lock) : NEVER,
+        .lock = run->stage <= STAGE_ACTION ? run->lock : NULL,
     };
     struct error error;
 
@@ -129,11 +142,16 @@ static void start_command(struct run *run)
                                                   .description = error.message});
 }
 
+static bool may_run_command(const struct run *run)
+{
+    return run->stage <= STAGE_ACTION ? !run->stop_reason : run->haste != HASTE_CUT_SHORT;
+}
+
 void run_stop_for(struct run *run, const char *reason)
 {
     if (!run->stop_reason)
         run->stop_reason = text_copy(reason);
-    if (run->command && (run->is_aborted || run->stage <= STAGE_ACTION))
+    if (run->command && !may_run_command(run))
         command_stop(run->command);
 }
 
@@ -155,7 +173,7 @@ static void start_hook(struct run *run)
 {
     bool has_failed = run->outcome == TASK_FAILED;
 
-    if (run->is_aborted || run->stage == (has_failed ? STAGE_ON_SUCCESS : STAGE_ON_FAILURE))
+    if (!may_run_command(run) || run->stage == (has_failed ? STAGE_ON_SUCCESS : STAGE_ON_FAILURE))
         run_advance(run);
     else
         start_command(run);
@@ -176,6 +194,7 @@ static void end(struct run *run)
     run->callback(run->owner, run->outcome);
     timetable_release(run->spec.timetable);
     timer_free(run->step);
+    timer_free(run->hook_grace);
     buffer_free(&run->result.tail);
     free(run->claimant);
     free(run->start_remark);
@@ -204,10 +223,15 @@ static void enter_stage(void *owner)
     };
     struct run *run = owner;
 
-    if (run->is_withdrawn && !run->is_committed && run->stage != STAGE_END)
+    if (run->haste != HASTE_NONE && !run->is_committed && run->stage != STAGE_END)
         run_pass(run, TASK_SKIPPED, JOURNAL_LOG_ONLY, text_copy("this scheduler is stopping"));
     else
         entrances[run->stage](run);
+}
+
+static void end_hook_grace(void *owner)
+{
+    run_abort(owner);
 }
 
 struct run *run_new(struct site *site, const struct run_spec *spec, run_callback *callback,
@@ -221,6 +245,7 @@ struct run *run_new(struct site *site, const struct run_spec *spec, run_callback
         .task = spec->task,
         .claimant = identity_new(),
         .step = timer_new(site->base, enter_stage, run),
+        .hook_grace = timer_new(site->base, end_hook_grace, run),
         .callback = callback,
         .owner = owner,
     };
@@ -237,11 +262,14 @@ void run_start(struct run *run, bool is_awaited)
 
 void run_withdraw(struct run *run)
 {
-    run->is_withdrawn = true;
+    if (run->haste == HASTE_NONE)
+        run->haste = HASTE_WITHDRAWN;
 }
 
 void run_abort(struct run *run)
 {
-    run->is_withdrawn = run->is_aborted = true;
+    run->haste = run->haste < HASTE_ABORTED ? HASTE_ABORTED : HASTE_CUT_SHORT;
+    if (run->haste == HASTE_ABORTED)
+        timer_start(run->hook_grace, HOOK_GRACE_MS);
     run_stop_for(run, "the scheduler had to stop");
 }

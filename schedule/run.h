@@ -26,5 +26,5 @@ void run_start(struct run *run, bool is_awaited);
 /* Ends a started run early unless it has been claimed, and leaves the instant to others. */
 void run_withdraw(struct run *run);
 
-/* Also stops whatever it is running, and runs no more of its commands. */
+/* Also stops the task. The hooks after it get a short while, which a second call ends. */
 void run_abort(struct run *run);

@@ -1,5 +1,6 @@
 /* The stages of a run that ask Redis: whether it is held back, its claim, its lock, its push. */
 #include "core/app/identity.h"
+#include "core/app/log.h"
 #include "core/store/fleet.h"
 #include "core/store/push.h"
 #include "schedule/run_state.h"
@@ -15,9 +16,9 @@ static void send_request(struct run *run, struct redis_request *request, redis_c
 
 static void retry_or_miss(struct run *run, const char *problem, int64_t wait_ms)
 {
-    if (!run->is_withdrawn && monotonic_ms() + wait_ms < run->deadline_ms)
+    if (run->haste == HASTE_NONE && monotonic_ms() + wait_ms < run->deadline_ms)
         timer_start(run->step, wait_ms);
-    else if (run->is_withdrawn && !run->is_committed)
+    else if (run->haste != HASTE_NONE && !run->is_committed)
         run_go_to(run, run->stage);
     else
         run_pass(run, TASK_MISSED, JOURNAL_HISTORY_ONCE, text_copy(problem));
@@ -113,6 +114,28 @@ void run_ask_about_pause(struct run *run)
     send_request(run, scheduling_control(run->site->store, run->task->name), on_control);
 }
 
+/* This wait is our own choice, so it makes no instant too late unless the next one comes. */
+static void wait_for_holder(struct run *run, const char *reason)
+{
+    if (!run->has_waited_for_holder) {
+        int64_t wait_ms = lease_max_silence_ms(LOCK_LEASE_MS) + LEASE_WATCH_INTERVAL_MS;
+        int64_t next =
+            run->spec.instant ? timing_next(&run->task->timing, run->spec.instant) : NEVER;
+
+        if (next != NEVER)
+            wait_ms = smaller(wait_ms, next * 1000 - unix_ms());
+        run->deadline_ms = larger(run->deadline_ms, monotonic_ms() + wait_ms);
+        run->has_waited_for_holder = true;
+        if (!run->spec.instant)
+            log_info("%s: waiting a few seconds: %s", run->task->name, reason);
+    }
+    /* Nobody else would run a claimed instant, so a first signal to stop does not end the wait. */
+    if (run->haste == HASTE_WITHDRAWN && monotonic_ms() < run->deadline_ms)
+        timer_start(run->step, LOCK_RETRY_MS);
+    else
+        retry_or_miss(run, reason, LOCK_RETRY_MS);
+}
+
 static void on_lock_answer(void *owner, enum lock_answer answer, const char *detail)
 {
     struct run *run = owner;
@@ -122,7 +145,9 @@ static void on_lock_answer(void *owner, enum lock_answer answer, const char *det
             run->start_remark = text_format(
                 "its lock had lapsed, as %s was killed, frozen or cut off from Redis", detail);
         run_advance(run);
-    } else if (answer != LOCK_BUSY) {
+    } else if (answer == LOCK_UNSETTLED) {
+        wait_for_holder(run, detail);
+    } else if (answer == LOCK_UNREACHABLE) {
         retry_or_miss(run, detail, LOCK_RETRY_MS);
     } else if (run->stage == STAGE_LOCK) {
         run_pass(run, TASK_SKIPPED, JOURNAL_HISTORY, text_format("its lock is held by %s", detail));
@@ -133,21 +158,15 @@ static void on_lock_answer(void *owner, enum lock_answer answer, const char *det
     }
 }
 
-static void on_lock_extended(void *owner)
-{
-    struct run *run = owner;
-
-    if (run->command)
-        command_allow_until(run->command, lock_safe_until_ms(run->lock));
-}
-
 static void on_lock_lost(void *owner, const char *reason)
 {
-    struct run *run = owner;
+    run_stop_for(owner, reason);
+}
 
-    run_stop_for(run, reason);
-    if (run->stage > STAGE_ACTION)
-        on_lock_extended(run);
+static void on_lock_notice(void *owner, const char *text)
+{
+    const struct run *run = owner;
+    log_warning("%s: %s", run->task->name, text);
 }
 
 /* Hosts come to this instant one at a time, so each finds it run before it starts later tasks. */
@@ -161,7 +180,7 @@ void run_take_turn(struct run *run)
     }
     char *scope = text_format("%s@@%" PRId64, run->task->name, run->spec.instant);
     if (!run->turn)
-        run->turn = lock_new(run->site, scope, &listener, run);
+        run->turn = lock_new(run->site, scope, LOCK_ANY_HOST, &listener, run);
     free(scope);
     lock_try(run->turn);
 }
@@ -211,7 +230,7 @@ void run_claim(struct run *run)
 
 void run_take_lock(struct run *run)
 {
-    static const struct lock_listener listener = {on_lock_answer, on_lock_lost, on_lock_extended};
+    static const struct lock_listener listener = {on_lock_answer, on_lock_lost, on_lock_notice};
 
     if (!run->task->is_without_overlapping || run->task->job) {
         run_advance(run);
@@ -220,7 +239,7 @@ void run_take_lock(struct run *run)
     if (!run->lock)
         run->lock =
             lock_new(run->site, run->task->lock_scope ? run->task->lock_scope : run->task->scope,
-                     &listener, run);
+                     run->task->is_per_host ? LOCK_THIS_HOST : LOCK_ANY_HOST, &listener, run);
     lock_try(run->lock);
 }
 

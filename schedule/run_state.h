@@ -23,6 +23,14 @@ enum stage {
     STAGE_END,
 };
 
+/* How far the scheduler has come in stopping. Each includes those before it. */
+enum haste {
+    HASTE_NONE,
+    HASTE_WITHDRAWN, /* it ends early unless it is committed */
+    HASTE_ABORTED,   /* the task is stopped, and only the hooks after it may run */
+    HASTE_CUT_SHORT, /* nothing may run */
+};
+
 struct run {
     struct site *site;
     struct run_spec spec;
@@ -34,8 +42,9 @@ struct run {
     struct timer *step;  /* enters `stage` */
     int64_t deadline_ms; /* for waiting on Redis */
     bool is_committed;   /* a claim may have been made, so no one else would run the instant */
-    bool is_withdrawn;
-    bool is_aborted;
+    bool has_waited_for_holder;
+    enum haste haste;
+    struct timer *hook_grace;
     struct lock *turn;
     struct lock *lock;
     struct command *command;

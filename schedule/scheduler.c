@@ -96,6 +96,8 @@ static void reload(struct scheduler *scheduler)
 static void abort_runs(void *owner)
 {
     struct scheduler *scheduler = owner;
+
+    timer_stop(scheduler->grace);
     runs_each(scheduler->runs, run_abort);
 }
 
@@ -164,7 +166,6 @@ static void on_connected(void *owner, struct redis_result *result)
         scheduler->error->status = EX_UNAVAILABLE;
         scheduler->is_stopping = true;
     } else if (outage_note(&scheduler->site->outage, result)) {
-        scheduler->site->connected_ms = monotonic_ms();
         start_ticking(scheduler);
     } else {
         timer_start(scheduler->errand, OUTAGE_RETRY_MS);

@@ -5,9 +5,7 @@
 
 int site_connect(struct site *site, struct error *error)
 {
-    int status = redis_connect_and_wait(site->store->redis, error);
-    site->connected_ms = monotonic_ms();
-    return status;
+    return redis_connect_and_wait(site->store->redis, error);
 }
 
 void site_settle(struct site *site)

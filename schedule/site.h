@@ -2,13 +2,8 @@
 #pragma once
 
 #include "core/process/guards.h"
-#include "core/redis/outage.h"
+#include "core/redis/lease_watch.h"
 #include "core/store/scheduling.h"
-
-/* Silence counts as an outage early enough to reconnect and renew within a lock's lease. */
-enum {
-    SITE_REDIS_TIMEOUT_MS = 1500
-};
 
 struct site {
     struct event_base *base;
@@ -16,8 +11,13 @@ struct site {
     struct guards *guards;
     struct journal *journal;
     struct outage outage;
-    int64_t connected_ms; /* monotonic: when Redis first answered */
-    size_t lock_count;    /* with those that are being released */
+    size_t lock_count; /* with those that are being released */
+
+    /* What the replies about locks have shown of their server. */
+    struct lease_watch watch;
+    int64_t steady_since_ms; /* of the connection that answered the last try; 0 before any */
+    uint64_t doubt_digest;   /* of the last lock_state.doubt */
+    int64_t doubted_ms;      /* monotonic: when we first saw that one */
 };
 
 /* For a short-lived command, which does not wait for Redis to come up. */

@@ -93,8 +93,8 @@ static int break_lock(struct invocation *call, const char *host, int *count, str
 {
     struct store *store = call->site.store;
     char *scope = task_scope(call->operand, host);
-    redisReply *reply =
-        redis_call(store->redis, scheduling_lock(store, scope, LOCK_BREAK, ""), error);
+    struct lock_request request = {.action = LOCK_BREAK, .owner = ""};
+    redisReply *reply = redis_call(store->redis, scheduling_lock(store, scope, &request), error);
 
     free(scope);
     if (!reply)

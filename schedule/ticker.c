@@ -102,8 +102,7 @@ static void survey(struct ticker *ticker, size_t index, int64_t seen)
 {
     const struct task *task = &ticker->timetable->tasks[index];
     struct place *place = &ticker->places[index];
-    bool catches_up = task->catch_up_ms > 0 && !place->was_due;
-    int64_t oldest = catches_up ? (unix_ms() - task->catch_up_ms + 999) / 1000 : NEVER;
+    int64_t oldest = place->was_due ? NEVER : (unix_ms() + 999) / 1000 - agenda_lateness(task);
 
     place->has_surveyed = true;
     if (seen > 0 && seen < place->joined)

@@ -33,27 +33,39 @@ char *scheduling_claims_beside(struct store *store, const char *queue, const cha
 }
 
 struct redis_request *scheduling_lock(struct store *store, const char *scope,
-                                      enum lock_action action, const char *owner)
+                                      const struct lock_request *lock)
 {
     static const char *const names[] = {
-        [LOCK_TAKE_ANY] = "take-any",   [LOCK_TAKE_FREE] = "take-free",
-        [LOCK_TAKE_NONE] = "take-none", [LOCK_RENEW] = "renew",
-        [LOCK_RELEASE] = "release",     [LOCK_BREAK] = "break",
+        [LOCK_TAKE] = "take",
+        [LOCK_RENEW] = "renew",
+        [LOCK_RELEASE] = "release",
+        [LOCK_BREAK] = "break",
     };
     struct redis_request *request = redis_script(&script_task_lock);
 
     schedule_add_key(request, store, "lock", scope);
     schedule_add_key(request, store, "history", NULL);
-    redis_add(request, span_of(names[action]));
-    redis_add(request, span_of(owner));
+    schedule_add_key(request, store, "server", NULL);
+    redis_add(request, span_of(names[lock->action]));
+    redis_add(request, span_of(lock->owner));
     redis_add_integer(request, LOCK_LEASE_MS);
+    redis_add_integer(request, lock->since_ms);
+    redis_add(request, lock->abandoned_expiry);
+    redis_add(request, lock->settled_doubt);
+    redis_add_integer(request, lock->has_reconnected);
     return request;
 }
 
 struct lock_state scheduling_read_lock(const redisReply *reply)
 {
-    return (struct lock_state){reply_span(reply_at(reply, 0)), reply_integer(reply_at(reply, 1)),
-                               reply_span(reply_at(reply, 2))};
+    return (struct lock_state){
+        .holder = reply_span(reply_at(reply, 0)),
+        .lapsed_expiry = reply_span(reply_at(reply, 1)),
+        .doubt = reply_span(reply_at(reply, 2)),
+        .server_ms = reply_integer(reply_at(reply, 3)),
+        .since_ms = reply_integer(reply_at(reply, 4)),
+        .predecessor = reply_span(reply_at(reply, 5)),
+    };
 }
 
 int64_t scheduling_steady_since_ms(struct store *store)

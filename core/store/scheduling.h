@@ -14,25 +14,37 @@ struct redis_request *scheduling_claim(struct store *store, const char *scope, i
 char *scheduling_claims_beside(struct store *store, const char *queue, const char *scope);
 
 enum lock_action {
-    LOCK_TAKE_ANY, /* free or lapsed */
-    LOCK_TAKE_FREE,
-    LOCK_TAKE_NONE, /* only learns who has it */
-    LOCK_RENEW,     /* also after it has lapsed or Redis has lost it, unless it was taken */
+    LOCK_TAKE,
+    LOCK_RENEW, /* also after it has lapsed or Redis has lost it, unless it was taken */
     LOCK_RELEASE,
     LOCK_BREAK, /* whoever has it; that holder's next renewal fails */
 };
 
+/* core/redis/lease_timing.h derives the rest from it. Every scheduler must use the same. */
 enum {
     LOCK_LEASE_MS = 5000
 };
 
+/* The time and the spans repeat parts of an earlier lock_state, and may be absent. */
+struct lock_request {
+    enum lock_action action;
+    const char *owner;
+    int64_t since_ms;             /* to renew */
+    struct span abandoned_expiry; /* to take a lapsed lock whose holder has had its time */
+    struct span settled_doubt;    /* to say that the holders of lost locks have had theirs */
+    bool has_reconnected;         /* since the last take */
+};
+
 struct redis_request *scheduling_lock(struct store *store, const char *scope,
-                                      enum lock_action action, const char *owner);
+                                      const struct lock_request *lock);
 
 struct lock_state {
-    struct span holder; /* empty if there is none */
-    bool is_live;
-    struct span predecessor; /* who had it until this call gave it to `holder`; may be empty */
+    struct span holder;        /* empty if there is none, like the other texts */
+    struct span lapsed_expiry; /* if the holder's lease has ended */
+    struct span doubt;         /* names an event in which the server may have lost locks */
+    int64_t server_ms;
+    int64_t since_ms;        /* if the caller has it */
+    struct span predecessor; /* who had it until this call gave it to `holder` */
 };
 
 struct lock_state scheduling_read_lock(const redisReply *reply);

@@ -26,7 +26,7 @@ from support.puppets import Puppets  # noqa: E402
 from support.queues import Queue  # noqa: E402
 from support.relay import Relay  # noqa: E402
 from support.runner import Runner  # noqa: E402
-from support.schedule import Schedule  # noqa: E402
+from support.schedule import Schedule, mark_as_known  # noqa: E402
 from support.sentinel import Sentinels  # noqa: E402
 from support.server import RedisServer  # noqa: E402
 from support.setups import SETUPS  # noqa: E402
@@ -137,7 +137,8 @@ def app(runner):
 
 
 @pytest.fixture
-def schedule(app, ledger):
+def schedule(app, ledger, server):
+    mark_as_known(server)
     return Schedule(app, ledger)
 
 

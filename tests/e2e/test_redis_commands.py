@@ -11,8 +11,8 @@ from support.queues import Counts
 
 # Connecting needs no permission for the first two, and only sentinels get the third.
 UNGUARDED = {"AUTH", "HELLO", "SENTINEL"}
-# Only `doctor` and the search for a proxy's shards send these.
-INQUIRIES = {"INFO", "CONFIG"}
+# Only `doctor` sends this.
+INQUIRIES = {"CONFIG"}
 # Without one of these a program does not get as far as asking what else it lacks.
 FOR_CONNECTING = {"PING", "SELECT", "ROLE", "CLUSTER", "ASKING"}
 
@@ -107,7 +107,7 @@ def test_the_documented_acl_has_the_commands_in_use_and_no_others(manual):
 
 def test_doctor_names_each_command_that_a_user_lacks(app, new_server):
     server = new_server(append_only=True)
-    app.use(acl.add_user(server, "+info"))
+    app.use(acl.add_user(server))
     app.ctl("doctor")
 
     for command in sorted(map(str.lower, acl.documented_commands() - FOR_CONNECTING)):

@@ -251,7 +251,7 @@ def test_the_end_of_grace_or_a_second_signal_stops_tasks_and_frees_their_locks(
     if not flags:
         scheduler.signal(signal.SIGINT)
     assert "had to stop" in scheduler.finish().wait_for("failed")["message"]
-    assert procfs.all_gone(task) and ledger.events() == ["start"]
+    assert procfs.all_gone(task) and ledger.events() == ["start", "after"]
     assert (schedule.listed()["t"]["last"], schedule.listed()["t"]["holder"]) == ("failed", None)
 
 

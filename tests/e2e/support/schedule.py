@@ -10,11 +10,19 @@ from typing import Any
 from .ledger import Ledger
 from .process import Process
 from .product import Product
+from .server import RedisServer
 from .waiting import eventually
 
 
 def seconds(text: str) -> int:
     return int(datetime.fromisoformat(text).timestamp())
+
+
+def mark_as_known(server: RedisServer) -> None:
+    """As if schedulers had used it before, which spares a test the wait for lost locks' holders."""
+    key = "queue-work:schedule:{tasks}:server"
+    server.client.hset(key, "run_id", server.client.info("server")["run_id"])
+    server.client.expire(key, 86400)
 
 
 class Scheduler(Process):
@@ -113,6 +121,9 @@ class Schedule:
     def test(self, task: str, status: int = 0) -> Scheduler:
         __tracebackhide__ = True
         return self.start("test", task).finish(status)
+
+    def lock(self, *arguments: Any, **options: Any) -> Process:
+        return self._app.start("queue-schedule", "lock", *arguments, **options)
 
     def __call__(self, *arguments: Any, **options: Any) -> Process:
         __tracebackhide__ = True
