@@ -1,6 +1,6 @@
 /* jobs and cancel: the jobs that are waiting or running. */
 #include "core/store/batches.h"
-#include "core/store/jobs.h"
+#include "core/store/cancel.h"
 #include "ctl/id_search.h"
 #include "ctl/listing.h"
 #include "proto/text.h"
@@ -118,8 +118,8 @@ const struct verb verb_jobs = {
     .run = run_jobs,
 };
 
-static int cancel_jobs(struct id_search *search, const struct store_queue *queue,
-                       struct sought_id *ids, size_t count, struct error *error)
+static int cancel_unfinished(struct id_search *search, const struct store_queue *queue,
+                             struct sought_id *ids, size_t count, struct error *error)
 {
     struct cancellation jobs[LOOKUP_MOST_IDS];
     struct sought_id *sought[LOOKUP_MOST_IDS]; /* for each of those */
@@ -132,7 +132,7 @@ static int cancel_jobs(struct id_search *search, const struct store_queue *queue
         }
     }
 
-    int status = jobs_cancel(queue, jobs, job_count, error);
+    int status = cancel_jobs(queue, jobs, job_count, error);
     for (size_t i = 0; i < job_count; i++) {
         sought[i]->is_found = jobs[i].result != CANCELLED_NOTHING;
         search->acted_count += sought[i]->is_found;
@@ -157,7 +157,7 @@ static int cancel_in_queue(void *owner, const struct store_queue *queue, struct 
             return -1;
         ids[i].is_found |= found > 0;
     }
-    return cancel_jobs(search, queue, ids, count, error);
+    return cancel_unfinished(search, queue, ids, count, error);
 }
 
 static int run_cancel(const struct invocation *call, struct error *error)

@@ -1,5 +1,6 @@
 /* clear, pause and resume. */
 #include "core/store/fleet.h"
+#include "core/store/remains.h"
 #include "ctl/verb.h"
 
 static int clear_queue(void *deleted, const struct store_queue *queue,
@@ -17,6 +18,8 @@ static int run_clear(const struct invocation *call, struct error *error)
         return -1;
 
     char **names = chosen_queues(call, list, error);
+    /* First, while no history can be that of a job which comes after the clearing. */
+    remains_delete_histories(call->store, names);
     int status = queues_count(call->store, names, clear_queue, &deleted, error);
     texts_free(names);
     if (status == 0 || deleted > 0)

@@ -1,52 +1,54 @@
--- clear: deletes up to 1000 of a queue's ready, delayed and reserved jobs.
--- KEYS: ready, notify, delayed, reserved, flows, expiries, batches
+-- clear: deletes up to 1000 each of a queue's reserved, delayed and ready jobs.
+-- KEYS: delayed, ready, reserved, notify, flows, expiries, batches
 -- Their flows count them as cancelled, and their batches push no callbacks.
--- Returns the number deleted; 0 once the queue is empty.
+-- Returns {for each of the three places: {the number deleted, the number left}; remains}.
 
 --#include clock
 --#include front
+--#include batch_silence
 --#include flow_cancel
+--#include remains
 
-local ready, notify, delayed, reserved = unpack(KEYS, 1, 4)
-local MOST = 1000
-local deleted = 0
+local delayed, ready, reserved, notify = unpack(KEYS, 1, 4)
+local MOST = 1000 -- for each place, so that a producer who fills one cannot shield the others
 
 open_flows(5, server_time())
 local has_flows = redis.call('EXISTS', flows.fields) == 1
 
 -- How many to delete from the front of a list or sorted set that holds `size`.
 local function condemn(range_command, key, size)
-    local count = math.min(size, MOST - deleted)
-    if has_flows then
-        local jobs = read_front(range_command, key, count)
-        for _, job in ipairs(jobs) do
-            local batch = cancel_flow(job)
-            if batch then
-                batch.is_cancelled, batch.callbacks = true, {}
-                batch.input = batch.input == 'open' and 'cut' or batch.input
-            end
+    local jobs = read_front(range_command, key, math.min(size, MOST))
+    for _, job in ipairs(jobs) do
+        local batch = has_flows and cancel_flow(job)
+        if batch then
+            silence_batch(batch)
         end
-        count = #jobs
+        note_remains(job)
     end
-    deleted = deleted + count
-    return count
+    return #jobs
 end
 
 local function clear_set(key)
-    local count = condemn('ZRANGE', key, redis.call('ZCARD', key))
+    local size = redis.call('ZCARD', key)
+    local count = condemn('ZRANGE', key, size)
     if count > 0 then
         redis.call('ZREMRANGEBYRANK', key, 0, count - 1)
     end
+    return {count, size - count}
 end
 
--- In the order that jobs move, so that none slips behind us.
-clear_set(delayed)
-local count = condemn('LRANGE', ready, redis.call('LLEN', ready))
-redis.call('LTRIM', ready, count, -1)
-redis.call('LTRIM', notify, count, -1)
-clear_set(reserved)
-if redis.call('EXISTS', ready) == 0 then
-    redis.call('DEL', notify)
+local function clear_ready()
+    local size = redis.call('LLEN', ready)
+    local count = condemn('LRANGE', ready, size)
+    redis.call('LTRIM', ready, count, -1)
+    if count == size then
+        redis.call('DEL', notify)
+    else
+        redis.call('LTRIM', notify, count, -1)
+    end
+    return {count, size - count}
 end
+
+local places = {clear_set(reserved), clear_set(delayed), clear_ready()}
 save_flows(ready, notify)
-return deleted
+return {places, remains}

@@ -1,5 +1,5 @@
 -- failed_remove: failed jobs are forgotten, or become ready again.
--- KEYS: failed, records, ready, notify, flows, expiries, batches
+-- KEYS: failed, records, ready, notify, flows, expiries, batches, claims (see handover.lua)
 -- ARGV: '0', then an id for each job to forget; or '1', then an id and a payload for each to
 --       retry. There are 1000 jobs at most.
 -- Returns the number of records that were still there.
@@ -44,6 +44,7 @@ if is_retry then
 end
 local removed = redis.call('ZREM', failed, unpack(ids))
 redis.call('HDEL', records, unpack(fields))
+redis.call('HDEL', KEYS[8], unpack(ids))
 if is_retry then
     for _, payload in ipairs(payloads) do
         revive_flow(payload)

@@ -5,19 +5,15 @@
 
 --#include clock
 --#include memory
---#include batch_changes
---#include result
---#include result_life
+--#include flow_lose
 
 local id, version = ARGV[1], tonumber(ARGV[2])
 open_flows(3, server_time())
 
-local keep, ending = read_result(id)
-if ending == 'pending' and field_expiry('r:' .. id) == version then
-    write_result(id, keep, 'lost', '', result_life(keep))
+if field_expiry('r:' .. id) == version then
+    lose_result(id)
 elseif field_expiry('b:' .. id) == version then
-    local batch = change_batch(id)
-    batch.lost = batch.lost + pending_in(batch)
+    lose_jobs_of(id)
 end
 pass_memory_limit(KEYS[2])
 save_flows(KEYS[1], KEYS[2])

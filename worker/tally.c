@@ -1,11 +1,15 @@
 #include "worker/tally.h"
 
 #include "core/app/clock.h"
+#include "core/store/remains.h"
 
 #include <stdlib.h>
 
 enum {
-    FLUSH_INTERVAL_MS = 1000
+    FLUSH_INTERVAL_MS = 1000,
+    /* In one call. */
+    MOST_RESULTS = 250,
+    ENOUGH_RESULT_BYTES = 512 << 10,
 };
 
 /* A `createdAt` from longer ago is more likely a wrong unit or clock than a wait. */
@@ -16,6 +20,8 @@ struct tally {
     struct stats stats;
     struct timer *flush; /* runs while `stats` has anything */
     int64_t unix_offset_ms;
+    struct redis_request *results; /* or NULL */
+    size_t result_bytes;
 };
 
 static void on_flush(void *owner);
@@ -31,16 +37,38 @@ struct tally *tally_new(struct event_base *base, const struct store_queue *queue
 
 void tally_free(struct tally *tally)
 {
-    if (tally)
-        timer_free(tally->flush);
+    if (!tally)
+        return;
+    timer_free(tally->flush);
+    redis_request_free(tally->results);
     free(tally);
+}
+
+static void send_results(struct tally *tally, redis_callback *callback, void *owner)
+{
+    redis_send(tally->queue->store->redis, tally->results, callback, owner);
+    tally->results = NULL;
+    tally->result_bytes = 0;
+}
+
+static void add_result(struct tally *tally, const struct job *job)
+{
+    remains_add_result(&tally->results, tally->queue, &job->payload);
+    if (!tally->results)
+        return;
+    tally->result_bytes += job->result.size;
+    if (tally->results->key_count >= MOST_RESULTS || tally->result_bytes >= ENOUGH_RESULT_BYTES)
+        send_results(tally, NULL, NULL);
 }
 
 static void send_stats(struct tally *tally, redis_callback *callback, void *owner)
 {
     const struct store_queue *queue = tally->queue;
 
-    redis_send(queue->store->redis, stats_recording(queue, &tally->stats), callback, owner);
+    redis_send(queue->store->redis, stats_recording(queue, &tally->stats),
+               tally->results ? NULL : callback, owner);
+    if (tally->results)
+        send_results(tally, callback, owner);
     tally->stats = (struct stats){0};
     timer_stop(tally->flush);
 }
@@ -85,6 +113,8 @@ void tally_add(struct tally *tally, const struct job *job, enum settle_result re
     if (!timer_is_running(tally->flush))
         start_interval(tally);
 
+    if (job->payload.flow.data)
+        add_result(tally, job);
     tally->stats.outcomes[job_fate(job, result)]++;
     if (job->duration_ms < 0)
         return;

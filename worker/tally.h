@@ -1,6 +1,7 @@
 /*
  * Counts what becomes of one queue's jobs, and records that once a second while anything happens.
- * It is only statistics: counts that Redis does not take are dropped, never sent twice.
+ * It is only statistics: counts that Redis does not take are dropped, never sent twice. The same
+ * flush has Redis free those jobs' results on time, or else a later flow frees them.
  */
 #pragma once
 

@@ -2,16 +2,17 @@
 
 #include "core/app/clock.h"
 #include "core/app/identity.h"
+#include "core/store/census.h"
 #include "core/store/fleet.h"
 #include "core/store/flows.h"
+#include "core/store/remains.h"
 #include "core/store/survey.h"
 #include "lua/scripts.h"
 
 #include <stdlib.h>
 
 enum {
-    PAGE_SIZE = 50,
-    CANCEL_ROUNDS = 3,
+    PAGE_SIZE = 50
 };
 
 struct batch_status batch_status_of(const redisReply *row)
@@ -169,25 +170,57 @@ int batch_close(const struct store_queue *queue, const struct job_options *optio
     return close_as(queue, options->batch, why, options->replicas, error) < 0 ? -1 : 0;
 }
 
+struct deletion {
+    const struct store_queue *queue;
+    int64_t count;
+};
+
+static int note_deleted(void *owner, const redisReply *step, struct error *error)
+{
+    struct deletion *deletion = owner;
+
+    deletion->count += reply_integer(reply_at(step, 2));
+    return remains_settle(deletion->queue, reply_at(step, 3), 0, error);
+}
+
+/*
+ * A job that is retried meanwhile can slip behind a census, but it changes the batch's version. So
+ * only after a census that has left the version as it was are any jobs that remain lost.
+ */
+static int delete_jobs(struct deletion *deletion, const char *id, struct error *error)
+{
+    struct span batch = span_of(id);
+    struct census census = {&script_batch_cancel, CENSUS_DELAYED, &batch, 1,
+                            note_deleted,         deletion};
+
+    for (int64_t last_version = 0, searched_version = 0;;) {
+        struct flow_news news;
+        if (census_take(deletion->queue, &census, error) < 0 ||
+            flow_poll(deletion->queue, id, FLOW_NO_RESULTS, &news, error) < 0)
+            return -1;
+        flow_news_free(&news);
+        if (news.batch.pending == 0 || news.version == searched_version)
+            return 0;
+        if (news.version == last_version) {
+            if (flow_give_up_if_gone(deletion->queue, id, news.version, error) < 0)
+                return -1;
+            searched_version = news.version;
+        }
+        last_version = news.version;
+    }
+}
+
 int batch_cancel(const struct store_queue *queue, const char *id, int64_t *deleted,
                  struct error *error)
 {
+    struct deletion deletion = {.queue = queue};
     int is_found = close_as(queue, id, "cancelled", 0, error);
-    bool is_pending = is_found == 1;
+    if (is_found != 1)
+        return is_found;
 
-    /* A job that is retried meanwhile moves behind us, and one that we never find is lost. */
-    for (int round = 1; is_pending && round <= CANCEL_ROUNDS; round++) {
-        struct flow_news news;
-        if (flow_take_census(&script_batch_cancel, queue, id, deleted, error) < 0 ||
-            flow_poll(queue, id, FLOW_NO_RESULTS, &news, error) < 0)
-            return -1;
-        is_pending = news.batch.pending > 0;
-        flow_news_free(&news);
-        if (is_pending && round == CANCEL_ROUNDS &&
-            flow_give_up_if_gone(queue, id, news.version, error) < 0)
-            return -1;
-    }
-    if (is_found == 1 && fleet_give_order(queue->store, FLEET_RECHECK, &(int64_t){0}, error) < 0)
+    int status = delete_jobs(&deletion, id, error);
+    *deleted += deletion.count;
+    if (status < 0 || fleet_give_order(queue->store, FLEET_RECHECK, &(int64_t){0}, error) < 0)
         return -1;
-    return is_found;
+    return 1;
 }

@@ -113,7 +113,8 @@ int failed_act(const struct store_queue *queue, enum failed_action action, const
         int64_t covered = (int64_t)count;
         int64_t removed;
 
-        store_add_keys(request, queue, KEY_FAILED, KEY_RECORDS, KEY_READY, KEY_NOTIFY, FLOW_KEYS);
+        store_add_keys(request, queue, KEY_FAILED, KEY_RECORDS, KEY_READY, KEY_NOTIFY, FLOW_KEYS,
+                       KEY_HANDOVER);
         redis_add_integer(request, action == FAILED_RETRY);
         if (action == FAILED_RETRY)
             covered = add_retries(request, queue, ids, count, error);

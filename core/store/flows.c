@@ -1,5 +1,7 @@
 #include "core/store/flows.h"
 
+#include "core/store/census.h"
+#include "core/store/remains.h"
 #include "lua/scripts.h"
 
 /* One search of a long queue can miss a job that another worker's crash moves meanwhile. */
@@ -20,7 +22,11 @@ struct redis_request *flow_request(const struct redis_script *script,
 int flow_poll(const struct store_queue *queue, const char *id, int64_t heard,
               struct flow_news *news, struct error *error)
 {
-    struct redis_request *request = flow_request(&script_flow_poll, queue, id);
+    struct redis_request *request = redis_script(&script_flow_poll);
+
+    store_add_keys(request, queue, KEY_READY, KEY_NOTIFY, FLOW_KEYS);
+    remains_add_results_key(request, queue, span_of(id));
+    redis_add(request, span_of(id));
     redis_add_integer(request, heard);
 
     redisReply *reply = redis_call(queue->store->redis, request, error);
@@ -53,25 +59,9 @@ void flow_news_free(struct flow_news *news)
     freeReplyObject(news->reply);
 }
 
-int flow_take_census(const struct redis_script *script, const struct store_queue *queue,
-                     const char *id, int64_t *count, struct error *error)
+static int note_finding(void *found, const redisReply *step, UNUSED struct error *error)
 {
-    redisReply *step = NULL;
-
-    for (int64_t place = 1; place > 0; place = reply_integer(reply_at(step, 0))) {
-        struct redis_request *request = redis_script(script);
-        store_add_keys(request, queue, KEY_DELAYED, KEY_READY, KEY_RESERVED, KEY_NOTIFY, FLOW_KEYS);
-        redis_add(request, span_of(id));
-        redis_add_integer(request, place);
-        redis_add(request, step ? reply_span(reply_at(step, 1)) : SPAN("0"));
-        freeReplyObject(step);
-
-        step = redis_call(queue->store->redis, request, error);
-        if (!step)
-            return -1;
-        *count += reply_integer(reply_at(step, 2));
-    }
-    freeReplyObject(step);
+    *(int64_t *)found += reply_integer(reply_at(step, 2));
     return 0;
 }
 
@@ -79,9 +69,11 @@ int flow_give_up_if_gone(const struct store_queue *queue, const char *id, int64_
                          struct error *error)
 {
     int64_t found = 0;
+    struct span sought = span_of(id);
+    struct census census = {&script_flow_search, CENSUS_DELAYED, &sought, 1, note_finding, &found};
 
     for (int i = 0; i < SEARCHES_TO_BE_SURE && found == 0; i++)
-        if (flow_take_census(&script_flow_search, queue, id, &found, error) < 0)
+        if (census_take(queue, &census, error) < 0)
             return -1;
     if (found > 0)
         return 0;

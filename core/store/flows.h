@@ -43,7 +43,3 @@ int flow_give_up_if_gone(const struct store_queue *queue, const char *id, int64_
 /* For this folder. A script call with the usual keys, and the id as its first argument. */
 struct redis_request *flow_request(const struct redis_script *script,
                                    const struct store_queue *queue, const char *id);
-
-/* For this folder. Runs all steps of a script on lua/lib/census.lua, and adds up their counts. */
-int flow_take_census(const struct redis_script *script, const struct store_queue *queue,
-                     const char *id, int64_t *count, struct error *error);

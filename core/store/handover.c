@@ -2,21 +2,15 @@
 
 #include "lua/scripts.h"
 
-#include <stdlib.h>
-
 struct redis_request *handover_request(const struct store_queue *queue, struct span handed_id,
                                        int64_t offset, int64_t claim_ms)
 {
     struct redis_request *request = redis_script(&script_handover);
-    struct key_space space = store_key_space(queue->store);
-    char *claims_key = key_beside_queue(&space, queue->name, "handover");
 
-    store_add_keys(request, queue, KEY_FAILED, KEY_RECORDS);
-    redis_add_key(request, claims_key);
+    store_add_keys(request, queue, KEY_FAILED, KEY_RECORDS, KEY_HANDOVER);
     redis_add(request, handed_id);
     redis_add_integer(request, offset);
     redis_add_integer(request, claim_ms);
-    free(claims_key);
     return request;
 }
 

@@ -1,19 +1,14 @@
 #include "core/store/jobs.h"
 
 #include "core/app/clock.h"
-#include "core/store/fleet.h"
 #include "lua/scripts.h"
-#include "proto/flow.h"
 #include "proto/lease.h"
 #include "proto/value.h"
-
-#include <stdlib.h>
 
 enum {
     PAGE_BYTES = 1 << 20,
     LONGEST_PAGE = 1000,
     PAGE_GROWTH = 8,
-    CANCEL_ROUNDS = 3,
 };
 
 const char *jobs_place_name(enum queue_key place)
@@ -27,8 +22,7 @@ static int64_t age_of(const struct payload *payload, int64_t now_ms)
     return payload_seconds(payload->created_at, &created_ms) ? larger(0, now_ms - created_ms) : -1;
 }
 
-/* The job's id and name point into `text`. */
-static void read_job(struct listed_job *job, struct span bytes, struct buffer *text)
+void jobs_read(struct listed_job *job, struct span bytes, struct buffer *text)
 {
     bool is_readable = !payload_parse(bytes, &job->payload);
     struct span id = payload_id(&job->payload);
@@ -91,7 +85,7 @@ static struct page visit_page(const struct store_queue *queue, struct jobs_walk 
 
         if (stride == 2)
             job.until_ms = store_score_ms(reply_at(reply, index + 1));
-        read_job(&job, bytes, &text);
+        jobs_read(&job, bytes, &text);
         page.bytes += (int64_t)bytes.size;
         page.was_stopped = is_taken(&walk->filter, &job) && !walk->visit(walk->owner, &job);
         walk->cursor.offset += !page.was_stopped;
@@ -141,121 +135,4 @@ int64_t jobs_oldest_wait_read(const redisReply *reply)
 {
     return larger(wait_of(reply_span(reply_at(reply, 1)), reply_integer(reply_at(reply, 0))),
                   reply_integer(reply_at(reply, 2)));
-}
-
-struct search {
-    struct cancellation *each;
-    size_t count;
-    size_t left;    /* of those */
-    bool has_moved; /* a job was found, but gone before it could be removed */
-
-    struct cancellation *found; /* where the walk has stopped, or NULL */
-    struct buffer payload;
-    struct buffer id; /* its own, which in a chain need not be the one sought */
-    bool has_our_holder;
-};
-
-static bool keep_if_sought(void *owner, const struct listed_job *job)
-{
-    struct search *search = owner;
-    struct span chain = value_unquoted(flow_parse(job->payload.flow).members[FLOW_ROOT]);
-
-    for (struct cancellation *each = search->each; each < search->each + search->count; each++) {
-        if (each->result == CANCELLED_NOTHING &&
-            (span_equals(job->id, each->id) || (chain.data && span_equals(chain, each->id)))) {
-            buffer_add(&search->id, job->id);
-            buffer_add(&search->payload, job->payload.text);
-            search->found = each;
-            search->has_our_holder = job->worker.data;
-            return false;
-        }
-    }
-    return true;
-}
-
-static int remove_found(const struct store_queue *queue, const struct jobs_walk *walk,
-                        int64_t *removed, struct error *error)
-{
-    const struct search *search = walk->owner;
-    struct key_space space = store_key_space(queue->store);
-    struct redis_request *request = redis_script(&script_cancel);
-    char *history = text_format("history:%.*s", SPAN_ARGS(buffer_span(&search->id)));
-    char *history_key = key_beside_queue(&space, queue->name, history);
-
-    store_add_keys(request, queue, walk->place);
-    redis_add_key(request, history_key);
-    store_add_keys(request, queue, KEY_READY, KEY_NOTIFY, FLOW_KEYS);
-    redis_add(request, buffer_span(&search->payload));
-    redis_add(request, span_of(jobs_place_name(walk->place)));
-    redis_add_integer(request,
-                      walk->is_last_first ? -1 - walk->cursor.offset : walk->cursor.offset);
-    free(history_key);
-    free(history);
-    return store_call_for_integer(queue->store, request, removed, error);
-}
-
-static int cancel_in(const struct store_queue *queue, struct jobs_walk walk, struct search *search,
-                     struct error *error)
-{
-    walk.visit = keep_if_sought;
-    walk.owner = search;
-    while (search->left > 0) {
-        int64_t removed = 0;
-
-        search->found = NULL;
-        int status = jobs_walk(queue, &walk, error);
-        if (status == 0 && search->found)
-            status = remove_found(queue, &walk, &removed, error);
-        buffer_free(&search->payload);
-        buffer_free(&search->id);
-        if (status < 0 || !search->found)
-            return status;
-
-        if (removed)
-            search->found->result = walk.place != KEY_RESERVED ? CANCELLED_WAITING
-                                    : search->has_our_holder   ? CANCELLED_RUNNING
-                                                               : CANCELLED_ELSEWHERE;
-        search->left -= (size_t)removed;
-        search->has_moved |= !removed;
-    }
-    return 0;
-}
-
-static int tell_holders(struct store *store, struct error *error)
-{
-    return fleet_give_order(store, FLEET_RECHECK, &(int64_t){0}, error);
-}
-
-int jobs_cancel(const struct store_queue *queue, struct cancellation *each, size_t count,
-                struct error *error)
-{
-    /* Running jobs first, as they are few; then in the order that jobs move, so none slips by. */
-    static const enum queue_key places[] = {KEY_RESERVED, KEY_DELAYED, KEY_READY, KEY_RESERVED};
-    struct search search = {.each = each, .count = count, .left = count, .has_moved = true};
-
-    for (int round = 0; search.has_moved && round < CANCEL_ROUNDS; round++) {
-        search.has_moved = false;
-        for (size_t i = 0; i < COUNT_OF(places); i++) {
-            struct jobs_walk walk = {.place = places[i], .is_last_first = true};
-            size_t left = search.left;
-            if (cancel_in(queue, walk, &search, error) < 0 ||
-                (places[i] == KEY_RESERVED && search.left < left &&
-                 tell_holders(queue->store, error) < 0))
-                return -1;
-        }
-    }
-    return 0;
-}
-
-int jobs_cancel_at(const struct store_queue *queue, enum queue_key place, struct job_cursor cursor,
-                   struct span id, enum cancel_result *result, struct error *error)
-{
-    struct cancellation one = {.id = id};
-    struct search search = {.each = &one, .count = 1, .left = 1};
-    int status =
-        cancel_in(queue, (struct jobs_walk){.place = place, .cursor = cursor}, &search, error);
-
-    *result = one.result;
-    return status == 0 && one.result >= CANCELLED_RUNNING ? tell_holders(queue->store, error)
-                                                          : status;
 }

@@ -17,6 +17,9 @@ struct listed_job {
     struct span worker; /* HOST:PID of its holder; absent unless one of ours has reserved it */
 };
 
+/* Fills in a job whose queue and place are set. Its id and name point into `text`. */
+void jobs_read(struct listed_job *job, struct span bytes, struct buffer *text);
+
 struct jobs_walk {
     enum queue_key place;
     struct job_filter filter;
@@ -44,23 +47,3 @@ const char *jobs_place_name(enum queue_key place);
  */
 struct redis_request *jobs_oldest_wait_request(const struct store_queue *queue);
 int64_t jobs_oldest_wait_read(const redisReply *reply);
-
-enum cancel_result {
-    CANCELLED_NOTHING,
-    CANCELLED_WAITING,
-    CANCELLED_RUNNING,   /* its worker has been told to stop it */
-    CANCELLED_ELSEWHERE, /* a worker that is not ours had reserved it, and cannot be told */
-};
-
-struct cancellation {
-    struct span id;            /* of the job, or of the first of its chain */
-    enum cancel_result result; /* starts as CANCELLED_NOTHING */
-};
-
-/* Deletes a job for each id, in one search for them all. The results hold even if it fails. */
-int jobs_cancel(const struct store_queue *queue, struct cancellation *each, size_t count,
-                struct error *error);
-
-/* The same for one job that was just listed: it looks in one place, from the cursor on. */
-int jobs_cancel_at(const struct store_queue *queue, enum queue_key place, struct job_cursor cursor,
-                   struct span id, enum cancel_result *result, struct error *error);

@@ -1,6 +1,7 @@
 #include "core/store/lookup.h"
 
 #include "core/app/clock.h"
+#include "core/store/remains.h"
 #include "core/store/survey.h"
 #include "lua/scripts.h"
 #include "proto/payload.h"
@@ -12,6 +13,8 @@ static void ask_for_ids(void *owner, const struct store_queue *queue,
 
     *requests = redis_script(&script_lookup);
     store_add_keys(*requests, queue, KEY_READY, KEY_DELAYED, KEY_RESERVED, KEY_FAILED, KEY_FLOWS);
+    for (size_t i = 0; lookup->wanted_kinds & ID_RESULT && i < lookup->count; i++)
+        remains_add_results_key(*requests, queue, span_of(lookup->ids[i].id));
     redis_add_integer(*requests, (lookup->wanted_kinds & ID_UNFINISHED) != 0);
     for (size_t i = 0; i < lookup->count; i++)
         redis_add(*requests, span_of(lookup->ids[i].id));

@@ -1,5 +1,7 @@
 #include "core/store/queues.h"
 
+#include "core/store/census.h"
+#include "core/store/remains.h"
 #include "lua/scripts.h"
 
 #include <stdlib.h>
@@ -181,16 +183,27 @@ int queues_set_limits(struct store *store, char *const *names, struct queue_limi
 int queue_clear(const struct store_queue *queue, int64_t expected, int64_t *deleted,
                 struct error *error)
 {
-    int64_t left = expected;
-    int64_t step;
+    int64_t deleted_from[3] = {0}; /* each place */
 
-    do {
-        struct redis_request *request = redis_script(&script_clear);
-        store_add_keys(request, queue, KEY_READY, KEY_NOTIFY, KEY_DELAYED, KEY_RESERVED, FLOW_KEYS);
-        if (store_call_for_integer(queue->store, request, &step, error) < 0)
+    for (bool has_more = true; has_more;) {
+        redisReply *reply =
+            redis_call(queue->store->redis, census_request(&script_clear, queue), error);
+        if (!reply)
             return -1;
-        *deleted += step;
-        left -= step;
-    } while (step > 0 && left >= 0);
-    return 0;
+
+        has_more = false;
+        for (size_t i = 0; i < COUNT_OF(deleted_from); i++) {
+            const redisReply *place = reply_at(reply_at(reply, 0), i);
+            int64_t count = reply_integer(reply_at(place, 0));
+
+            *deleted += count;
+            deleted_from[i] += count;
+            has_more |= reply_integer(reply_at(place, 1)) > 0 && deleted_from[i] <= expected;
+        }
+        int status = remains_settle(queue, reply_at(reply, 1), 0, error);
+        freeReplyObject(reply);
+        if (status < 0)
+            return -1;
+    }
+    return census_take(queue, &(struct census){&script_flow_clear, .start = CENSUS_DELAYED}, error);
 }

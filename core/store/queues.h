@@ -55,8 +55,9 @@ int queues_set_limits(struct store *store, char *const *names, struct queue_limi
                       struct error *error);
 
 /*
- * Deletes the ready, delayed and reserved jobs in short steps, and adds how many to `deleted`. It
- * ends soon after `expected` jobs, or a busy producer would keep it going for ever.
+ * Deletes the ready, delayed and reserved jobs in short steps, with all that belongs to them, and
+ * adds how many to `deleted`. It takes little more than `expected` jobs from any one place, or a
+ * busy producer would keep it going for ever.
  */
 int queue_clear(const struct store_queue *queue, int64_t expected, int64_t *deleted,
                 struct error *error);

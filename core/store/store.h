@@ -23,6 +23,7 @@ enum queue_key {
     KEY_CONTROL,
     KEY_FAILED,
     KEY_RECORDS,
+    KEY_HANDOVER,
     KEY_FLOWS,
     KEY_EXPIRIES,
     KEY_BATCHES,

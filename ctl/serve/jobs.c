@@ -1,13 +1,13 @@
 /* Routes for a queue's ready, delayed and reserved jobs. */
-#include "core/store/jobs.h"
 #include "core/app/clock.h"
+#include "core/store/cancel.h"
 #include "ctl/serve/exchange.h"
 #include "proto/text.h"
 
 enum {
     PAYLOAD_PREVIEW_BYTES = 4096,
     DATA_PREVIEW_BYTES = 160,
-    /* How far the front of a queue may have moved on since a job was listed. */
+    /* How far the front of a queue has usually moved on, at most, since a job was listed. */
     CANCEL_LEEWAY = 2000,
 };
 
@@ -78,7 +78,7 @@ int answer_jobs(struct exchange *exchange, struct error *error)
 int answer_cancel(struct exchange *exchange, struct error *error)
 {
     const char *id = exchange_needed_text(exchange, "id", error);
-    enum cancel_result result;
+    struct cancellation job = {.id = span_of(id)};
     struct jobs_walk near;
 
     if (!id || start_walk(exchange, &near, error) < 0)
@@ -87,11 +87,11 @@ int answer_cancel(struct exchange *exchange, struct error *error)
     near.cursor.offset =
         near.place == KEY_RESERVED ? 0 : larger(0, near.cursor.offset - CANCEL_LEEWAY);
     near.cursor.deadline_ms += SLICE_MS;
-    if (jobs_cancel_at(exchange->queue, near.place, near.cursor, span_of(id), &result, error) < 0)
+    if (cancel_listed_job(exchange->queue, near.place, near.cursor, &job, error) < 0)
         return -1;
-    if (result == CANCELLED_NOTHING)
+    if (job.result == CANCELLED_NOTHING)
         return fail(error, EX_CHECK_FAILED,
                     "The job has moved on since it was listed, so it was not cancelled");
-    json_add_flag(exchange->out, "runs_on", result == CANCELLED_ELSEWHERE);
+    json_add_flag(exchange->out, "runs_on", job.result == CANCELLED_ELSEWHERE);
     return 0;
 }

@@ -29,26 +29,36 @@ local function push_callback(ready, id, batch, name)
     return 1
 end
 
--- Those of a batch that is too large for one step are left to expire.
-local function drop_marks(id, batch)
+-- Gives a batch's marks a new life, or drops them if that is nil. Those of a batch that is too
+-- large for one step keep the life that they have.
+local function keep_marks(id, batch, life_ms)
     for page = 0, math.min(batch.last_page or -1, 4095) do
-        write_field('m:' .. id .. ':' .. page, false)
+        local field = 'm:' .. id .. ':' .. page
+        write_field(field, life_ms and read_field(field) or false, life_ms)
     end
-    batch.last_page = nil
+    batch.last_page = life_ms and batch.last_page
 end
 
 local function save_batch(ready, notify, id, batch, delay_ms)
     local state = state_of(batch)
-    local life_ms = math.max(PENDING_MS + delay_ms, field_expiry('b:' .. id) - flows.now + 1)
+    local life_ms = field_expiry('b:' .. id) - flows.now + 1 -- the expiry is its version too
 
     if state == 'open' or state == 'running' then
+        life_ms = math.max(PENDING_MS + delay_ms, life_ms)
+        if batch.ended then
+            keep_marks(id, batch, life_ms)
+        end
         batch.ended = nil
     else
-        batch.ended = batch.ended or flows.now
-        life_ms = math.max(state == 'done' and DAY_MS or 7 * DAY_MS, batch.keep or 0)
-        if batch.failed + batch.lost == 0 then
-            drop_marks(id, batch)
+        if not batch.ended then
+            life_ms = math.max(state == 'done' and DAY_MS or 7 * DAY_MS, batch.keep or 0)
         end
+        if batch.failed + batch.lost == 0 then
+            keep_marks(id, batch, nil)
+        elseif not batch.ended then
+            keep_marks(id, batch, life_ms)
+        end
+        batch.ended = batch.ended or flows.now
         local verdict = state == 'done' and 'then' or state == 'failed' and 'catch'
         wake(notify, push_callback(ready, id, batch, verdict)
             + push_callback(ready, id, batch, 'finally'))

@@ -36,6 +36,8 @@ local function save_fields()
     for _, field in ipairs(redis.call('ZRANGEBYSCORE', flows.expiries, '-inf', flows.now,
         'LIMIT', 0, flows.change_count + 100)) do
         removed[#removed + 1] = field
+    end
+    for _, field in ipairs(removed) do
         if string.sub(field, 1, 2) == 'b:' then
             redis.call('ZREM', flows.batches, string.sub(field, 3))
         end

@@ -4,8 +4,9 @@
 --   b:BATCH    a batch, as JSON
 --   m:BATCH:N  a page of marks, one for each of its jobs
 --   o:BATCH:N  ENDING:ID:TEXT, what one of a batch's jobs has to tell a waiter
---   sweep      how far the search for the jobs of unique keys has come: see twin.lua
--- A sorted set has each field's expiry in Unix ms, and another lists the batches.
+--   census     how far the search for the jobs of unique keys has come: see twin.lua
+-- A sorted set has each field's expiry in Unix ms, and another lists the batches. Results move on
+-- from here: see result_key.lua.
 
 local flows
 

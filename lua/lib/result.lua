@@ -1,12 +1,8 @@
 --#include flow_changes
+--#include result_parse
 
--- Returns a result's keep, ending and text, or nil.
 local function read_result(id)
-    local result = read_field('r:' .. id)
-    if result then
-        local keep, ending, text = string.match(result, '^(%d+):(%a+):()')
-        return tonumber(keep), ending, string.sub(result, text)
-    end
+    return parse_result(read_field('r:' .. id))
 end
 
 local function write_result(id, keep, ending, text, life_ms)

@@ -4,7 +4,7 @@
 
 -- A worker that knows nothing of flows ends a job and frees no key. Only a census shows that. One
 -- call takes that of a short queue. A long one is swept over many calls, which renews the key of
--- every job that is still there. The field 'sweep' holds where it has got to, and when the present
+-- every job that is still there. The field 'census' holds where it has got to, and when the present
 -- sweep and the two before it began.
 
 local BELIEVED_MS = 3600 * 1000 -- how long a key of a long queue needs no sweep
@@ -19,7 +19,7 @@ local function ids_in(queue)
         return false
     end
     local ids = {}
-    return not take_census(places_of(queue), 1, '0', function(job)
+    return not take_census(places_of(queue), DELAYED, '0', function(job)
         for _, member in ipairs({'"uuid":"([^"]*)', '"root":"([^"]*)'}) do
             for id in string.gmatch(job, member) do
                 ids[id] = true
@@ -38,14 +38,14 @@ local function renew_unique(key, id, seen_ms)
 end
 
 local function read_sweep()
-    local text = read_field('sweep')
+    local text = read_field('census')
     return text and cjson.decode(text) or {began = {0, 0, 0}}
 end
 
 local function sweep_on(queue)
     local sweep = read_sweep()
     if not sweep.place then
-        sweep.place, sweep.cursor, sweep.began[1] = 1, '0', flows.now
+        sweep.place, sweep.cursor, sweep.began[1] = DELAYED, '0', flows.now
     end
     sweep.place, sweep.cursor = take_census(places_of(queue), sweep.place, sweep.cursor,
         function(job)
@@ -57,7 +57,7 @@ local function sweep_on(queue)
     if not sweep.place then
         sweep.began = {0, sweep.began[1], sweep.began[2]}
     end
-    write_field('sweep', cjson.encode(sweep), DAY_MS)
+    write_field('census', cjson.encode(sweep), DAY_MS)
 end
 
 -- Returns the id of the job that holds the key, or false; nil if the sweep must go on to tell.

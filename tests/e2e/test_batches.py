@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from support.waiting import eventually
+from support.waiting import LONG, eventually
 
 CALLBACKS = ("--then=then", "--catch=catch", "--finally=finally")
 SEND = ("--each", "--batch", "work", "n={}", *CALLBACKS)
@@ -35,7 +35,8 @@ def callbacks(ledger):
 
 
 def unread_results(client):
-    return [field for field in client.hkeys("queue-work:{default}:flows") if field[:2] == b"o:"]
+    keys = ["queue-work:{default}:flows", *client.keys("queue-work:{default}:results:*")]
+    return [field for key in keys for field in client.hkeys(key) if field[:2] == b"o:"]
 
 
 def forget_touch(client, batch_id):
@@ -134,6 +135,7 @@ def test_a_bad_file_makes_no_batch(app, server):
     assert server.leftovers() == []
 
 
+@pytest.mark.slow
 def test_the_batch_of_a_killed_sender_is_abandoned_until_cancelled(app, queue, ledger, server):
     sender, batch_id = start_open_batch(app)
     sender.write(b"1\n")
@@ -144,7 +146,8 @@ def test_the_batch_of_a_killed_sender_is_abandoned_until_cancelled(app, queue, l
 
     forget_touch(server.client, batch_id)
     assert counts_of(app, batch_id) == ("abandoned", {"done": 1})
-    assert f"`queue-ctl cancel {batch_id}`" in app.ctl("wait", batch_id, status=75).stderr
+    waiter = app.start("queue-ctl", "wait", batch_id).finish(status=75, timeout=LONG)
+    assert f"`queue-ctl cancel {batch_id}`" in waiter.stderr
     assert callbacks(ledger) == []
 
     app.ctl("cancel", "--force", batch_id)

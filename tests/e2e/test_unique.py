@@ -118,7 +118,7 @@ def test_waiting_on_a_twin_gives_the_twins_result(app, server):
 
 def age_keys(client, days):
     """As if their jobs had been neither heard of nor searched for in that time."""
-    client.hdel("queue-work:{default}:flows", "sweep")
+    client.hdel("queue-work:{default}:flows", "census")
     for field, _ in client.zscan_iter(EXPIRIES, "u:*"):
         client.zincrby(EXPIRIES, -days * DAY_MS, field)
 

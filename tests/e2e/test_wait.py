@@ -1,6 +1,7 @@
 """dispatch --wait and queue-ctl wait, for one job or chain."""
 
 import fcntl
+import re
 import signal
 import termios
 
@@ -13,7 +14,7 @@ KEPT = 64 << 10
 
 
 def flow_keys(server):
-    return [key for key in server.leftovers() if key.endswith((b":flows", b":expiries"))]
+    return [key for key in server.leftovers() if re.search(rb":flows$|:expiries$|:results:", key)]
 
 
 @pytest.mark.parametrize("printed", [r"two\nlines\n", "no newline", r"\377\000\r\n", ""])
@@ -130,7 +131,8 @@ def test_a_kept_result_can_be_read_for_as_long_as_was_asked(app, server):
     app.worker("--queue=other")
 
     assert waiter.finish().stdout == "kept\n"
-    assert [3500 < server.client.ttl(key) <= 3600 for key in flow_keys(server)] == [True, True]
+    eventually(lambda: len(flow_keys(server)) == 1)
+    assert [3500 < server.client.ttl(key) <= 3600 for key in flow_keys(server)] == [True]
 
 
 def test_a_kept_result_expires_with_all_its_keys(app, server):
@@ -162,7 +164,7 @@ def test_a_result_that_was_only_waited_for_goes_soon_after_it_is_read(app, serve
 
     app.dispatch("--wait", "say")
 
-    assert [0 < server.client.ttl(key) <= 60 for key in flow_keys(server)] == [True, True]
+    assert [0 < server.client.ttl(key) <= 60 for key in flow_keys(server)] == [True]
 
 
 def test_a_retried_job_can_be_waited_for_again(app):

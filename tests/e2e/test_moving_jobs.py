@@ -1,0 +1,118 @@
+"""A job that exists throughout a search is found, however it and its queue move."""
+
+import json
+
+import pytest
+
+from support.queues import Counts
+from support.relay import Relay
+
+FAR = 4_000_000_000
+
+
+class Stepper(Relay):
+    """Calls `move` with a count before it passes each request on, so nothing is left to timing."""
+
+    def __init__(self, server, move):
+        super().__init__(server.port)
+        self.move, self.count = move, 0
+
+    def _pass_request(self, link, data):
+        if data.startswith(b"*"):
+            self.count += 1
+            self.move(self.count)
+        super()._pass_request(link, data)
+
+
+@pytest.fixture
+def between_steps(server, relay, cleanup):
+    """Gives the flag that leads a program past `move`. It names `relay` to be left out with it."""
+    return lambda move: f"--redis={cleanup(Stepper(server, move)).url}"
+
+
+def payload(attempts=0):
+    return json.dumps({"uuid": "sought", "job": "a", "attempts": attempts}, separators=(",", ":"))
+
+
+def cancel(app, *arguments, **options):
+    return app.ctl("cancel", "--force", "--queue=default", *arguments, **options)
+
+
+def test_cancel_finds_a_job_that_fails_into_backoff_during_the_search(app, queue, between_steps):
+    queue.fill(400)
+    queue.push_raw(payload())
+    queue.fill(30_000, first=400)
+
+    def move(step):
+        if step == 20:
+            assert queue.client.lrem(queue.ready_key, 1, payload()) == 1
+            queue.client.zadd(queue.delayed_key, {payload(1): FAR})
+
+    cancel(app, between_steps(move), "sought")
+
+    assert queue.counts() == Counts(ready=30_400)
+
+
+def test_cancel_catches_a_job_that_is_retried_between_any_two_calls(app, queue, between_steps):
+    queue.fill(3000, due=FAR)
+    queue.client.zadd(queue.reserved_key, {payload(0): FAR})
+
+    def move(step):
+        if queue.client.zrem(queue.reserved_key, payload(step - 1)):
+            queue.client.zadd(queue.reserved_key, {payload(step): FAR})
+
+    cancel(app, between_steps(move), "sought")
+
+    assert queue.counts() == Counts(delayed=3000)
+
+
+def producer(queue, most_steps, count=1500, **options):
+    def move(step):
+        assert step < most_steps, "the search does not get on"
+        queue.fill(count, first=step * 10_000, **options)
+
+    return move
+
+
+def test_a_fast_producer_does_not_stall_cancel(app, queue, between_steps):
+    queue.fill(400)
+    queue.push_raw(payload())
+
+    cancel(app, between_steps(producer(queue, 60)), "sought")
+
+    assert payload().encode() not in queue.ready_raw()
+
+
+@pytest.mark.parametrize("is_there", [True, False])
+def test_a_fast_producer_does_not_stall_the_search_for_a_twin(
+    app, queue, server, between_steps, is_there
+):
+    first = app.send("--unique-key=k", "a")
+    queue.fill(3000)
+    if not is_there:
+        server.client.lpop(queue.ready_key)
+    server.client.zincrby("queue-work:{default}:expiries", -2 * 3_600_000, "u:k")
+
+    second = app.send(between_steps(producer(queue, 150, count=1200)), "--unique-key=k", "a")
+
+    assert (second == first) == is_there
+
+
+def test_a_producer_of_delayed_jobs_does_not_shield_others_from_clear(app, queue, between_steps):
+    queue.fill(2500)
+    queue.client.zadd(queue.reserved_key, {payload(): FAR})
+
+    app.ctl("clear", "--force", between_steps(producer(queue, 100, due=FAR)))
+
+    assert (queue.counts().ready, queue.counts().reserved) == (0, 0)
+
+
+def test_cancel_ends_a_batch_whose_lost_job_another_job_mentions(app, queue, server):
+    batch = app.send("--batch", "--each", "a", "n={}", feed=b"1\n")
+    server.client.lpop(queue.ready_key)
+    queue.push("report", data=batch)
+
+    cancel(app, batch)
+
+    assert [row["state"] for row in app.ctl("batches", "--json").rows] == ["cancelled"]
+    assert queue.counts() == Counts(ready=1)
