@@ -25,6 +25,7 @@ from support.proxy import Proxy  # noqa: E402
 from support.puppets import Puppets  # noqa: E402
 from support.queues import Queue  # noqa: E402
 from support.relay import Relay  # noqa: E402
+from support.remains import remains_after_clearing  # noqa: E402
 from support.runner import Runner  # noqa: E402
 from support.schedule import Schedule, mark_as_known  # noqa: E402
 from support.sentinel import Sentinels  # noqa: E402
@@ -85,9 +86,12 @@ def authority(tmp_path_factory):
 
 
 @pytest.fixture
-def server(tmp_path_factory):
+def server(tmp_path_factory, request):
+    """Whatever a test has done, `clear` and `forget --all` must leave only bookkeeping."""
     with SETUPS[os.environ.get("REDIS_SETUP", "")](tmp_path_factory.mktemp("redis")) as server:
         yield server
+        if server.is_up() and not request.node.get_closest_marker("plants_junk"):
+            assert remains_after_clearing(server) == []
 
 
 @pytest.fixture
