@@ -5,9 +5,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-/* By then each worker has obeyed or counts as silent, unless Redis keeps the order from it. */
+/* By then each worker has obeyed, or has stopped taking jobs for want of the orders. */
 enum {
-    PATIENCE_MS = FLEET_SILENCE_MS + 1000
+    PATIENCE_MS = FLEET_SILENCE_MS + FLEET_TICK_MS
 };
 
 struct answers {

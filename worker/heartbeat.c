@@ -8,9 +8,7 @@
 #include <stdlib.h>
 
 enum {
-    /* A pool with anything new to tell beats this often, and any other at FLEET_IDLE_BEAT_MS. */
-    TICK_MS = 1000,
-    LEAVING_PATIENCE_MS = 1000,
+    LEAVING_PATIENCE_MS = 1000
 };
 
 struct heartbeat {
@@ -150,7 +148,7 @@ static void beat(struct heartbeat *heartbeat, struct presence *presence)
     buffer_free(&record);
 
     heartbeat->told = digest_of(presence);
-    heartbeat->next_beat_ms = now_ms + FLEET_IDLE_BEAT_MS - TICK_MS / 2;
+    heartbeat->next_beat_ms = now_ms + FLEET_IDLE_BEAT_MS - FLEET_TICK_MS / 2;
     heartbeat->term_end_ms = now_ms + FLEET_SILENCE_MS;
     heartbeat->is_beating = true;
     heartbeat->is_urgent = false;
@@ -166,7 +164,7 @@ static void tick(void *owner)
     struct heartbeat *heartbeat = owner;
     struct presence presence = {0};
 
-    timer_start(heartbeat->tick, TICK_MS);
+    timer_start(heartbeat->tick, FLEET_TICK_MS);
     wait_for_bell(heartbeat);
     if (heartbeat->is_beating)
         return;

@@ -1,11 +1,17 @@
 /* Batches of one queue's jobs. Each call runs the loop until it has its answer. */
 #pragma once
 
+#include "core/redis/lease_timing.h"
 #include "core/store/job_options.h"
 #include "core/store/store.h"
 
 enum {
-    BATCH_TOUCH_INTERVAL_MS = 5000
+    BATCH_TOUCH_INTERVAL_MS = 5000,
+    /*
+     * 22 s. The slowest way back of a live sender, from when Redis answers again: its next touch
+     * goes to a dead connection and times out, and the one after that has to connect.
+     */
+    BATCH_SILENCE_MS = 2 * BATCH_TOUCH_INTERVAL_MS + STORE_TIMEOUT_MS + CONNECT_MS,
 };
 
 /* The spans are good only during the visit. */

@@ -143,19 +143,24 @@ struct round {
     const char *key_stem;
     fleet_visitor *visit; /* for the records in its reply; may be NULL */
     void *owner;
+    struct buffer *unrecorded; /* gets a line for each id with no record; may be NULL */
 };
 
-static void visit_records(const struct round *round, const redisReply *reply)
+static void visit_records(const struct round *round, redisReply *const *ids,
+                          const redisReply *reply)
 {
     for (size_t i = 0; round->visit && i < reply_count(reply); i++) {
         const redisReply *row = reply_at(reply, i);
+        /* A record from the future is from before a step back of the clock, and of unknown age. */
         struct fleet_worker worker = {
-            .silence_ms = larger(0, RECORD_KEPT_MS - reply_integer(reply_at(row, 0))),
+            .silence_ms = llabs(RECORD_KEPT_MS - reply_integer(reply_at(row, 0))),
         };
         worker.is_silent = worker.silence_ms >= FLEET_SILENCE_MS;
         if (presence_parse(reply_span(reply_at(row, 1)), &worker.presence))
             round->visit(round->owner, &worker);
         presence_free(&worker.presence);
+        if (round->unrecorded && reply_count(row) == 0)
+            buffer_printf(round->unrecorded, "%.*s\n", SPAN_ARGS(reply_span(ids[i])));
     }
 }
 
@@ -183,7 +188,7 @@ static int go_round(struct store *store, const struct round *round, struct error
         redisReply *reply = redis_call(store->redis, request, error);
         status = reply ? 0 : -1;
         if (reply) {
-            visit_records(round, reply);
+            visit_records(round, ids->element + first, reply);
             freeReplyObject(reply);
         }
     }
@@ -193,7 +198,8 @@ static int go_round(struct store *store, const struct round *round, struct error
 
 int fleet_walk(struct store *store, fleet_visitor *visit, void *owner, struct error *error)
 {
-    return go_round(store, &(struct round){&script_fleet_records, "worker:", visit, owner}, error);
+    return go_round(store, &(struct round){&script_fleet_records, "worker:", visit, owner, NULL},
+                    error);
 }
 
 int fleet_give_order(struct store *store, enum fleet_order order, int64_t *serial,
@@ -221,19 +227,43 @@ struct awaited_order {
 static void note_obedience(void *owner, const struct fleet_worker *worker)
 {
     struct awaited_order *order = owner;
-    order->is_obeyed &= worker->is_silent || worker->presence.obeyed >= order->serial;
+    order->is_obeyed &= worker->presence.obeyed >= order->serial;
+}
+
+static int drop_workers(struct store *store, struct span ids, struct error *error)
+{
+    int status = 0;
+
+    for (struct span id; status == 0 && ids.size > 0 && span_split(&ids, '\n', &id);) {
+        struct fleet_member member;
+        fleet_member_init(&member, store, id);
+        status = store_call_for_integer(store, member_request(&script_fleet_drop, &member),
+                                        &(int64_t){0}, error);
+        fleet_member_free(&member);
+    }
+    return status;
 }
 
 int fleet_await(struct store *store, int64_t serial, int64_t patience_ms, struct error *error)
 {
     int64_t deadline_ms = monotonic_ms() + patience_ms;
+    struct buffer unrecorded = {0};
+    struct awaited_order order;
+    const struct round round = {&script_fleet_records, "worker:", note_obedience, &order,
+                                &unrecorded};
+    int status;
 
     for (int64_t pause_ms = 2;; pause_ms = smaller(2 * pause_ms, LONGEST_AWAIT_PAUSE_MS)) {
-        struct awaited_order order = {serial, true};
-        if (fleet_walk(store, note_obedience, &order, error) < 0)
-            return -1;
-        if (order.is_obeyed || monotonic_ms() >= deadline_ms)
-            return 0;
+        order = (struct awaited_order){serial, true};
+        buffer_clear(&unrecorded);
+        status = go_round(store, &round, error);
+        if (status < 0 || (order.is_obeyed && unrecorded.size == 0) ||
+            monotonic_ms() >= deadline_ms)
+            break;
         poll(NULL, 0, (int)pause_ms);
     }
+    if (status == 0 && patience_ms >= FLEET_SILENCE_MS)
+        status = drop_workers(store, buffer_span(&unrecorded), error);
+    buffer_free(&unrecorded);
+    return status;
 }

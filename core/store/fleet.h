@@ -4,13 +4,19 @@
  */
 #pragma once
 
+#include "core/redis/lease_timing.h"
 #include "core/store/store.h"
 #include "proto/presence.h"
 
 enum {
     FLEET_IDLE_BEAT_MS = 5000,
-    FLEET_SILENCE_MS =
-        8000, /* a worker that says nothing for this long is dead, frozen or cut off */
+    FLEET_TICK_MS = 1000, /* a worker with anything new to tell beats this often */
+    /*
+     * 8 s. A beat may be a tick late, and have to connect. A worker starts jobs for only this long
+     * after it has read the orders, by its own clock. So an order holds once it is this old,
+     * whatever has kept a worker silent.
+     */
+    FLEET_SILENCE_MS = FLEET_IDLE_BEAT_MS + FLEET_TICK_MS + CONNECT_MS,
     FLEET_REJOIN_MS = 10 * 60 * 1000,
 };
 
@@ -71,5 +77,9 @@ enum fleet_order {
 int fleet_give_order(struct store *store, enum fleet_order order, int64_t *serial,
                      struct error *error);
 
-/* Returns once each worker has obeyed the order or is silent, or after `patience_ms`. */
+/*
+ * Returns once each listed worker has obeyed the order, or after `patience_ms`. It waits for those
+ * that look silent or have no record too, as a step of Redis's clock makes all look so. If it has
+ * waited FLEET_SILENCE_MS, it takes those that still have no record off the list.
+ */
 int fleet_await(struct store *store, int64_t serial, int64_t patience_ms, struct error *error);

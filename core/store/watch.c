@@ -5,6 +5,7 @@
 #include "core/app/progress.h"
 #include "core/app/table.h"
 #include "core/app/units.h"
+#include "core/redis/lease_watch.h"
 #include "core/store/flows.h"
 #include "core/store/hindrance.h"
 #include "proto/text.h"
@@ -23,7 +24,6 @@ enum {
     /* A flow that shows no life for this long is searched for, at a small share of Redis's time. */
     SEARCH_INTERVAL_MS = 2000,
     SEARCH_COST_FACTOR = 100,
-    RECOVERY_MS = STORE_TIMEOUT_MS + 2 * BATCH_TOUCH_INTERVAL_MS,
 };
 
 enum look {
@@ -165,11 +165,25 @@ static enum look judge_batch(const struct watch *watch, const struct batch_statu
     return LOOK_FAILED;
 }
 
-/* After an outage its sender needs time to come back too. */
+/*
+ * The age of the sender's last touch proves nothing: Redis may have been away before we came, or
+ * its clock may have stepped. So we go by the silence that we have seen ourselves.
+ */
 static bool is_abandoned(const struct watch *watch, const struct batch_status *batch)
 {
-    return span_equals(batch->state, SPAN("abandoned")) && batch->pending == 0 &&
-           monotonic_ms() >= watch->recovered_ms;
+    return batch->ended_ms < 0 && batch->pending == 0 && watch->quiet_ms >= BATCH_SILENCE_MS;
+}
+
+/* A gap between two answers may have been a stall of Redis, which kept the sender out as well. */
+static void note_answer(struct watch *watch, int64_t version)
+{
+    int64_t now_ms = monotonic_ms();
+
+    if (version == watch->version)
+        watch->quiet_ms += smaller(now_ms - watch->answered_ms, LEASE_WATCH_INTERVAL_MS);
+    else
+        watch->quiet_ms = 0;
+    watch->answered_ms = now_ms;
 }
 
 /* At its present pace, a batch may end before the usual pause does. */
@@ -234,10 +248,7 @@ static void search_if_silent(struct watch *watch, int64_t version)
     int64_t now_ms = monotonic_ms();
     struct error ignored; /* the next poll will tell */
 
-    if (version != watch->version) {
-        watch->version = version;
-        watch->next_search_ms = larger(watch->next_search_ms, now_ms + SEARCH_INTERVAL_MS);
-    } else if (now_ms >= watch->next_search_ms) {
+    if (watch->quiet_ms >= SEARCH_INTERVAL_MS && now_ms >= watch->next_search_ms) {
         flow_give_up_if_gone(watch->queue, watch->id, version, &ignored);
         watch->next_search_ms =
             now_ms + SEARCH_INTERVAL_MS + SEARCH_COST_FACTOR * (monotonic_ms() - now_ms);
@@ -253,6 +264,8 @@ static enum look take_news(struct watch *watch, const struct flow_news *news, st
                     watch->id);
     if (!watch->version)
         watch->ended_at_start = news->batch.total - news->batch.pending;
+    note_answer(watch, news->version);
+    watch->version = news->version;
 
     bool is_pending = span_equals(news->job.ending, SPAN("pending"));
     enum look look = news->is_batch ? take_batch_news(watch, news, error)
@@ -277,7 +290,8 @@ static enum look look_once(struct watch *watch, struct error *error)
     watch->is_in_outage = flow_poll(watch->queue, watch->id, watch->heard, &news, error) < 0;
     if (watch->is_in_outage) {
         watch->next_poll_ms = now_ms + LONGEST_PAUSE_MS;
-        watch->recovered_ms = monotonic_ms() + RECOVERY_MS;
+        watch->quiet_ms = 0;
+        watch->answered_ms = monotonic_ms();
         if (!was_in_outage) {
             watch_hide_progress(watch);
             error_prefix(error, "still waiting");

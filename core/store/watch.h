@@ -19,7 +19,8 @@ struct watch {
     int64_t next_poll_ms;
     int64_t next_search_ms; /* for jobs that may have left without a word */
     int64_t shown_ms;
-    int64_t recovered_ms; /* by when others are over the last outage too */
+    int64_t answered_ms;
+    int64_t quiet_ms; /* how long Redis has answered, since it last failed, with no change */
     int64_t version;
     int64_t ended_at_start; /* of the batch's jobs */
     int64_t pending;        /* likewise, at the last poll */

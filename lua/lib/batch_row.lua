@@ -1,6 +1,8 @@
 --#include batch
 
-local ABANDONED_MS = 30 * 1000 -- six times BATCH_TOUCH_INTERVAL_MS
+-- Over BATCH_SILENCE_MS. It is only a label, which an outage or a step of the clock can bring on
+-- until the next touch. Nothing acts on it.
+local ABANDONED_MS = 30 * 1000
 
 -- What core/store/batches.c reads.
 local function batch_row(id, batch)
