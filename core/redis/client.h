@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/redis/discovery.h"
+#include "core/redis/sequencer.h"
 
 struct redis {
     struct redis_address address;
@@ -13,6 +14,7 @@ struct redis {
     struct discovery *discovery;
     struct request_list early; /* waiting for it */
     struct topology *topology; /* NULL until it has succeeded */
+    struct sequencer sequencer;
     LIST_HEAD(, redis_waiter) waiters;
     int64_t scan_steps;
 };

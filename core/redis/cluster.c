@@ -90,11 +90,22 @@ static void park(struct cluster *cluster, struct redis_request *request, int64_t
         timer_start(cluster->retry, most_ms);
 }
 
+static bool has_parked(const struct cluster *cluster, uint16_t slot)
+{
+    const struct redis_request *request;
+
+    STAILQ_FOREACH(request, &cluster->parked, next)
+    if (slot_of(redis_request_route(request)) == slot)
+        return true;
+    return false;
+}
+
 /* The problem reads `MOVED SLOT HOST:PORT`, or ASK for one that is still on its way. */
 static bool follow(struct cluster *cluster, struct redis_link *from, struct redis_request *request,
                    const struct redis_result *result)
 {
     const char *where = strrchr(result->problem, ' ') + 1;
+    uint16_t slot = slot_of(redis_request_route(request));
     struct endpoint endpoint;
 
     if (!endpoint_read(span_of(where), link_endpoint(from)->host, &endpoint))
@@ -106,10 +117,12 @@ static bool follow(struct cluster *cluster, struct redis_link *from, struct redi
     link_note_break(link);
     request->is_asking = redis_refused_with(result, "ASK ");
     if (!request->is_asking) {
-        cluster->map.owners[slot_of(redis_request_route(request))] = index;
+        cluster->map.owners[slot] = index;
         refresh_soon(cluster);
     }
-    if (request->is_asking || request->detours <= MOST_PROMPT_DETOURS)
+    /* It must not pass an earlier request that was told to try again. */
+    if ((request->is_asking || request->detours <= MOST_PROMPT_DETOURS) &&
+        !has_parked(cluster, slot))
         send_on(cluster, link, request);
     else
         park(cluster, request, RETRY_MS);
@@ -266,7 +279,7 @@ struct topology *cluster_new(const struct seeds *seeds, const struct redis_link 
     struct event_base *base = seeds->data_settings->base;
     struct cluster *cluster = allocate(1, sizeof *cluster);
 
-    cluster->topology.type = &type;
+    cluster->topology = (struct topology){.type = &type, .is_sharded = true};
     cluster->timeout_ms = seeds->data_settings->timeout_ms;
     cluster->canvass = canvass_new(base, &question, cluster);
     cluster->refresh = timer_new(base, refresh_now, cluster);

@@ -20,7 +20,6 @@ struct lane {
 struct proxy {
     struct topology topology;
     const struct seeds *seeds;
-    bool is_sharded;
     struct lane lanes[MOST_LANES]; /* the first one's link is the seed */
     size_t lane_count;
 
@@ -55,7 +54,7 @@ static struct redis_link *link_of(struct topology *topology, struct span key)
 {
     struct proxy *proxy = (struct proxy *)topology;
     struct redis_link *seed = *proxy->seeds->links;
-    uint16_t slot = proxy->is_sharded ? slot_of(key) : 0;
+    uint16_t slot = topology->is_sharded ? slot_of(key) : 0;
 
     for (size_t i = 0; i < proxy->lane_count; i++)
         if (proxy->lanes[i].slot == slot)
@@ -72,8 +71,7 @@ static struct redis_link *link_of(struct topology *topology, struct span key)
 
 static bool keys_go_together(const struct topology *topology, struct span key, struct span other)
 {
-    return !((const struct proxy *)topology)->is_sharded ||
-           span_equals(slot_hashed_part(key), slot_hashed_part(other));
+    return !topology->is_sharded || span_equals(slot_hashed_part(key), slot_hashed_part(other));
 }
 
 /* Why the request must not be sent, or NULL. */
@@ -130,7 +128,7 @@ static int find_shards(struct topology *topology, struct redis_shards *shards, s
     const struct proxy *proxy = (struct proxy *)topology;
     struct shard_probe probe = {0};
 
-    if (!proxy->is_sharded) {
+    if (!topology->is_sharded) {
         shards_add(shards, endpoint_text(link_endpoint(*proxy->seeds->links)).text, "queue-work");
         return 0;
     }
@@ -168,9 +166,8 @@ struct topology *proxy_new(const struct seeds *seeds, bool is_sharded, bool cann
     };
     struct proxy *proxy = allocate(1, sizeof *proxy);
 
-    proxy->topology = (struct topology){&type, cannot_block};
+    proxy->topology = (struct topology){&type, is_sharded, cannot_block};
     proxy->seeds = seeds;
-    proxy->is_sharded = is_sharded;
     proxy->refusal = timer_new(seeds->data_settings->base, refuse, proxy);
     STAILQ_INIT(&proxy->refused);
     return &proxy->topology;

@@ -16,7 +16,7 @@ static void on_discovered(void *owner, struct topology *topology,
     }
     for (struct redis_request *request; (request = request_list_take(&redis->early));) {
         if (request->script || request->argument_count > 0)
-            topology->type->send(topology, request);
+            sequencer_send(&redis->sequencer, topology, request);
         else
             redis_request_finish(request, (struct redis_result){.outcome = REDIS_ANSWERED});
     }
@@ -87,6 +87,7 @@ void redis_free(struct redis *redis)
         return;
     if (redis->topology)
         redis->topology->type->free(redis->topology);
+    sequencer_free(&redis->sequencer);
     discovery_free(redis->discovery);
     request_list_free(&redis->early);
     for (size_t i = 0; i < redis->seeds.count; i++)
@@ -133,7 +134,7 @@ void redis_send(struct redis *redis, struct redis_request *request, redis_callba
     request->callback = callback;
     request->owner = owner;
     if (redis->topology) {
-        redis->topology->type->send(redis->topology, request);
+        sequencer_send(&redis->sequencer, redis->topology, request);
         return;
     }
     STAILQ_INSERT_TAIL(&redis->early, request, next);
@@ -197,6 +198,7 @@ void redis_call_all(struct redis *redis, struct redis_request *const *requests, 
 
     for (size_t i = 0; i < count; i++) {
         shots[i] = (struct shot){&volley, i};
+        requests[i]->may_be_overtaken = true;
         redis_send(redis, requests[i], pass_on_result, &shots[i]);
     }
     loop_run_until(redis->data_settings.base, &volley.is_done);

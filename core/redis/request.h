@@ -38,6 +38,8 @@ struct redis_request {
     size_t key_size;
     int64_t blocks_ms; /* how long the server may rightly take to answer */
     int64_t replicas;  /* it is in doubt unless this many replicas confirm what it wrote */
+    /* Later requests need not wait for this script call: see core/redis/sequencer.h. */
+    bool may_be_overtaken;
 
     /* The rest belongs to whoever sends it. */
     redis_callback *callback;
@@ -49,6 +51,9 @@ struct redis_request {
     int64_t deadline_ms;      /* for those */
     redisReply *unreplicated; /* its reply, while it waits for replicas */
     uint64_t wire_end;
+    struct sequence *sequence;       /* that waits for it, and has replaced its callback */
+    redis_callback *sender_callback; /* with these two */
+    void *sender;
     STAILQ_ENTRY(redis_request) next;
 };
 

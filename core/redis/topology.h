@@ -15,6 +15,7 @@ struct seeds {
 /* The first member of each kind's own struct. */
 struct topology {
     const struct topology_type *type;
+    bool is_sharded;   /* keys of different slots may be on different servers */
     bool cannot_block; /* a blocking command would cost the connection */
 };
 
