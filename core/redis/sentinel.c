@@ -1,6 +1,7 @@
 /*
  * A primary that sentinels name. They are asked before every new connection, and regularly after
  * that, because a replaced primary may fall silent or go on taking writes without a word to us.
+ * While none answers, the primary that they last named is used if it still has that role.
  */
 #include "core/redis/canvass.h"
 #include "core/redis/topology.h"
@@ -8,7 +9,9 @@
 #include <stdlib.h>
 
 enum {
-    POLL_MS = 1000
+    POLL_MS = 1000,
+    /* For the sentinels' word, if a primary is known. It is part of a lease's CONNECT_MS. */
+    PATIENCE_MS = 700,
 };
 
 struct sentinel {
@@ -19,7 +22,17 @@ struct sentinel {
     struct timer *poll;
     struct redis_link *primary;  /* NULL until one has been named */
     struct request_list waiting; /* for the sentinels' word */
+    struct timer *patience;
 };
+
+static void send_waiting(void *owner)
+{
+    struct sentinel *sentinel = owner;
+
+    timer_stop(sentinel->patience);
+    for (struct redis_request *request; (request = request_list_take(&sentinel->waiting));)
+        link_send(sentinel->primary, request);
+}
 
 static void ask_sentinels(void *owner)
 {
@@ -78,8 +91,7 @@ static bool accept_primary(void *owner, UNUSED struct redis_link *link, struct r
     }
 
     aim_at(sentinel, &endpoint);
-    for (struct redis_request *request; (request = request_list_take(&sentinel->waiting));)
-        link_send(sentinel->primary, request);
+    send_waiting(sentinel);
     return true;
 }
 
@@ -89,6 +101,10 @@ static void give_up(void *owner, const struct redis_result *failure)
     struct redis_result result = *failure;
     char *problem = NULL;
 
+    if (sentinel->primary && !redis_result_is_lasting(failure)) {
+        send_waiting(sentinel);
+        return;
+    }
     if (failure->outcome == REDIS_REFUSED) {
         problem = text_format("the sentinel refused (its password goes in the URL as "
                               "?sentinel-password=...): %s",
@@ -115,6 +131,8 @@ static void send_request(struct topology *topology, struct redis_request *reques
         return;
     }
     STAILQ_INSERT_TAIL(&sentinel->waiting, request, next);
+    if (sentinel->primary && !timer_is_running(sentinel->patience))
+        timer_start(sentinel->patience, PATIENCE_MS);
     ask_sentinels(sentinel);
 }
 
@@ -132,6 +150,7 @@ static void free_sentinel(struct topology *topology)
     request_list_free(&sentinel->waiting);
     canvass_free(sentinel->canvass);
     timer_free(sentinel->poll);
+    timer_free(sentinel->patience);
     free(sentinel);
 }
 
@@ -154,6 +173,7 @@ struct topology *sentinel_new(const struct seeds *seeds, const char *service)
         .service = service,
         .canvass = canvass_new(base, &question, sentinel),
         .poll = timer_new(base, ask_sentinels, sentinel),
+        .patience = timer_new(base, send_waiting, sentinel),
     };
     STAILQ_INIT(&sentinel->waiting);
     for (size_t i = 0; i < seeds->count; i++)
