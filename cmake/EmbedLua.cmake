@@ -27,15 +27,21 @@ endfunction()
 set(header "#pragma once\n\n#include \"core/redis/request.h\"\n\n")
 set(source "#include \"lua/scripts.h\"\n\n")
 
+file(READ ${SOURCE}/lib/anchor_check.lua anchor_check)
+c_string("${anchor_check}" literal)
+string(APPEND source "static const char anchor_check[] = ${literal};\n")
+
 file(GLOB scripts ${SOURCE}/*.lua)
 foreach(path IN LISTS scripts)
     get_filename_component(name ${path} NAME_WE)
     assemble(${path} text)
     file(WRITE ${OUTPUT}/${name}.lua "${text}")
     string(SHA1 digest "${text}")
+    string(SHA1 anchored_digest "${anchor_check}${text}")
     c_string("${text}" literal)
     string(APPEND header "extern const struct redis_script script_${name};\n")
-    string(APPEND source "const struct redis_script script_${name} = {\"${digest}\", ${literal}};\n")
+    string(APPEND source "const struct redis_script script_${name} = {\"${digest}\", ${literal}, "
+                         "\"${anchored_digest}\", anchor_check};\n")
 endforeach()
 
 file(WRITE ${OUTPUT}/scripts.h "${header}")

@@ -17,6 +17,7 @@ struct discovery {
     bool says_cluster;
     bool has_hung_up;
     bool is_probed;
+    bool is_codis;
 };
 
 static void succeed(struct discovery *discovery, struct topology *topology)
@@ -70,14 +71,18 @@ static void settle_on_single(struct discovery *discovery)
 static void settle_on_proxy(struct discovery *discovery)
 {
     const struct shard_probe *probe = &discovery->probe;
+    const struct proxy_traits traits = {
+        .is_sharded = probe->shards.count + probe->has_failures > 1,
+        .cannot_block = discovery->has_hung_up,
+        .is_codis = discovery->is_codis,
+    };
 
-    if (probe->ignores_tags)
+    /* Codis keeps tags together, but a slot may have moved between two samples. */
+    if (probe->ignores_tags && !discovery->is_codis)
         reject(discovery, "the proxy ignores hash tags, so it would spread a queue over its "
                           "shards: give its pool the setting hash_tag: \"{}\"");
     else if (is_alone(discovery))
-        succeed(discovery,
-                proxy_new(discovery->seeds, probe->shards.count + probe->has_failures > 1,
-                          discovery->has_hung_up));
+        succeed(discovery, proxy_new(discovery->seeds, traits));
 }
 
 static const char *why_it_may_hang_up(const struct link_settings *settings)
@@ -136,6 +141,8 @@ static void on_slots(void *owner, struct redis_result *result)
 {
     struct discovery *discovery = owner;
 
+    /* That is how Codis begins its refusal of a command. */
+    discovery->is_codis = redis_refused_with(result, "ERR handle request, ");
     if (result->outcome == REDIS_ANSWERED)
         succeed(discovery, cluster_new(discovery->seeds, discovery->link, result->reply));
     else if (!discovery->says_cluster && result->outcome == REDIS_IN_DOUBT && result->is_hang_up)

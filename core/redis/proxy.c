@@ -2,14 +2,22 @@
  * A proxy such as twemproxy or Codis. It routes by the first key and checks no other, passes on
  * only commands that name a key, and reports a shard's lost reply as if it were a refusal.
  */
+#include "core/redis/anchor.h"
+#include "core/redis/codis_groups.h"
 #include "core/redis/shard_probe.h"
 #include "core/redis/slot.h"
+#include "proto/hash_tag.h"
 
 #include <stdlib.h>
 
 /* A proxy answers in order, so each hash tag gets a connection, and waits for no other's shard. */
 enum {
     MOST_LANES = 32
+};
+
+/* Anchors that are still missing after so many tries are on another shard. */
+enum {
+    MOST_ANCHOR_TRIES = 3
 };
 
 struct lane {
@@ -20,6 +28,7 @@ struct lane {
 struct proxy {
     struct topology topology;
     const struct seeds *seeds;
+    bool is_codis;
     struct lane lanes[MOST_LANES]; /* the first one's link is the seed */
     size_t lane_count;
 
@@ -27,12 +36,28 @@ struct proxy {
     struct timer *refusal;
 };
 
+static bool retry_with_anchors(struct redis_link *link, struct redis_request *request,
+                               struct redis_result *result)
+{
+    if (request->detours++ == MOST_ANCHOR_TRIES) {
+        result->problem = "the proxy is spreading the keys of a queue over its shards, and its "
+                          "jobs cannot run: move the slots back, and put the queue's name in "
+                          "braces, as in {NAME}, before you add a group";
+        return false;
+    }
+    anchors_create(link, request);
+    link_send(link, request);
+    return true;
+}
+
 /* Redis's own errors start with a code, or speak of the script or command that it refused. */
-static bool on_failure(UNUSED void *owner, UNUSED struct redis_link *link,
-                       UNUSED struct redis_request *request, struct redis_result *result)
+static bool on_failure(UNUSED void *owner, struct redis_link *link, struct redis_request *request,
+                       struct redis_result *result)
 {
     static const char *const certain[] = {"script", "command", "Connection refused"};
 
+    if (redis_refused_with(result, "NOANCHOR "))
+        return retry_with_anchors(link, request, result);
     if (!result->reply || !redis_refused_with(result, "ERR "))
         return false;
     for (size_t i = 0; i < COUNT_OF(certain); i++)
@@ -71,7 +96,12 @@ static struct redis_link *link_of(struct topology *topology, struct span key)
 
 static bool keys_go_together(const struct topology *topology, struct span key, struct span other)
 {
-    return !topology->is_sharded || span_equals(slot_hashed_part(key), slot_hashed_part(other));
+    /* One group can become two, and two tags that were together may then part. */
+    bool may_part = ((const struct proxy *)topology)->is_codis && hash_tag_of(key).data &&
+                    hash_tag_of(other).data;
+
+    return !(topology->is_sharded || may_part) ||
+           span_equals(slot_hashed_part(key), slot_hashed_part(other));
 }
 
 /* Why the request must not be sent, or NULL. */
@@ -114,6 +144,8 @@ static void send_request(struct topology *topology, struct redis_request *reques
     }
     if (request->key_count == 0 && !request->script)
         request = shard_probe_wrap(request, request->shard_key ? request->shard_key : "queue-work");
+    if (proxy->is_codis && request->script && request->key_count > 0)
+        anchors_add(request);
     link_send(link_of(topology, redis_request_route(request)), request);
 }
 
@@ -128,6 +160,9 @@ static int find_shards(struct topology *topology, struct redis_shards *shards, s
     const struct proxy *proxy = (struct proxy *)topology;
     struct shard_probe probe = {0};
 
+    if (proxy->is_codis)
+        return codis_find_groups(proxy->seeds->data_settings->base, *proxy->seeds->links, shards,
+                                 error);
     if (!topology->is_sharded) {
         shards_add(shards, endpoint_text(link_endpoint(*proxy->seeds->links)).text, "queue-work");
         return 0;
@@ -153,7 +188,7 @@ static void free_proxy(struct topology *topology)
     free(proxy);
 }
 
-struct topology *proxy_new(const struct seeds *seeds, bool is_sharded, bool cannot_block)
+struct topology *proxy_new(const struct seeds *seeds, struct proxy_traits traits)
 {
     static const struct topology_type type = {
         .kind = REDIS_PROXY,
@@ -166,7 +201,8 @@ struct topology *proxy_new(const struct seeds *seeds, bool is_sharded, bool cann
     };
     struct proxy *proxy = allocate(1, sizeof *proxy);
 
-    proxy->topology = (struct topology){&type, is_sharded, cannot_block};
+    proxy->topology = (struct topology){&type, traits.is_sharded, traits.cannot_block};
+    proxy->is_codis = traits.is_codis;
     proxy->seeds = seeds;
     proxy->refusal = timer_new(seeds->data_settings->base, refuse, proxy);
     STAILQ_INIT(&proxy->refused);

@@ -57,6 +57,7 @@ void redis_request_free(struct redis_request *request)
     if (request->unreplicated)
         freeReplyObject(request->unreplicated);
     buffer_free(&request->arguments);
+    buffer_free(&request->anchors);
     free(request);
 }
 
@@ -67,6 +68,12 @@ void redis_add_key(struct redis_request *request, const char *key)
         request->key_size = strlen(key);
         request->key_offset = request->arguments.size - SPAN("\r\n").size - request->key_size;
     }
+}
+
+void redis_add_anchor(struct redis_request *request, const char *key)
+{
+    add_bulk(&request->anchors, span_of(key));
+    request->anchor_count++;
 }
 
 void redis_add(struct redis_request *request, struct span argument)
@@ -95,10 +102,30 @@ struct span redis_request_next_key(struct span key)
     return (struct span){length_end + SPAN("\r\n").size, size};
 }
 
-void redis_request_write(const struct redis_request *request, struct buffer *out)
+static void add_script_call(const struct redis_request *request, struct buffer *out)
 {
     const struct redis_script *script = request->script;
+    bool is_anchored = request->anchor_count > 0;
 
+    if (request->needs_source) {
+        struct span check = span_of(is_anchored ? script->anchor_check : "");
+        struct span source = span_of(script->source);
+        add_bulk(out, SPAN("EVAL"));
+        add_length(out, '$', check.size + source.size);
+        buffer_add(out, check);
+        buffer_add(out, source);
+        buffer_add(out, SPAN("\r\n"));
+    } else {
+        add_bulk(out, SPAN("EVALSHA"));
+        add_bulk(out, span_of(is_anchored ? script->anchored_sha1 : script->sha1));
+    }
+    add_bulk_integer(out, (int64_t)(request->anchor_count + request->key_count));
+    if (is_anchored)
+        buffer_add(out, buffer_span(&request->anchors));
+}
+
+void redis_request_write(const struct redis_request *request, struct buffer *out)
+{
     if (request->unreplicated) {
         add_length(out, '*', 3);
         add_bulk(out, SPAN("WAIT"));
@@ -106,12 +133,10 @@ void redis_request_write(const struct redis_request *request, struct buffer *out
         add_bulk_integer(out, request->blocks_ms);
         return;
     }
-    add_length(out, '*', request->argument_count + (script ? 3 : 0));
-    if (script) {
-        add_bulk(out, request->needs_source ? SPAN("EVAL") : SPAN("EVALSHA"));
-        add_bulk(out, span_of(request->needs_source ? script->source : script->sha1));
-        add_bulk_integer(out, (int64_t)request->key_count);
-    }
+    add_length(out, '*',
+               request->argument_count + (request->script ? 3 + request->anchor_count : 0));
+    if (request->script)
+        add_script_call(request, out);
     buffer_add(out, buffer_span(&request->arguments));
 }
 

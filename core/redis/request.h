@@ -10,6 +10,8 @@
 struct redis_script {
     const char *sha1;
     const char *source;
+    const char *anchored_sha1; /* of anchor_check followed by the source: see anchor.h */
+    const char *anchor_check;
 };
 
 enum redis_outcome {
@@ -46,9 +48,11 @@ struct redis_request {
     void *owner;
     const char *shard_key; /* stands in for the first key, if there is none */
     bool needs_source;
+    struct buffer anchors; /* keys that go before its own */
+    size_t anchor_count;
     bool is_asking;           /* for a cluster slot that is on its way to the server */
-    int detours;              /* how often a cluster has turned it away */
-    int64_t deadline_ms;      /* for those */
+    int detours;              /* how often it has been turned away */
+    int64_t deadline_ms;      /* for those of a cluster */
     redisReply *unreplicated; /* its reply, while it waits for replicas */
     uint64_t wire_end;
     struct sequence *sequence;       /* that waits for it, and has replaced its callback */
@@ -68,6 +72,7 @@ void redis_request_free(struct redis_request *request);
 struct redis_request *redis_request_copy(const struct redis_request *request);
 
 void redis_add_key(struct redis_request *request, const char *key);
+void redis_add_anchor(struct redis_request *request, const char *key);
 void redis_add(struct redis_request *request, struct span argument);
 void redis_add_integer(struct redis_request *request, int64_t argument);
 

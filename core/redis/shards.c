@@ -1,4 +1,5 @@
 /* What must be asked of every shard. */
+#include "core/redis/anchor.h"
 #include "core/redis/client.h"
 
 #include <stdlib.h>
@@ -55,7 +56,8 @@ static int scan_shard(struct redis *redis, const struct redis_shard *shard, cons
             return -1;
         const redisReply *keys = reply_at(page, 1);
         for (size_t i = 0; i < reply_count(keys); i++)
-            visit(owner, reply_span(reply_at(keys, i)));
+            if (!is_anchor(reply_span(reply_at(keys, i))))
+                visit(owner, reply_span(reply_at(keys, i)));
     } while (!span_equals(reply_span(reply_at(page, 0)), SPAN("0")));
 
     freeReplyObject(page);

@@ -49,6 +49,12 @@ struct redis_request *cluster_map_question(void);
 struct topology *cluster_new(const struct seeds *seeds, const struct redis_link *informant,
                              const redisReply *map);
 
-struct topology *proxy_new(const struct seeds *seeds, bool is_sharded, bool cannot_block);
+struct proxy_traits {
+    bool is_sharded;
+    bool cannot_block;
+    bool is_codis; /* which moves keys between its shards while they are in use */
+};
+
+struct topology *proxy_new(const struct seeds *seeds, struct proxy_traits traits);
 
 void shards_add(struct redis_shards *shards, const char *name, const char *key);
