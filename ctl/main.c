@@ -76,6 +76,8 @@ static int run(const struct command_line *line, struct event_base *base, struct 
         return -1;
     if (!verb->connects_itself && !(call.store = store_open(base, line, error)))
         return -1;
+    if (call.store)
+        call.store->follows_jobs = true;
 
     int status = verb->run(&call, error) == 0 ? output_check(error) : -1;
     store_free(call.store);

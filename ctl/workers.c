@@ -130,12 +130,13 @@ static void add_rows(struct roll *roll, const struct fleet_worker *worker)
     roll->job_count += presence->job_count;
 }
 
-static bool serves_any(const struct presence *presence, const char *queues)
+static bool serves_any(const struct presence *presence, const struct invocation *call)
 {
+    struct key_space space = store_key_space(call->store);
     struct span queue;
 
-    for (struct span rest = span_of(queues); span_split(&rest, ',', &queue);)
-        if (list_position(presence->queues, span_trim(queue)) >= 0)
+    for (struct span rest = span_of(call->queues); span_split(&rest, ',', &queue);)
+        if (queue_is_listed(&space, presence->queues, span_trim(queue)))
             return true;
     return false;
 }
@@ -144,7 +145,7 @@ static void show_worker(void *owner, const struct fleet_worker *worker)
 {
     struct roll *roll = owner;
 
-    if (roll->call->queues && !serves_any(&worker->presence, roll->call->queues))
+    if (roll->call->queues && !serves_any(&worker->presence, roll->call))
         return;
     if (roll->call->is_json)
         print_json(worker);

@@ -3,6 +3,7 @@
 #include "core/app/interruption.h"
 #include "core/app/program.h"
 #include "core/app/table.h"
+#include "core/store/spelling.h"
 #include "dispatch/bulk.h"
 #include "dispatch/input.h"
 #include "dispatch/settings.h"
@@ -134,6 +135,9 @@ static int send_and_wait(struct dispatch *dispatch, struct store *store, struct 
                          struct error *error)
 {
     const struct dispatch_settings *settings = &dispatch->settings;
+
+    /* A unique job must go where its twin would be. */
+    store->follows_jobs = settings->job.is_unique || settings->job.unique_key;
     struct store_queue *queue = store_queue_new(store, settings->job.queue);
     struct sender sender = {
         .base = base,
@@ -155,6 +159,8 @@ static int send_and_wait(struct dispatch *dispatch, struct store *store, struct 
         interruption_catch();
 
     int status = store_check_queue(queue, error);
+    if (status == 0 && store->follows_jobs)
+        status = spelling_gather_all(queue, 0, error);
     if (status == 0)
         status = send_jobs(dispatch, &sender, &watch, error);
     watch_hide_progress(&watch);

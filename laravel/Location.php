@@ -18,7 +18,7 @@ final class Location
      * With a `refusal`, we cannot serve the connection; its server, or the default one, may still
      * hold a scheduler's locks.
      *
-     * @return array{url?: string, prefix?: string, queue?: string, forwards?: list<array{from: string, to: string}>, refusal?: string}
+     * @return array{url?: string, prefix?: string, queue?: string, braces?: bool, forwards?: list<array{from: string, to: string}>, refusal?: string}
      */
     public static function of(Application $app, ?string $name): array
     {
@@ -32,6 +32,8 @@ final class Location
             $location = ['url' => $server->url(), 'prefix' => $server->prefix()];
             $queue = self::queueOf($app, $name);
             $server->checkEncoding();
+            // Asking the queue for a key would connect to Redis, which may not be up yet.
+            $location['braces'] = $server->isCluster() && method_exists($queue, 'getQueueRedisKey');
             return $location + ['queue' => self::destination($queue, null), 'forwards' => self::forwards($app, $queue)];
         } catch (Refusal $refusal) {
             return $location + ['refusal' => self::driverProblem($name) ?? $refusal->getMessage()];

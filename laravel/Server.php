@@ -26,11 +26,12 @@ final class Server
     /** @var array<string, mixed> All that holds for the server that has the data. */
     private array $settings;
     private bool $isPredis;
+    private bool $isCluster;
 
     public function __construct(private string $name)
     {
         $redis = config('database.redis', []);
-        $isCluster = !isset($redis[$name]);
+        $isCluster = $this->isCluster = !isset($redis[$name]);
         $own = $redis[$name] ?? $redis['clusters'][$name]
             ?? throw new Refusal("config/database.php has no Redis connection \"$name\": add it, or give --redis and --prefix");
         $own = is_array($own) ? $own : ['url' => $own];
@@ -54,6 +55,11 @@ final class Server
             throw new Refusal("Predis itself spreads the Redis connection \"$name\" over several servers: "
                 . 'give the queue a connection to one server or to a Redis Cluster');
         }
+    }
+
+    public function isCluster(): bool
+    {
+        return $this->isCluster;
     }
 
     public function prefix(): string

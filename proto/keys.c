@@ -47,8 +47,7 @@ static bool has_hash_tag(const char *name)
     return hash_tag_of(span_of(name)).data;
 }
 
-/* Without the braces that a cluster's keys have in any case. */
-static struct span plain_name(const struct key_space *space, struct span name)
+struct span queue_canonical_name(const struct key_space *space, struct span name)
 {
     struct span inside = name;
     if (space->tags_queues && take_prefix(&inside, SPAN("{")) && take_suffix(&inside, SPAN("}")) &&
@@ -59,19 +58,51 @@ static struct span plain_name(const struct key_space *space, struct span name)
 
 bool queue_is_same(const struct key_space *space, const char *a, const char *b)
 {
-    return span_equals(plain_name(space, span_of(a)), plain_name(space, span_of(b)));
+    return span_equals(queue_canonical_name(space, span_of(a)),
+                       queue_canonical_name(space, span_of(b)));
+}
+
+bool queue_is_listed(const struct key_space *space, struct span list, struct span name)
+{
+    name = queue_canonical_name(space, name);
+    for (struct span item; span_split(&list, ',', &item);)
+        if (span_equals(queue_canonical_name(space, span_trim(item)), name))
+            return true;
+    return false;
+}
+
+bool queue_has_two_spellings(const struct key_space *space, const char *queue)
+{
+    return space->tags_queues && has_hash_tag(space->prefix) &&
+           !hash_tag_of(queue_canonical_name(space, span_of(queue))).data;
 }
 
 char *key_of_queue(const struct key_space *space, const char *queue, const char *suffix)
 {
-    if (space->tags_queues && !has_hash_tag(queue))
-        return text_format("%squeues:{%s}%s", space->prefix, queue, suffix);
+    if (space->tags_queues && !has_hash_tag(queue) &&
+        (space->prefers_braces || !has_hash_tag(space->prefix)))
+        return key_of_spelling(space, queue, true, suffix);
     return text_format("%squeues:%s%s", space->prefix, queue, suffix);
+}
+
+char *key_of_spelling(const struct key_space *space, const char *queue, bool has_braces,
+                      const char *suffix)
+{
+    struct span name = queue_canonical_name(space, span_of(queue));
+
+    return text_format(has_braces ? "%squeues:{%.*s}%s" : "%squeues:%.*s%s", space->prefix,
+                       SPAN_ARGS(name), suffix);
+}
+
+char *key_of_leases(const struct key_space *space, const char *queue)
+{
+    return queue_has_two_spellings(space, queue) ? key_of_spelling(space, queue, true, ":reserved")
+                                                 : key_of_queue(space, queue, ":reserved");
 }
 
 char *key_beside_queue(const struct key_space *space, const char *queue, const char *what)
 {
-    struct span name = plain_name(space, span_of(queue));
+    struct span name = queue_canonical_name(space, span_of(queue));
 
     /* A name that brings its own tag stays whole, and apart from the name inside the tag. */
     if (name.data == queue && has_hash_tag(queue))
@@ -101,7 +132,7 @@ struct span key_find_queue(const struct key_space *space, struct span key)
     bool is_found = false;
     if (take_prefix(&key, SPAN("queues:"))) {
         take_laravel_suffix(&key);
-        key = plain_name(space, key);
+        key = queue_canonical_name(space, key);
         is_found = true;
     } else if (take_suffix(&key, SPAN(":failed")) || take_suffix(&key, SPAN(":control")) ||
                take_suffix(&key, SPAN(":stats")) || take_suffix(&key, SPAN(":flows"))) {

@@ -1,21 +1,41 @@
-/* The names of a queue's keys. */
+/*
+ * The names of a queue's keys.
+ *
+ * On a cluster, a prefix with a hash tag keeps them together by itself, so they have two spellings:
+ * Laravel 13.5 and later write `{shop}:queues:{mail}` through a cluster client, and all others
+ * `{shop}:queues:mail`. Both are one queue, with one set of our own keys and one of our leases.
+ */
 #pragma once
 
 #include "proto/buffer.h"
 
 struct key_space {
     const char *prefix;
-    bool tags_queues; /* on a cluster, where Laravel writes `queues:{NAME}` */
+    bool tags_queues;    /* on a cluster, where `{NAME}` and NAME are one queue */
+    bool prefers_braces; /* where there are two spellings */
 };
 
 /* Returns NULL, or why `name` cannot name a queue. */
 const char *queue_name_problem(struct span name);
 
-/* On a cluster `{mail}` and `mail` are one queue. */
+/* The form in which names are compared: on a cluster, `mail` for `{mail}`. */
+struct span queue_canonical_name(const struct key_space *space, struct span name);
 bool queue_is_same(const struct key_space *space, const char *a, const char *b);
+
+/* Whether the queue is among those of `list`, which stand between commas. */
+bool queue_is_listed(const struct key_space *space, struct span list, struct span name);
+
+bool queue_has_two_spellings(const struct key_space *space, const char *queue);
 
 /* Laravel's `queues:NAME` followed by `suffix`. Release with free, like all below. */
 char *key_of_queue(const struct key_space *space, const char *queue, const char *suffix);
+
+/* The same in one of two spellings, whichever the name has. */
+char *key_of_spelling(const struct key_space *space, const char *queue, bool has_braces,
+                      const char *suffix);
+
+/* Where we reserve jobs. It is one key for both spellings, so that a limit counts them all. */
+char *key_of_leases(const struct key_space *space, const char *queue);
 
 /* Our `queue-work:{NAME}:WHAT`, in the same hash slot as the queue. */
 char *key_beside_queue(const struct key_space *space, const char *queue, const char *what);

@@ -132,6 +132,8 @@ void station_join(struct station *station)
     struct store *store = station->pool_context.store;
 
     greeting_log(store, &station->spec->settings);
+    station->gatherer = gatherer_start(guards_base(station->context->guards), store,
+                                       station->spec->settings.queues);
     if (station->spec->lineup->count == 1 && !station->comes_from_reload)
         greeting_hint(store, &station->spec->settings);
     if (station->phase != STATION_CONNECTED)
@@ -199,6 +201,7 @@ struct station *station_new(const struct station_context *context, const struct 
 void station_free(struct station *station)
 {
     pool_free(station->pool);
+    gatherer_free(station->gatherer);
     heartbeat_free(station->heartbeat);
     timer_free(station->reconnection);
     store_free(station->pool_context.store);

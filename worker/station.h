@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/redis/outage.h"
+#include "worker/gatherer.h"
 #include "worker/heartbeat.h"
 #include "worker/lineup.h"
 #include "worker/pool.h"
@@ -40,6 +41,7 @@ struct station {
     /* The rest is its own. */
     struct pool_context pool_context;
     struct heartbeat *heartbeat;
+    struct gatherer *gatherer; /* or NULL */
     struct outage outage;
     struct timer *reconnection;
     bool is_paused;

@@ -95,6 +95,7 @@ static void take_location(void *owner, struct span row)
     app->url = member_copy(row, "url");
     app->prefix = member_copy(row, "prefix");
     app->queue = member_copy(row, "queue");
+    app->adds_braces = span_equals(scan_member(row, SPAN("braces")), SPAN("true"));
     app->refusal = member_copy(row, "refusal");
 
     struct span forwards = scan_member(row, SPAN("forwards"));

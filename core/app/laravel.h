@@ -22,8 +22,9 @@ struct laravel_app {
     char *url; /* may hold a password: never print it */
     char *prefix;
     char *queue;
-    char *forwards; /* a JSON array, if there are any */
-    char *refusal;  /* why we cannot serve the queue connection */
+    bool adds_braces; /* to a queue's name in its keys, even if the prefix has a hash tag */
+    char *forwards;   /* a JSON array, if there are any */
+    char *refusal;    /* why we cannot serve the queue connection */
 
     struct laravel_app *next;
 };

@@ -1,6 +1,7 @@
 #include "core/app/location.h"
 
 #include "proto/buffer.h"
+#include "proto/hash_tag.h"
 
 #include <event2/http.h>
 #include <stdlib.h>
@@ -125,8 +126,12 @@ static int consult_laravel(struct location_flags *given, const struct location_w
     struct laravel_app *app = location->app = laravel_open(&given->laravel, error);
     if (!app || (is_needed && laravel_locate(app, error) < 0))
         return -1;
-    if (given->url && given->prefix)
+    if (given->url && given->prefix) {
+        /* It can tell how its keys are spelled. Without its word, workers still find every job. */
+        if (hash_tag_of(span_of(given->prefix)).data)
+            laravel_locate(app, &(struct error){0});
         return 0;
+    }
     if (!(wish->is_for_locks && (app->url || given->url)) && laravel_check_served(app, error) < 0)
         return -1;
     given->url = given->url ? given->url : app->url;

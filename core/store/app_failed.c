@@ -7,6 +7,7 @@
 struct visit {
     const struct app_failed_scope *scope;
     struct failed_walk *walk;
+    struct key_space space;
     struct buffer picked; /* JSON strings, each followed by a comma */
     bool has_stopped;
 };
@@ -19,7 +20,8 @@ static bool is_taken(const struct visit *visit, const struct failed_record *reco
 
     if (filter->batch)
         payload_parse(record->payload, &payload);
-    return (!queues || list_position(span_of(queues), span_of(record->queue->name)) >= 0) &&
+    return (!queues ||
+            queue_is_listed(&visit->space, span_of(queues), span_of(record->queue->name))) &&
            filter_takes_name(filter, job) && filter_takes_age(filter, record->age_ms) &&
            (!filter->batch || filter_takes_batch(filter, &payload)) &&
            (filter_takes_text(filter, record->id) || filter_takes_text(filter, record->payload) ||
@@ -86,7 +88,7 @@ int app_failed_walk(const struct store *store, const struct app_failed_scope *sc
     if (!store->app)
         return 0;
 
-    struct visit visit = {.scope = scope, .walk = walk};
+    struct visit visit = {.scope = scope, .walk = walk, .space = store_key_space(store)};
     struct buffer ids = {0};
     bool needs_payloads = scope->wants_payloads || walk->filter.text || walk->filter.batch;
 

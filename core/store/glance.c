@@ -52,6 +52,7 @@ int glance_at_queues(struct store *store, char *const *names, struct glance *gla
 /* The glance's queues, sorted for bsearch, as a worker may serve a thousand. */
 struct roll {
     struct glance *glance;
+    struct key_space space;
     struct entry {
         struct span name;
         struct queue_glance *queue;
@@ -73,7 +74,8 @@ static void count_as_serving(const struct roll *roll, struct span queues)
     const struct glance *glance = roll->glance;
 
     for (struct span name; span_split(&queues, ',', &name);) {
-        struct entry *entry = bsearch(&(struct entry){.name = span_trim(name)}, roll->entries,
+        name = queue_canonical_name(&roll->space, span_trim(name));
+        struct entry *entry = bsearch(&(struct entry){.name = name}, roll->entries,
                                       glance->queue_count, sizeof *entry, compare_entries);
         if (entry && entry->last_worker != glance->worker_count) {
             entry->last_worker = glance->worker_count;
@@ -100,10 +102,13 @@ static void add_worker(void *owner, const struct fleet_worker *worker)
 
 static int add_workers(struct store *store, struct glance *glance, struct error *error)
 {
-    struct roll roll = {glance, allocate(glance->queue_count, sizeof *roll.entries)};
+    struct roll roll = {glance, store_key_space(store),
+                        allocate(glance->queue_count, sizeof *roll.entries)};
 
     for (size_t i = 0; i < glance->queue_count; i++)
-        roll.entries[i] = (struct entry){span_of(glance->queues[i].name), &glance->queues[i], 0};
+        roll.entries[i] =
+            (struct entry){queue_canonical_name(&roll.space, span_of(glance->queues[i].name)),
+                           &glance->queues[i], 0};
     qsort(roll.entries, glance->queue_count, sizeof *roll.entries, compare_entries);
 
     int status = fleet_walk(store, add_worker, &roll, error);

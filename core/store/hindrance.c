@@ -4,6 +4,7 @@
 #include "core/store/queues.h"
 
 struct staff {
+    struct key_space space;
     const char *queue;
     bool is_present;
     bool is_working;
@@ -14,7 +15,7 @@ static void note_worker(void *owner, const struct fleet_worker *worker)
     struct staff *staff = owner;
     const struct presence *presence = &worker->presence;
 
-    if (list_position(presence->queues, span_of(staff->queue)) < 0)
+    if (!queue_is_listed(&staff->space, presence->queues, span_of(staff->queue)))
         return;
     staff->is_present = true;
     staff->is_working |= !worker->is_silent && presence->problem.size == 0 &&
@@ -24,7 +25,7 @@ static void note_worker(void *owner, const struct fleet_worker *worker)
 char *hindrance_of(const struct store_queue *queue)
 {
     const char *name = queue->name;
-    struct staff staff = {.queue = name};
+    struct staff staff = {.space = store_key_space(queue->store), .queue = name};
     struct queue_counts counts;
     struct error ignored;
 

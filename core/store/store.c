@@ -1,5 +1,7 @@
 #include "core/store/store.h"
 
+#include "core/store/spelling.h"
+
 #include <stdlib.h>
 
 struct store *store_new(struct event_base *base, const struct location *location,
@@ -42,7 +44,8 @@ void store_free(struct store *store)
 
 struct key_space store_key_space(const struct store *store)
 {
-    return (struct key_space){store->prefix, redis_needs_hash_tags(store->redis)};
+    return (struct key_space){store->prefix, redis_needs_hash_tags(store->redis),
+                              store->app && store->app->adds_braces};
 }
 
 struct store_queue *store_queue_new(struct store *store, const char *name)
@@ -55,7 +58,7 @@ struct store_queue *store_queue_new(struct store *store, const char *name)
     queue->keys[KEY_READY] = key_of_queue(&space, name, "");
     queue->keys[KEY_NOTIFY] = key_of_queue(&space, name, ":notify");
     queue->keys[KEY_DELAYED] = key_of_queue(&space, name, ":delayed");
-    queue->keys[KEY_RESERVED] = key_of_queue(&space, name, ":reserved");
+    queue->keys[KEY_RESERVED] = key_of_leases(&space, name);
     queue->keys[KEY_CONTROL] = key_beside_queue(&space, name, "control");
     queue->keys[KEY_FAILED] = key_beside_queue(&space, name, "failed");
     queue->keys[KEY_RECORDS] = key_beside_queue(&space, name, "records");
@@ -63,6 +66,9 @@ struct store_queue *store_queue_new(struct store *store, const char *name)
     queue->keys[KEY_FLOWS] = key_beside_queue(&space, name, "flows");
     queue->keys[KEY_EXPIRIES] = key_beside_queue(&space, name, "expiries");
     queue->keys[KEY_BATCHES] = key_beside_queue(&space, name, "batches");
+    queue->has_two_spellings = queue_has_two_spellings(&space, name);
+    if (queue->has_two_spellings && store->follows_jobs)
+        spelling_follow_jobs(queue);
     return queue;
 }
 

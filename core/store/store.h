@@ -13,6 +13,8 @@ struct store {
     struct redis *redis;
     char *prefix;
     const struct laravel_app *app; /* whose queues these are, or NULL */
+    /* Of two spellings, store_queue_new asks Redis for the one in use, and runs the loop. */
+    bool follows_jobs;
 };
 
 enum queue_key {
@@ -37,6 +39,7 @@ struct store_queue {
     struct store *store;
     char *name;
     char *keys[QUEUE_KEY_COUNT];
+    bool has_two_spellings;
 };
 
 /* Tells how an operation ended. `error` is NULL if all went well. */

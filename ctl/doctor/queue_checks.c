@@ -37,7 +37,7 @@ static void note_worker(void *owner, const struct fleet_worker *worker)
     for (struct span rest = worker->presence.queues, name;
          !worker->is_silent && span_split(&rest, ',', &name);) {
         char *queue = span_copy(span_trim(name));
-        char *key = key_of_queue(&list->space, queue, "");
+        char *key = key_of_leases(&list->space, queue);
         if (!has_key(&list->keys, key))
             add_key(&list->keys, key);
         free(key);
@@ -45,7 +45,7 @@ static void note_worker(void *owner, const struct fleet_worker *worker)
     }
 }
 
-/* The ready lists that live workers under the store's prefix watch. */
+/* The queues that live workers under the store's prefix watch, each by its one key of leases. */
 static int find_watched(struct store *store, struct buffer *keys, struct error *error)
 {
     struct watch_list list = {.space = store_key_space(store)};
@@ -88,7 +88,7 @@ static int check_queue(void *owner, const struct store_queue *queue,
     const char *key = queue->keys[KEY_READY];
     int64_t waiting = queue_counts_unfinished(counts);
 
-    if (waiting == 0 || (!counts->is_paused && has_key(&round->watched, key)))
+    if (waiting == 0 || (!counts->is_paused && has_key(&round->watched, queue->keys[KEY_RESERVED])))
         return 0;
     char *remedy = counts->is_paused
                        ? text_format("run `queue-ctl resume --queue=%s`", queue->name)
@@ -123,6 +123,7 @@ struct strangers {
     struct stranger {
         char *key;
         char *prefix;
+        char *queue;
     } items[MOST_STRANGERS];
     size_t count;
 };
@@ -133,12 +134,15 @@ static void note_ready_list(void *owner, struct span prefix, struct span name)
     char *queue = span_copy(name);
     char *own_key = key_of_queue(&strangers->space, queue, "");
     char *key = text_format("%.*squeues:%s", SPAN_ARGS(prefix), queue);
-    bool is_new = strangers->count < MOST_STRANGERS && strcmp(key, own_key) != 0;
+    bool is_new = strangers->count < MOST_STRANGERS && strcmp(key, own_key) != 0 &&
+                  !(span_equals(prefix, span_of(strangers->space.prefix)) &&
+                    queue_has_two_spellings(&strangers->space, queue));
 
     for (size_t i = 0; is_new && i < strangers->count; i++)
         is_new = strcmp(strangers->items[i].key, key) != 0;
     if (is_new)
-        strangers->items[strangers->count++] = (struct stranger){key, span_copy(prefix)};
+        strangers->items[strangers->count++] =
+            (struct stranger){key, span_copy(prefix), text_copy(queue)};
     else
         free(key);
     free(own_key);
@@ -162,12 +166,16 @@ static void check_stranger(const struct store *store, const struct stranger *str
     }
     other.prefix = stranger->prefix;
     find_watched(&other, &watched, &ignored);
-    if (!has_key(&watched, stranger->key)) {
+
+    struct key_space space = store_key_space(&other);
+    char *leases = key_of_leases(&space, stranger->queue);
+    if (!has_key(&watched, leases)) {
         char *remedy = text_format("if they are yours, use --prefix='%s'", stranger->prefix);
         findings_add(findings, (struct finding){"prefix", stranger->key, remedy},
                      "jobs wait under another prefix, with no worker");
         free(remedy);
     }
+    free(leases);
     buffer_free(&watched);
 }
 
@@ -180,6 +188,7 @@ static int check_other_queues(struct store *store, struct findings *findings, st
         check_stranger(store, &strangers.items[i], findings);
         free(strangers.items[i].key);
         free(strangers.items[i].prefix);
+        free(strangers.items[i].queue);
     }
     return status;
 }

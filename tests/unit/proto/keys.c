@@ -3,7 +3,7 @@
 
 TEST(braces_make_another_queue_except_on_a_cluster)
 {
-    const struct key_space single = {"", false}, cluster = {"", true};
+    const struct key_space single = {.prefix = ""}, cluster = {.prefix = "", .tags_queues = true};
 
     assert_true(queue_is_same(&single, "mail", "mail"));
     assert_false(queue_is_same(&single, "mail", "{mail}"));
