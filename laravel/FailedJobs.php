@@ -63,6 +63,45 @@ final class FailedJobs
         }
     }
 
+    /** Removes the record that carries the lease under which the job succeeded after all. */
+    public function forgetDone(Job $job): void
+    {
+        $lease = substr((string) $job->reason, strlen(Job::DONE_LATE));
+
+        try {
+            foreach ($this->mentioning($job, Str::after($lease, '/')) as $record) {
+                $record = (object) $record;
+                if (self::carries($record->payload, $lease) && $this->store->forget($record->id)) {
+                    $job->noteForgotten();
+                    return;
+                }
+            }
+        } catch (Throwable $problem) {
+            $this->app->make(ExceptionHandler::class)->report($problem);
+        }
+    }
+
+    /** @return iterable<mixed> records, among which are any of the job's whose payload has the text */
+    private function mentioning(Job $job, string $text): iterable
+    {
+        $table = $this->table();
+        if ($table === null) {
+            return $this->store->all();
+        }
+        return $this->store instanceof DatabaseUuidFailedJobProvider && $job->uuid()
+            ? $this->named([$job->uuid()])
+            : $this->named($table->where('payload', 'like', "%$text%")
+                ->pluck($this->store instanceof DatabaseUuidFailedJobProvider ? 'uuid' : 'id')->map(fn ($id) => (string) $id)->all());
+    }
+
+    /** See proto/lease.h. Marks stand first in a payload, unless it has been encoded again. */
+    private static function carries(string $payload, string $lease): bool
+    {
+        preg_match('/^\s*\{(?:"lease":"[^"]*",)*/', $payload, $marks);
+        return str_contains($marks[0] ?? '', "\"!$lease?\"")
+            || in_array(json_decode($payload, true)['lease'] ?? null, [$lease, "!$lease?"], true);
+    }
+
     /**
      * Yields the records with these `ids`, or all, after doing `action` to each: list, show (which
      * adds the long members), retry or forget.

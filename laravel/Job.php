@@ -19,6 +19,8 @@ final class Job extends RedisJob
 {
     /** Starts the reason of a failure whose hooks have had their turn. */
     public const NOT_LOGGED = 'not logged yet: ';
+    /** In place of a reason, before the lease under which a job that was taken for lost succeeded. */
+    public const DONE_LATE = 'done late under the lease ';
     /** Then Redis is away, and the job goes on, as any does: it must not time out with its work undone. */
     private const DELETION_PATIENCE_SECONDS = 5;
     private const PAYLOAD_MEMBER = ',"payload":';
@@ -130,6 +132,12 @@ final class Job extends RedisJob
     {
         $this->isLogged = true;
         $this->leaveWill();
+    }
+
+    public function noteForgotten(): void
+    {
+        $this->reason = null;
+        $this->deleted = true;
     }
 
     /** The answer, if the job has been deleted, released or failed. */

@@ -124,6 +124,8 @@ final class Worker extends StockWorker
     {
         if ($job instanceof Job && str_starts_with((string) $job->reason, Job::NOT_LOGGED)) {
             (new FailedJobs($this->app))->logWithoutHooks($job);
+        } elseif ($job instanceof Job && str_starts_with((string) $job->reason, Job::DONE_LATE)) {
+            (new FailedJobs($this->app))->forgetDone($job);
         } else {
             parent::runJob($job, $connectionName, $options);
         }

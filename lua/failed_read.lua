@@ -12,6 +12,9 @@ for i = 2, #ARGV do
     local summary, history, payload = record_fields(ARGV[i])
     local parts = redis.call('HMGET', KEYS[2],
         unpack({payload, history, summary}, 1, math.min(part_count, 3)))
+    if part_count > 1 and parts[1] then
+        parts[2] = parts[2] or '[]'
+    end
     if part_count == 4 then
         parts[4] = redis.call('ZSCORE', KEYS[1], ARGV[i])
     end

@@ -7,24 +7,12 @@
 --#include clock
 --#include wake
 --#include failed
---#include batch_marks
 --#include flow_of
---#include flow_prolong
+--#include revive
 
 local failed, records, ready, notify = KEYS[1], KEYS[2], KEYS[3], KEYS[4]
 local is_retry = ARGV[1] == '1'
 open_flows(5, server_time())
-
-local function revive_flow(payload)
-    local flow, id = flow_of(payload)
-    if flow then
-        prolong_flow(flow, id, 0)
-        local batch = flow.batch and read_batch(flow.batch)
-        if batch and mark_job(flow.batch, batch, id, 'f', UNMARKED) then
-            batch.failed = batch.failed - 1
-        end
-    end
-end
 
 local ids, fields, payloads, is_listed = {}, {}, {}, {}
 for i = 2, #ARGV, is_retry and 2 or 1 do
@@ -47,7 +35,10 @@ redis.call('HDEL', records, unpack(fields))
 redis.call('HDEL', KEYS[8], unpack(ids))
 if is_retry then
     for _, payload in ipairs(payloads) do
-        revive_flow(payload)
+        local flow, id = flow_of(payload)
+        if flow then
+            revive_flow(flow, id)
+        end
     end
     wake(notify, removed)
     save_flows(ready, notify)

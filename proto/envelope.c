@@ -131,3 +131,16 @@ void uuid_format(char uuid[UUID_LENGTH], const unsigned char random[UUID_RANDOM_
     uuid[14] = '4';
     uuid[19] = digits[8 | random[8] >> 6];
 }
+
+void uuid_derive(char uuid[UUID_LENGTH], struct span parent, struct span salt)
+{
+    unsigned char bytes[UUID_RANDOM_BYTES];
+    uint64_t hash = SPAN_HASH_START;
+
+    for (size_t i = 0; i < sizeof bytes; i++) {
+        if (i % sizeof hash == 0)
+            hash = span_hash(span_hash(hash, salt), parent);
+        bytes[i] = (unsigned char)(hash >> 8 * (i % sizeof hash));
+    }
+    uuid_format(uuid, bytes);
+}

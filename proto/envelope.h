@@ -58,3 +58,6 @@ void envelope_add_payload(struct buffer *out, const struct envelope *envelope,
 
 /* Spells a version 4 UUID, with no NUL. */
 void uuid_format(char uuid[UUID_LENGTH], const unsigned char random[UUID_RANDOM_BYTES]);
+
+/* Spells a UUID of the same form that depends on nothing but `parent` and `salt`. */
+void uuid_derive(char uuid[UUID_LENGTH], struct span parent, struct span salt);

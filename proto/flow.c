@@ -51,6 +51,11 @@ bool flow_has_steps(const struct flow *flow)
     return members[FLOW_THEN].data || members[FLOW_CATCH].data || members[FLOW_FINALLY].data;
 }
 
+bool flow_is_step(const struct flow *flow)
+{
+    return flow->members[FLOW_RESULT].data || flow->members[FLOW_ERROR].data;
+}
+
 bool flow_wants_result(const struct flow *flow)
 {
     /* The twin that a unique job keeps out may wait for it. */

@@ -39,6 +39,9 @@ void flow_add(struct buffer *out, const struct flow *flow);
 /* Whether any job may follow it. */
 bool flow_has_steps(const struct flow *flow);
 
+/* Whether it follows another job. */
+bool flow_is_step(const struct flow *flow);
+
 /* Whether anyone may come to read the job's result. */
 bool flow_wants_result(const struct flow *flow);
 

@@ -11,6 +11,11 @@ char *lease_holder_name(struct span identity, int64_t lease_ms)
 {
     return text_format("%.*s+%" PRId64, SPAN_ARGS(identity), lease_ms);
 }
+#define LOST_MARK SPAN("!")
+
+enum {
+    MOST_LOST_MARKS = 9
+};
 
 bool lease_parse(struct span text, struct lease *lease)
 {
@@ -94,20 +99,73 @@ void lease_add_original(struct buffer *out, struct span reserved, const struct l
     buffer_add(out, span_after(after, after.size > 0));
 }
 
-size_t lease_list_others(const struct payload *payload, struct span own, struct lease *leases,
-                         size_t most)
+/* Goes on to the next `lease` member that can be read. A mark of a lost one is read as that one. */
+static bool next_lease(struct scanner *scanner, struct lease *lease, bool *is_mark)
+{
+    for (struct json_member member; scan_next(scanner, &member);) {
+        if (!span_equals(member.name, SPAN("lease")))
+            continue;
+        struct span text = value_unquoted(member.value);
+        *is_mark = span_starts_with(text, LOST_MARK) && span_ends_with(text, SPAN("?"));
+        if (lease_parse(*is_mark ? span_between(text.data + 1, span_end(text) - 1) : text, lease))
+            return true;
+    }
+    return false;
+}
+
+/* Lists either the marks, or the counted leases. */
+static size_t list_lost(const struct payload *payload, struct span own, bool wants_marks,
+                        struct lease *leases, size_t most)
 {
     if (payload->lease_count <= (own.data ? 1U : 0U))
         return 0;
 
     size_t count = 0;
-    struct json_member member;
+    struct lease lease;
+    bool is_mark;
     struct scanner scanner = scan_object(payload->text);
-    while (count < most && scan_next(&scanner, &member)) {
-        struct span text = value_unquoted(member.value);
-        if (span_equals(member.name, SPAN("lease")) && !span_equals(text, own) &&
-            lease_parse(text, &leases[count]) && leases[count].is_counted)
-            count++;
-    }
+    while (count < most && next_lease(&scanner, &lease, &is_mark))
+        if (is_mark == wants_marks && lease.is_counted && !span_equals(lease.text, own))
+            leases[count++] = lease;
     return count;
+}
+
+size_t lease_list_others(const struct payload *payload, struct span own, struct lease *leases,
+                         size_t most)
+{
+    return list_lost(payload, own, false, leases, most);
+}
+
+void lease_mark_lost(struct buffer *out, size_t start, const struct payload *payload,
+                     struct span own)
+{
+    struct lease lost[MOST_LOST_MARKS];
+    size_t count = list_lost(payload, own, false, lost, COUNT_OF(lost));
+
+    count += list_lost(payload, own, true, lost + count, COUNT_OF(lost) - count);
+    if (count == 0)
+        return;
+
+    struct span copy = span_after(buffer_span(out), start);
+    struct span members = span_between(span_find(copy, SPAN("{")) + 1, span_end(copy));
+    struct buffer marked = {0};
+    for (size_t i = 0; i < count; i++)
+        buffer_printf(&marked, "\"lease\":\"!%.*s?\",", SPAN_ARGS(lost[i].text));
+    buffer_add(&marked, members);
+    out->size -= members.size;
+    buffer_add(out, buffer_span(&marked));
+    buffer_free(&marked);
+}
+
+bool lease_was_on(const struct payload *payload, const struct lease *lease)
+{
+    struct span nonce = span_after(lease->holder, lease->worker.size);
+    struct scanner scanner = scan_object(payload->text);
+    struct lease other;
+
+    for (bool is_mark; next_lease(&scanner, &other, &is_mark);)
+        if (other.serial == lease->serial && span_equals(other.worker, lease->worker) &&
+            span_ends_with(other.holder, nonce))
+            return true;
+    return false;
 }

@@ -4,13 +4,15 @@
  *     "lease":"HOST:PID/NONCE:SERIAL"     an attempt was counted under this lease
  *     "lease":"HOST:PID/NONCE:SERIAL?"    none was: it only keeps identical payloads apart
  *     "lease":"~HOST:PID/NONCE:SERIAL?"   the same while it is delayed, when nobody holds it
+ *     "lease":"!HOST:PID/NONCE:SERIAL?"   its holder was lost, but may yet report a success
  *
  * NONCE ends in +MS, the length of the holder's leases, which tells others how long a live holder
  * may be silent.
  *
- * lua/lib/lease.lua adds one and a worker removes all when it settles the job. So a counted lease
- * that is not the worker's own marks an attempt whose holder was lost. A stock worker that takes
- * the job over writes the slash as "\/", so the lost holder cannot mistake it for its own.
+ * lua/lib/lease.lua adds one and a worker removes its own when it settles the job. So a counted
+ * lease that is not the worker's own marks an attempt whose holder was lost, and it stays on in the
+ * last form. A stock worker that takes the job over writes the slash as "\/", so the lost holder
+ * cannot mistake it for its own.
  */
 #pragma once
 
@@ -39,3 +41,13 @@ void lease_add_original(struct buffer *out, struct span reserved, const struct l
 /* Lists up to `most` counted leases of a readable payload, newest first, leaving out `own`. */
 size_t lease_list_others(const struct payload *payload, struct span own, struct lease *leases,
                          size_t most);
+
+/*
+ * `out` ends in a copy of the readable `payload`, from `start` on, that was written without its
+ * leases. Marks that copy with the latest of those that were lost, which `own` was not.
+ */
+void lease_mark_lost(struct buffer *out, size_t start, const struct payload *payload,
+                     struct span own);
+
+/* Whether a readable payload is the very job that was once reserved under `lease`. */
+bool lease_was_on(const struct payload *payload, const struct lease *lease);

@@ -78,6 +78,15 @@ void record_add_summary(struct buffer *out, struct span job, struct span data, s
     buffer_free(&preview);
 }
 
+void record_add_brief_summary(struct buffer *out, struct span job, struct span reason)
+{
+    buffer_add(out, SPAN("{\"job\":"));
+    add_bounded(out, job);
+    buffer_add(out, SPAN(",\"reason\":\""));
+    value_add_escaped(out, utf8_head(reason, RECORD_BRIEF_BYTES));
+    buffer_add(out, SPAN(" [details dropped: Redis was full]\"}"));
+}
+
 void record_keep_output(struct buffer *tail, struct span line)
 {
     buffer_add(tail, utf8_tail(line, RECORD_OUTPUT_BYTES));

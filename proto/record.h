@@ -7,6 +7,7 @@ enum {
     RECORD_TEXT_BYTES = 1024,
     RECORD_OUTPUT_BYTES = 2048,
     RECORD_PREVIEW_BYTES = 160,
+    RECORD_BRIEF_BYTES = 100,
 };
 
 struct attempt_record {
@@ -29,6 +30,9 @@ void record_add_preview(struct buffer *out, struct span job, struct span data);
 
 /* Adds {"job":...,"reason":...,"data":...}, the last as record_add_preview has it. */
 void record_add_summary(struct buffer *out, struct span job, struct span data, struct span reason);
+
+/* Adds {"job":...,"reason":...} for a full Redis. The reason is short, and says why. */
+void record_add_brief_summary(struct buffer *out, struct span job, struct span reason);
 
 /* Adds a line to `tail`, which keeps little more than the last RECORD_OUTPUT_BYTES. */
 void record_keep_output(struct buffer *tail, struct span line);

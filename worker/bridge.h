@@ -21,6 +21,9 @@
 /* Starts the reason of a failure whose hooks have had their turn; laravel/Job.php has it too. */
 #define BRIDGE_NOT_LOGGED "not logged yet: "
 
+/* In place of a reason, before a lease: the answer is `done` if a record with it was removed. */
+#define BRIDGE_DONE_LATE "done late under the lease "
+
 enum bridge_verb {
     BRIDGE_WAIT,
     BRIDGE_SKIP,

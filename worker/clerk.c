@@ -5,6 +5,7 @@
 #include "core/store/handover.h"
 #include "proto/value.h"
 #include "worker/bridge.h"
+#include "worker/custody.h"
 #include "worker/laravel.h"
 #include "worker/one_shot.h"
 #include "worker/resident.h"
@@ -12,12 +13,12 @@
 #include <stdlib.h>
 
 enum {
-    HOOK_TIMEOUT_MS = 60000,
-    CLAIM_MS = HOOK_TIMEOUT_MS + 15000,
+    CLAIM_MS = HANDOVER_MS + 15000,
     /* For what another worker left behind, or the application's store refused. */
     SWEEP_INTERVAL_MS = 30000,
     RETRY_MS = 1000,
     STOP_PATIENCE_MS = 15000,
+    MOST_FAILED_BOOTS = 3, /* for a late success to wait for */
 };
 
 struct clerk {
@@ -38,6 +39,9 @@ struct clerk {
     char *id; /* its id */
     bool is_logged;
 
+    struct job_list late_jobs; /* not ours; linked by `batched` */
+    struct job *errand;        /* has PHP forget the failure of the first of those */
+
     bool is_stopping;
     bool has_given_up;
     struct timer *step;
@@ -55,23 +59,33 @@ static void wake(void *owner)
     clerk_wake(owner);
 }
 
-/* NULL for what is no job of the application's: that stays in our store. */
-static struct job *job_of(const struct clerk *clerk, const struct handover_step *record)
+/* A job for PHP to do its books on, and not to run. NULL for what is none of the application's. */
+static struct job *errand_new(const char *queue, struct span payload)
 {
     struct job *job = allocate(1, sizeof *job);
-    struct buffer space = {0};
 
-    buffer_add(&job->reserved, record->payload);
+    buffer_add(&job->reserved, payload);
     if (payload_parse(buffer_span(&job->reserved), &job->payload) || job_is_command(job)) {
         job_free(job);
         return NULL;
     }
-    job->queue = clerk->queues[clerk->current]->name;
+    job->queue = queue;
     job->id = payload_id(&job->payload);
     job->name = payload_name(&job->payload);
     job->attempt = larger(1, job->payload.attempt_count);
-    job->timeout_ms = HOOK_TIMEOUT_MS;
     job->allowed_until_ms = NEVER;
+    job->timeout_ms = HANDOVER_MS;
+    return job;
+}
+
+/* NULL for a record that stays in our store. */
+static struct job *job_of(const struct clerk *clerk, const struct handover_step *record)
+{
+    struct job *job = errand_new(clerk->queues[clerk->current]->name, record->payload);
+    struct buffer space = {0};
+
+    if (!job)
+        return NULL;
 
     /* The hooks may be what ended the last try, so they get only one. */
     struct span reason = value_member_text(record->summary, "reason", &space);
@@ -119,10 +133,47 @@ static void on_reply(void *owner, struct redis_result *result)
         clerk->is_claiming = clerk->needs_php = false;
 }
 
+void clerk_forget(struct clerk *clerk, struct job *job)
+{
+    TAILQ_INSERT_TAIL(&clerk->late_jobs, job, batched);
+    on_change(clerk);
+}
+
+static void answer_late_job(struct clerk *clerk, bool is_forgotten)
+{
+    struct job *job = TAILQ_FIRST(&clerk->late_jobs);
+
+    TAILQ_REMOVE(&clerk->late_jobs, job, batched);
+    job_free(clerk->errand);
+    clerk->errand = NULL;
+    custody_note_forgotten(job, is_forgotten);
+    on_change(clerk);
+}
+
+static void serve_late_job(struct clerk *clerk)
+{
+    const struct job *late = TAILQ_FIRST(&clerk->late_jobs);
+    struct runner *runner = clerk->runner;
+
+    if (clerk->has_given_up || runner->failed_boots >= MOST_FAILED_BOOTS) {
+        answer_late_job(clerk, false);
+    } else if (runner->type->room(runner) == 0) {
+        runner->type->scale(runner, 1);
+    } else {
+        clerk->errand = errand_new(late->queue, late->payload.text);
+        clerk->errand->cause = text_format(BRIDGE_DONE_LATE "%.*s", SPAN_ARGS(late->lease.text));
+        runner->type->start(runner, clerk->errand);
+    }
+}
+
 static void on_outcome(void *owner, struct job *job, const struct outcome *outcome)
 {
     struct clerk *clerk = owner;
 
+    if (job == clerk->errand) {
+        answer_late_job(clerk, outcome->ending == ENDING_DONE);
+        return;
+    }
     clerk->is_logged = outcome->ending == ENDING_FAIL && outcome->is_judged;
     if (!clerk->is_logged)
         log_warning("the application has not recorded the failure of %s, so it stays in our "
@@ -166,8 +217,12 @@ static void step(void *owner)
 
     clerk->pool.listener->on_change(clerk->pool.owner);
     clerk->has_given_up |= clerk->is_stopping && clerk->runner->failed_boots > 0;
-    if (clerk->is_calling || clerk->has_started_job)
+    if (clerk->is_calling || clerk->has_started_job || clerk->errand)
         return;
+    if (!TAILQ_EMPTY(&clerk->late_jobs)) {
+        serve_late_job(clerk);
+        return;
+    }
     if (!is_sweeping(clerk) && clerk->is_sweep_due) {
         clerk->is_sweep_due = false;
         clerk->current = 0;
@@ -211,6 +266,7 @@ bool clerk_has_finished(struct clerk *clerk)
         on_change(clerk);
     }
     return clerk->runner->process_count == 0 && !clerk->is_calling &&
+           TAILQ_EMPTY(&clerk->late_jobs) &&
            (clerk->has_given_up || !(is_sweeping(clerk) || clerk->is_sweep_due));
 }
 
@@ -226,6 +282,7 @@ struct clerk *clerk_new(const struct runner *base, struct store *store,
     char **names = queue_names_split(settings->queues, &clerk->queue_count);
 
     clerk->pool = *base;
+    TAILQ_INIT(&clerk->late_jobs);
     clerk->argv = laravel_pool_bridge(settings, "clerk", &bridge);
     clerk->runner = resident_new(&own, &bridge, 0);
     clerk->queues = allocate(clerk->queue_count, sizeof(struct store_queue *));
@@ -249,6 +306,7 @@ void clerk_free(struct clerk *clerk)
     free(clerk->queues);
     texts_free(clerk->argv);
     job_free(clerk->job);
+    job_free(clerk->errand);
     free(clerk->id);
     timer_free(clerk->step);
     timer_free(clerk->alarm);

@@ -20,6 +20,12 @@ void clerk_free(struct clerk *clerk);
 /* A job has just been put in the failed store. */
 void clerk_wake(struct clerk *clerk);
 
+/*
+ * A job of the application's is done, but may be in its store as failed. Has that record removed,
+ * and then calls custody_note_forgotten.
+ */
+void clerk_forget(struct clerk *clerk, struct job *job);
+
 /* For a pool that is stopping: whether it need not wait. What is left waits for the next worker. */
 bool clerk_has_finished(struct clerk *clerk);
 

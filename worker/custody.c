@@ -11,6 +11,8 @@ struct custody *custody_new(struct holder *holder, const char *queue)
     custody->tally = tally_new(holder->base, custody->hold.queue);
     TAILQ_INIT(&custody->jobs);
     TAILQ_INIT(&custody->judged);
+    TAILQ_INIT(&custody->settled);
+    custody->audit = timer_new(holder->base, custody_audit, custody);
     custody->recovery = timer_new(holder->base, custody_recover, custody);
     custody->renewal = timer_new(holder->base, custody_renew, custody);
     custody->suspension = timer_new(holder->base, custody_log_suspension, custody);
@@ -26,6 +28,9 @@ void custody_free(struct custody *custody)
         custody_drop(job);
     }
     custody_free_batches(custody);
+    custody_forget_settled(custody, NEVER);
+    late_successes_free(custody->late);
+    timer_free(custody->audit);
     tally_free(custody->tally);
     hold_free(&custody->hold);
     timer_free(custody->recovery);
@@ -77,7 +82,9 @@ void custody_describe_jobs(const struct custody *custody, struct presence *prese
 
 bool custody_is_sure(const struct custody *custody)
 {
-    return custody->certainty == SURE;
+    /* It would otherwise start the retry of a job that it is about to declare done. */
+    return custody->certainty == SURE && custody->overdue_count == 0 &&
+           !late_successes_are_sought(custody->late);
 }
 
 bool custody_is_clear(const struct custody *custody)
@@ -176,11 +183,16 @@ void custody_announce_allowance(struct job *job)
         holder->listener->on_allowance(holder->owner, job);
 }
 
-void custody_drop(struct job *job)
+void custody_release(struct job *job)
 {
     struct custody *custody = job->custody;
 
     TAILQ_REMOVE(&custody->jobs, job, held);
     custody->holder->job_count--;
+}
+
+void custody_drop(struct job *job)
+{
+    custody_release(job);
     job_free(job);
 }

@@ -26,6 +26,12 @@ struct custody_listener {
     void (*on_taken_away)(void *owner, struct job *job);
 
     void (*on_change)(void *owner);
+
+    /*
+     * The job was given up for lost but is done, and another store may have it as failed. Return
+     * false if none can. Else remove it there, and call custody_note_forgotten later.
+     */
+    bool (*on_late_success)(void *owner, struct job *job);
 };
 
 /* What the custodies of one pool share. */
@@ -36,7 +42,8 @@ struct holder {
     int64_t lease_ms;
     int64_t last_call; /* the number of the latest reserve call */
     size_t job_count;
-    size_t stuck_count; /* of those, the ones whose verdict is on its way a second time */
+    size_t stuck_count;   /* of those, the ones whose verdict is on its way a second time */
+    size_t settled_bytes; /* what its custodies remember of the jobs that they have settled */
     struct outage outage;
     const struct custody_listener *listener;
     void *owner;
@@ -93,3 +100,9 @@ void custody_flush(struct custody *custody);
 
 /* Delivers the final verdict of a job that runs on. At its end, call custody_settle as ever. */
 void custody_settle_early(struct job *job);
+
+/* Answers on_late_success: whether the job had a record. */
+void custody_note_forgotten(struct job *job, bool is_forgotten);
+
+/* The holder is leaving, so the custody makes no more calls of its own accord. */
+void custody_leave(struct custody *custody);

@@ -1,4 +1,4 @@
-/* The inside of a custody, for custody.c, renewal.c and settlement.c alone. */
+/* The inside of a custody, for custody.c and the files that it names below alone. */
 #pragma once
 
 #include "core/redis/lease_timing.h"
@@ -39,17 +39,45 @@ struct custody {
     int64_t renewal_sent_ms;
     bool has_more_to_renew;
     int64_t fence;
+
+    struct job_list settled; /* the latest, linked by `held`, and no longer among `jobs` */
+    struct timer *audit;
+    size_t overdue_count;        /* successes in flight that may turn out to be late */
+    struct late_successes *late; /* NULL until there has been one */
 };
 
 void custody_send(struct custody *custody, struct redis_request *request, redis_callback *callback,
                   void *owner);
 void custody_announce_allowance(struct job *job);
+void custody_release(struct job *job); /* from the custody, to the caller */
 void custody_drop(struct job *job);
 
 /* In settlement.c, for batches whose reply will never be read. */
 void custody_free_batches(struct custody *custody);
 
-/* Timer callbacks, in renewal.c. */
+/* In settlement.c: what became of the job's verdict is known. */
+void custody_finish(struct job *job, enum settle_result result);
+
+/* In late_success.c, for a job that is done but no longer reserved. It ends in custody_finish. */
+void custody_settle_late(struct job *job, enum settle_result otherwise);
+void late_successes_advance(struct late_successes *all);
+bool late_successes_are_sought(const struct late_successes *all);
+void late_successes_free(struct late_successes *all);
+
+/* In redelivery.c. The first takes over a job that has been settled and released. */
+void custody_remember(struct job *job);
+void custody_forget_settled(struct custody *custody, int64_t before_ms);
+void custody_plan_audit(struct custody *custody);
+void custody_audit(void *owner);
+
+/* If the job with these reserved bytes has been settled, settles it again and returns true. */
+bool custody_redeliver(struct custody *custody, redisReply *reserved);
+
+/* Begins a recovery by reserving again what Redis has put back. Goes on to custody_renew_all. */
+void custody_restore(struct custody *custody);
+
+/* In renewal.c, where all but the first are timer callbacks. */
+void custody_renew_all(struct custody *custody);
 void custody_renew(void *owner);
 void custody_recover(void *owner);
 void custody_log_suspension(void *owner);

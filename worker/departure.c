@@ -59,7 +59,8 @@ static void say_farewell(struct departure *departure)
 {
     departure->has_said_farewell = true;
     for (size_t i = 0; i < intake_queue_count(departure->intake); i++) {
-        const struct custody *custody = intake_custody(departure->intake, i);
+        struct custody *custody = intake_custody(departure->intake, i);
+        custody_leave(custody);
         departure->farewells_in_flight +=
             tally_flush(custody_tally(custody), on_farewell, departure);
         if (custody_is_sure(custody) && custody_hold(custody)->confirmed_serial > 0) {

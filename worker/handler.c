@@ -177,7 +177,7 @@ void handler_abort(struct job *job)
     handler_allow(job);
 }
 
-static void add_job_line(struct buffer *out, const struct job *job, int64_t tag)
+static void add_job_line(struct buffer *out, const struct job *job, int64_t tag, bool is_bridge)
 {
     buffer_add(out, SPAN("{\"tag\":"));
     buffer_add_integer(out, tag);
@@ -192,7 +192,11 @@ static void add_job_line(struct buffer *out, const struct job *job, int64_t tag)
     buffer_add(out, SPAN(",\"payload\":"));
 
     size_t start = out->size;
-    job_add_payload(job, out, false);
+    /* The application may store the payload, so it gets the marks of lost leases too. */
+    if (is_bridge)
+        job_add_payload(job, out, false);
+    else
+        payload_add(out, &job->payload, job->attempt - 1, NO_SPAN);
     value_join_lines(out, start);
     buffer_add(out, SPAN("}\n"));
 }
@@ -221,7 +225,7 @@ void handler_give(struct handler *handler, struct job *job)
     job->run = assignment;
     if (job->allowed_until_ms < handler->allowed_until_ms)
         review_allowance(handler);
-    add_job_line(stream_output(channel), job, assignment->tag);
+    add_job_line(stream_output(channel), job, assignment->tag, handler->settings->is_bridge);
 }
 
 static void assignment_free(struct assignment *assignment)

@@ -58,6 +58,7 @@ static void read_original(struct job *job)
     if (!job->problem) {
         /* The new count and lease may take it past a limit. */
         payload_add(&job->rewritten, &job->payload, job->attempt, counted);
+        lease_mark_lost(&job->rewritten, 0, &job->payload, NO_SPAN);
         job->problem = payload_parse(buffer_span(&job->rewritten), &amended);
     }
     if (job->problem) {
@@ -155,12 +156,16 @@ static void add_as_found(const struct job *job, struct buffer *out)
 
 void job_add_payload(const struct job *job, struct buffer *out, bool uses_try)
 {
-    if (job->problem)
+    size_t start = out->size;
+
+    if (job->problem) {
         buffer_add(out, job->payload.text);
-    else if (job->lost_worker && job->verdict.action == SETTLE_RETURN)
+    } else if (job->lost_worker && job->verdict.action == SETTLE_RETURN) {
         add_as_found(job, out);
-    else
+    } else {
         payload_add(out, &job->payload, job->attempt - !uses_try, NO_SPAN);
+        lease_mark_lost(out, start, &job->payload, job->lease.text);
+    }
 }
 
 void job_conclude(struct job *job, const struct policy *policy, const struct outcome *outcome)

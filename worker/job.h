@@ -17,6 +17,13 @@ enum job_state {
     JOB_SETTLED, /* but it runs on: see custody_settle_early */
 };
 
+/* A failover can make a verdict need delivering again, but it is counted and logged only once. */
+enum delivery {
+    DELIVERY_FIRST,
+    DELIVERY_COUNTED,
+    DELIVERY_REPORTED,
+};
+
 struct job {
     const char *queue;
     struct buffer reserved;  /* exactly as Redis has it */
@@ -46,6 +53,7 @@ struct job {
     /* For its custody. */
     struct custody *custody;
     enum job_state state;
+    enum delivery delivery;
     bool is_repeat;      /* a call with its verdict has failed... */
     bool may_be_applied; /* ...perhaps after Redis had run it */
     bool outlives_verdict;

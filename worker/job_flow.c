@@ -1,7 +1,6 @@
 #include "worker/job_flow.h"
 
 #include "core/app/clock.h"
-#include "core/app/identity.h"
 #include "proto/command.h"
 #include "proto/envelope.h"
 #include "proto/record.h"
@@ -43,6 +42,32 @@ void job_flow_conclude(struct job *job, const struct outcome *outcome)
     flow_add_result(&job->result, SPAN("\n"));
 }
 
+bool job_flow_is_step(const struct job *job)
+{
+    struct flow flow = flow_parse(job->payload.flow);
+    return flow_is_step(&flow);
+}
+
+/*
+ * Two copies of a job must give the same id, so that Redis queues one step: see lua/lib/steps.lua.
+ * Two jobs that only share an id must not, and nor must a job that is retried by hand and fails
+ * again. Where the payload cannot tell those apart, the id holds for this reservation alone.
+ */
+static void derive_next_id(char uuid[UUID_LENGTH], const struct job *job)
+{
+    const struct payload *payload = &job->payload;
+    struct buffer salt = {0};
+
+    if (!job_flow_is_step(job))
+        buffer_add(&salt, payload->created_at);
+    if (job->verdict.action != SETTLE_DONE)
+        buffer_printf(&salt, " failed %.*s", SPAN_ARGS(payload->delayed_for));
+    if (!payload->created_at.data || !payload_id(payload).data || job->verdict.leaves_no_record)
+        buffer_add(&salt, job->lease.text);
+    uuid_derive(uuid, job->id, buffer_span(&salt));
+    buffer_free(&salt);
+}
+
 void job_flow_add_next(const struct job *job, struct buffer *out)
 {
     struct flow flow = flow_parse(job->payload.flow);
@@ -56,7 +81,7 @@ void job_flow_add_next(const struct job *job, struct buffer *out)
         struct envelope envelope;
         char uuid[UUID_LENGTH];
 
-        identity_make_uuid(uuid);
+        derive_next_id(uuid, job);
         envelope_init_next(&envelope, &step, &job->payload);
         envelope_add_payload(out, &envelope, uuid,
                              job->payload.data.data ? job->payload.data : SPAN("{}"), unix_ms());

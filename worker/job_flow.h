@@ -5,6 +5,9 @@
 
 bool job_flow_wants_result(const struct job *job);
 
+/* Whether it follows another job of a chain. */
+bool job_flow_is_step(const struct job *job);
+
 /* Keeps the attempt's result, or the cause of its failure, if anyone may come to read it. */
 void job_flow_conclude(struct job *job, const struct outcome *outcome);
 

@@ -161,7 +161,7 @@ static void on_settled(void *owner, const struct job *job, enum settle_result re
 
     if (action == SETTLE_AMEND)
         pool->busy_count--;
-    else
+    else if (job->delivery != DELIVERY_REPORTED)
         report_outcome(job, result);
     if (pool->clerk && job_fate(job, result) == STATS_FAILED && !job->verdict.leaves_no_record)
         clerk_wake(pool->clerk);
@@ -170,6 +170,16 @@ static void on_settled(void *owner, const struct job *job, enum settle_result re
     if ((action != SETTLE_DONE && action != SETTLE_FAIL) || job->payload.flow.data ||
         intake_is_limited(pool->intake))
         intake_look_again(pool->intake, job->custody);
+}
+
+static bool on_late_success(void *owner, struct job *job)
+{
+    struct pool *pool = owner;
+
+    if (!pool->clerk || job_is_command(job))
+        return false;
+    clerk_forget(pool->clerk, job);
+    return true;
 }
 
 static void on_taken_away(UNUSED void *owner, struct job *job)
@@ -352,8 +362,9 @@ static void add_runners(struct pool *pool)
 
 static void add_intake(struct pool *pool)
 {
-    static const struct custody_listener listener = {on_settled,   start_job,     on_settled_early,
-                                                     on_allowance, on_taken_away, on_change};
+    static const struct custody_listener listener = {
+        on_settled,    start_job, on_settled_early, on_allowance,
+        on_taken_away, on_change, on_late_success};
     const struct pool_settings *settings = pool->settings;
     struct intake_settings intake = {
         .weights = &settings->weights,

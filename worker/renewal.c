@@ -38,7 +38,8 @@ static void on_searched(void *owner, struct redis_result *result)
         return;
     struct search_page page = hold_read_search(result->reply);
     for (size_t i = 0; i < page.count; i++)
-        hand_back_if_stray(custody, hold_search_item(&page, i));
+        if (!custody_redeliver(custody, hold_search_item(&page, i)))
+            hand_back_if_stray(custody, hold_search_item(&page, i));
 
     if (page.cursor.data) {
         search_from(custody, page.cursor);
@@ -210,11 +211,16 @@ void custody_renew_now(struct custody *custody)
     timer_start(custody->renewal, custody->is_renewing ? OUTAGE_RETRY_MS : 0);
 }
 
+void custody_renew_all(struct custody *custody)
+{
+    renew_after(custody, -1);
+}
+
 void custody_recover(void *owner)
 {
     struct custody *custody = owner;
 
     custody->certainty = RECOVERING;
     custody->fence = (custody->holder->last_call + 1) * SERIALS_PER_CALL - 1;
-    renew_after(custody, -1);
+    custody_restore(custody);
 }

@@ -12,15 +12,29 @@ struct batch {
     struct job_list jobs;
     size_t count;
     size_t repeated_count;
+    size_t overdue_count;
     size_t bytes;
     bool is_acknowledgement;
     LIST_ENTRY(batch) entry;
 };
 
+static bool is_return(const struct job *job)
+{
+    return job->verdict.action == SETTLE_RETURN;
+}
+
+/* Jobs that are handed back leave in the order in which they were reserved. */
 static void await_delivery(struct job *job)
 {
+    struct job *later = is_return(job) ? TAILQ_FIRST(&job->custody->judged) : NULL;
+
+    while (later && !(is_return(later) && later->lease.serial > job->lease.serial))
+        later = TAILQ_NEXT(later, batched);
     job->state = JOB_JUDGED;
-    TAILQ_INSERT_TAIL(&job->custody->judged, job, batched);
+    if (later)
+        TAILQ_INSERT_BEFORE(later, job, batched);
+    else
+        TAILQ_INSERT_TAIL(&job->custody->judged, job, batched);
 }
 
 static void let_go(struct job *job, enum settle_result result)
@@ -28,14 +42,23 @@ static void let_go(struct job *job, enum settle_result result)
     const struct holder *holder = job->custody->holder;
 
     holder->listener->on_settled(holder->owner, job, result);
-    custody_drop(job);
+    job->state = JOB_SETTLED;
+    custody_release(job);
+    if (result == SETTLED_NOTHING)
+        job_free(job);
+    else
+        custody_remember(job);
 }
 
 void custody_settle(struct job *job)
 {
+    bool has_succeeded = job->verdict.action == SETTLE_DONE && !job->outlives_verdict;
+
     job->outlives_verdict = false;
     if (job->state == JOB_RUNNING)
         await_delivery(job);
+    else if (job->state == JOB_TAKEN_AWAY && has_succeeded)
+        custody_settle_late(job, SETTLED_NOTHING);
     else if (job->state == JOB_TAKEN_AWAY)
         let_go(job, SETTLED_NOTHING);
     else if (job->state == JOB_SETTLED)
@@ -54,7 +77,7 @@ void custody_hand_back(struct job *job, const char *why)
     custody_settle(job);
 }
 
-static void finish(struct job *job, enum settle_result result)
+void custody_finish(struct job *job, enum settle_result result)
 {
     const struct holder *holder = job->custody->holder;
 
@@ -64,10 +87,8 @@ static void finish(struct job *job, enum settle_result result)
         holder->listener->on_amended(holder->owner, job);
         return;
     }
-    /* If it is gone on a second delivery, the first one had arrived. */
-    if (job->may_be_applied && result == SETTLED_NOTHING)
-        result = SETTLED_AS_ASKED;
-    tally_add(job->custody->tally, job, result);
+    if (job->delivery == DELIVERY_FIRST)
+        tally_add(job->custody->tally, job, result);
     if (!job->outlives_verdict) {
         let_go(job, result);
     } else if (result == SETTLED_NOTHING) {
@@ -75,8 +96,32 @@ static void finish(struct job *job, enum settle_result result)
         holder->listener->on_taken_away(holder->owner, job);
     } else {
         job->state = JOB_SETTLED;
+        job->delivery = DELIVERY_COUNTED;
+        custody_plan_audit(job->custody);
         holder->listener->on_settled_early(holder->owner, job);
     }
+}
+
+/* Whether its lease may have ended, so that someone may have reclaimed it. */
+static bool is_overdue(const struct job *job, int64_t now_ms)
+{
+    return now_ms - job->confirmed_ms >= lease_safe_ms(job->custody->holder->lease_ms);
+}
+
+/* `may_be_gone` is for a job of which Redis did not say whether it was still reserved. */
+static void take_result(struct job *job, enum settle_result result, bool may_be_gone)
+{
+    bool is_missed = result == SETTLED_NOTHING || may_be_gone;
+
+    /* If it is gone on a second delivery, the first one had arrived, or else it was reclaimed. */
+    if (is_missed && (job->may_be_applied || job->delivery != DELIVERY_FIRST)) {
+        result = SETTLED_AS_ASKED;
+        is_missed = is_overdue(job, monotonic_ms());
+    }
+    if (is_missed && job->verdict.action == SETTLE_DONE)
+        custody_settle_late(job, result);
+    else
+        custody_finish(job, result);
 }
 
 static void keep_for_later(struct job *job, const struct redis_result *result)
@@ -84,7 +129,7 @@ static void keep_for_later(struct job *job, const struct redis_result *result)
     if (job->verdict.action == SETTLE_AMEND) {
         /* Redis has one form of it or the other. Recovery finds it and hands it back. */
         job->custody->may_have_strays = true;
-        finish(job, SETTLED_NOTHING);
+        custody_finish(job, SETTLED_NOTHING);
         return;
     }
     job->is_repeat = true;
@@ -138,11 +183,13 @@ static void on_reply(void *owner, struct redis_result *result)
         if (!is_answered)
             keep_for_later(job, result);
         else if (batch->is_acknowledgement)
-            finish(job, common);
+            take_result(job, common, (size_t)reply_integer(result->reply) < batch->count);
         else
-            finish(job, (enum settle_result)reply_integer(reply_at(result->reply, index)));
+            take_result(job, (enum settle_result)reply_integer(reply_at(result->reply, index)),
+                        false);
     }
     batch->custody->holder->stuck_count -= batch->repeated_count;
+    batch->custody->overdue_count -= batch->overdue_count;
     LIST_REMOVE(batch, entry);
     free(batch);
 }
@@ -161,6 +208,22 @@ static struct redis_request *acknowledgement_of(const struct batch *batch)
     TAILQ_FOREACH (job, &batch->jobs, batched)
         hold_add_acknowledged(request, buffer_span(&job->reserved));
     return request;
+}
+
+/* Of the jobs that have been handed back, the last that was reserved before this one; or NULL. */
+static const struct job *predecessor_of(const struct job *job)
+{
+    const struct job_list *lists[] = {&job->custody->jobs, &job->custody->settled};
+    const struct job *found = NULL;
+    const struct job *other;
+
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        TAILQ_FOREACH (other, lists[i], held)
+            if (is_return(other) && other->state != JOB_JUDGED && other->reserved.data &&
+                other->lease.serial < job->lease.serial &&
+                (!found || other->lease.serial > found->lease.serial))
+                found = other;
+    return found;
 }
 
 /* The settlement's spans point into the job and `text`. */
@@ -189,13 +252,22 @@ static struct settlement settlement_of(const struct job *job, struct buffer *tex
     if (may_fail && !verdict->leaves_no_record)
         record_add_summary(text, job->name, job->payload.data, span_of(job->cause));
     size_t summary_end = text->size;
+    if (summary_end > payload_end)
+        record_add_brief_summary(text, job->name, span_of(job->cause));
+    size_t brief_end = text->size;
     if (is_done || may_fail)
         job_flow_add_next(job, text);
+    size_t next_end = text->size;
+    const struct job *predecessor = is_return(job) ? predecessor_of(job) : NULL;
+    if (predecessor)
+        job_add_payload(predecessor, text, false);
 
     struct span all = buffer_span(text);
     settlement.payload = span_head(all, payload_end);
     settlement.summary = span_after(span_head(all, summary_end), payload_end);
-    settlement.next = span_after(all, summary_end);
+    settlement.brief_summary = span_after(span_head(all, brief_end), summary_end);
+    settlement.next = span_after(span_head(all, next_end), brief_end);
+    settlement.predecessor = span_after(all, next_end);
     settlement.attempts = is_done ? NO_SPAN : buffer_span(&job->attempts);
     settlement.flow = job->payload.flow;
     settlement.result = buffer_span(&job->result);
@@ -243,21 +315,25 @@ static struct batch *batch_new(struct custody *custody, bool is_acknowledgement)
     return batch;
 }
 
-/* A history may be erased unchecked only while nobody else can have the job. */
-static bool needs_no_script(const struct job *job)
+/*
+ * A job that may have been reclaimed must learn its own fate. And a history may be erased
+ * unchecked only while nobody else can have the job.
+ */
+static bool needs_no_script(const struct job *job, int64_t now_ms)
 {
-    if (job->verdict.action != SETTLE_DONE || job->payload.flow.data)
+    if (job->verdict.action != SETTLE_DONE || job->payload.flow.data || is_overdue(job, now_ms))
         return false;
-    return job->attempt == 1 || (!job->is_repeat && monotonic_ms() - job->started_ms <
+    return job->attempt == 1 || (!job->is_repeat && now_ms - job->started_ms <
                                                         custody_renewal_interval_ms(job->custody));
 }
 
 void custody_flush(struct custody *custody)
 {
     struct batch *batches[2] = {NULL, NULL};
+    int64_t now_ms = TAILQ_EMPTY(&custody->judged) ? 0 : monotonic_ms();
 
     for (struct job *job; custody->certainty == SURE && (job = TAILQ_FIRST(&custody->judged));) {
-        bool is_plain = needs_no_script(job);
+        bool is_plain = needs_no_script(job, now_ms);
         /* An acknowledgement only counts, and a job that runs on must know its own fate. */
         bool goes_alone = is_plain && job->outlives_verdict;
         struct batch *batch =
@@ -269,6 +345,10 @@ void custody_flush(struct custody *custody)
         batch->count++;
         batch->repeated_count += job->is_repeat;
         custody->holder->stuck_count += job->is_repeat;
+        if (job->verdict.action == SETTLE_DONE && is_overdue(job, now_ms)) {
+            batch->overdue_count++;
+            custody->overdue_count++;
+        }
         batch->bytes += job->reserved.size + job->result.size;
 
         bool is_full = batch->count == BATCH_JOBS || batch->bytes >= BATCH_BYTES;
@@ -279,4 +359,5 @@ void custody_flush(struct custody *custody)
     }
     send_batch(batches[true]);
     send_batch(batches[false]);
+    late_successes_advance(custody->late);
 }

@@ -196,8 +196,11 @@ int redis_result_check(const struct redis_result *result, struct error *error)
         return 0;
     case REDIS_REFUSED:
         if (strstr(result->problem, "OOM "))
-            return fail(error, EX_UNAVAILABLE,
-                        "Redis is full (OOM): drain its queues or raise its maxmemory");
+            return fail(
+                error, EX_UNAVAILABLE,
+                "Redis is full (OOM): raise its maxmemory, or free some. `queue-ctl status` "
+                "counts the waiting jobs, which workers drain, and the failed ones, which "
+                "stay until `queue-ctl forget` or `prune` deletes them");
         return fail(error, EX_UNAVAILABLE, "Redis refused: %s", result->problem);
     default:
         return fail(error, result->outcome == REDIS_IN_DOUBT ? EX_TEMPFAIL : EX_UNAVAILABLE, "%s",

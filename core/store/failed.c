@@ -3,7 +3,7 @@
 #include "core/app/clock.h"
 #include "core/store/survey.h"
 #include "lua/scripts.h"
-#include "proto/payload.h"
+#include "proto/lease.h"
 #include "proto/value.h"
 
 enum {
@@ -81,6 +81,7 @@ static void add_as_new_job(struct redis_request *request, struct span text)
         return;
     }
     payload_add_reset(&reset, &payload, unix_ms());
+    lease_mark_lost(&reset, 0, &payload, NO_SPAN);
     redis_add(request, buffer_span(&reset));
     buffer_free(&reset);
 }

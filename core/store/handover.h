@@ -3,6 +3,10 @@
 
 #include "core/store/store.h"
 
+enum {
+    HANDOVER_MS = 60000 /* the most that the application may take for one record */
+};
+
 /*
  * Removes the record `handed_id`, if that is given, and finds the next unclaimed one from `offset`
  * on. With `claim_ms`, no other worker finds it for that long, or longer if it was claimed before.

@@ -2,6 +2,8 @@
 
 #include "lua/scripts.h"
 
+#include <stdlib.h>
+
 static const char *const action_names[] = {
     [SETTLE_DONE] = "done", [SETTLE_RETRY] = "retry", [SETTLE_RETURN] = "return",
     [SETTLE_FAIL] = "fail", [SETTLE_AMEND] = "amend",
@@ -35,6 +37,15 @@ void hold_add_history_key(struct redis_request *request, const struct hold *hold
     buffer_free(&key);
 }
 
+void hold_add_steps_key(struct redis_request *request, const struct hold *hold)
+{
+    struct key_space space = store_key_space(hold->queue->store);
+    char *key = key_beside_queue(&space, hold->queue->name, "steps");
+
+    redis_add_key(request, key);
+    free(key);
+}
+
 struct redis_request *hold_settlement(const struct hold *hold, const struct settlement *settlements,
                                       size_t count)
 {
@@ -43,6 +54,7 @@ struct redis_request *hold_settlement(const struct hold *hold, const struct sett
     store_add_keys(request, hold->queue, KEY_READY, KEY_NOTIFY, KEY_DELAYED, KEY_RESERVED);
     redis_add_key(request, hold->witness_key);
     store_add_keys(request, hold->queue, KEY_FAILED, KEY_RECORDS, FLOW_KEYS);
+    hold_add_steps_key(request, hold);
     for (size_t i = 0; i < count; i++)
         hold_add_history_key(request, hold, settlements[i].id);
 
@@ -56,10 +68,12 @@ struct redis_request *hold_settlement(const struct hold *hold, const struct sett
         redis_add(request, each->id);
         redis_add(request, each->attempts);
         redis_add(request, each->summary);
+        redis_add(request, each->brief_summary);
         redis_add_integer(request, each->most_exceptions);
         redis_add(request, each->flow);
         redis_add(request, each->result);
         redis_add(request, each->next);
+        redis_add(request, each->predecessor);
     }
     return request;
 }

@@ -26,15 +26,20 @@ struct settlement {
     struct span lease;
     struct span id;
     int64_t delay_ms;
-    struct span attempts;    /* to add to its history: lines from record_add_attempt */
-    struct span summary;     /* from record_add_summary, if it may fail */
-    int64_t most_exceptions; /* if not 0, this attempt counts towards that many */
+    struct span attempts;      /* to add to its history: lines from record_add_attempt */
+    struct span summary;       /* from record_add_summary, if it may fail */
+    struct span brief_summary; /* likewise, from record_add_brief_summary */
+    struct span predecessor;   /* the payload that it returns behind, if that still waits */
+    int64_t most_exceptions;   /* if not 0, this attempt counts towards that many */
 
     /* For a job with a flow. The last two count only if the job ends here. */
     struct span flow;
     struct span result; /* or why it failed */
     struct span next;   /* the payload that follows it in its chain */
 };
+
+/* Adds the key of lua/lib/steps.lua. */
+void hold_add_steps_key(struct redis_request *request, const struct hold *hold);
 
 enum settle_result {
     SETTLED_NOTHING, /* it was no longer reserved */

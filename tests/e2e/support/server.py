@@ -134,10 +134,11 @@ class RedisServer:
         return count_script_calls(self.client.info("commandstats"))
 
     def leftovers(self) -> list[bytes]:
-        """The keys that remain, but for statistics and killed workers' marks, which expire."""
+        """The keys that remain, but for bookkeeping that expires, such as statistics."""
         return [
             key for key in self.client.keys()
-            if not re.search(rb"}:holder:|:stats$|{fleet}:", key) or self.client.pttl(key) == -1
+            if not re.search(rb"}:holder:|:stats$|:steps$|{fleet}:", key)
+            or self.client.pttl(key) == -1
         ]
 
     def _answers(self) -> bool:
