@@ -124,6 +124,16 @@ char *key_pattern_of_queues(const struct key_space *space)
     return pattern.data;
 }
 
+/* A result may be all that is left of its queue: a full Redis, for one, keeps no statistics. */
+static bool take_results_suffix(struct span *key)
+{
+    const char *suffix = span_find(*key, SPAN(":results:"));
+
+    if (suffix)
+        *key = span_between(key->data, suffix);
+    return suffix;
+}
+
 struct span key_find_queue(const struct key_space *space, struct span key)
 {
     if (!take_prefix(&key, span_of(space->prefix)))
@@ -135,7 +145,8 @@ struct span key_find_queue(const struct key_space *space, struct span key)
         key = queue_canonical_name(space, key);
         is_found = true;
     } else if (take_suffix(&key, SPAN(":failed")) || take_suffix(&key, SPAN(":control")) ||
-               take_suffix(&key, SPAN(":stats")) || take_suffix(&key, SPAN(":flows"))) {
+               take_suffix(&key, SPAN(":stats")) || take_suffix(&key, SPAN(":flows")) ||
+               take_results_suffix(&key)) {
         is_found = take_prefix(&key, SPAN("queue-work:queue:")) ||
                    (take_prefix(&key, SPAN("queue-work:{")) && take_suffix(&key, SPAN("}")));
     }
