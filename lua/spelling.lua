@@ -2,5 +2,9 @@
 -- KEYS: ready, delayed, served, of one spelling; the same of the other
 -- Returns 1 if only the other has jobs or a worker.
 
-local is_used = redis.call('EXISTS', KEYS[1], KEYS[2], KEYS[3]) > 0
-return not is_used and redis.call('EXISTS', KEYS[4], KEYS[5], KEYS[6]) > 0 and 1 or 0
+-- The markers of gather.lua are no jobs.
+local function is_used(ready, delayed, served)
+    return redis.call('EXISTS', ready, served) + redis.call('ZCOUNT', delayed, '-inf', '(+inf') > 0
+end
+
+return not is_used(unpack(KEYS, 1, 3)) and is_used(unpack(KEYS, 4, 6)) and 1 or 0

@@ -70,6 +70,8 @@ struct redis_request *spelling_gathering(const struct store_queue *queue, int64_
     add_served_key(request, queue, other);
     store_add_keys(request, queue, KEY_RESERVED, KEY_CONTROL);
     add_own_key(request, spelled_key(queue, false, ":reserved"));
+    add_own_key(request, spelled_key(queue, true, ":delayed"));
+    store_add_keys(request, queue, KEY_FLOWS);
     redis_add_integer(request, served_ms);
     request->may_be_overtaken = true;
     return request;
