@@ -28,6 +28,7 @@ final class Job extends RedisJob
     public int $tag;
     /** For a job that has already failed, out of PHP's sight: why. */
     public ?string $reason;
+    public bool $isSuspendable;
     public bool $isLogged = false;
     /** What ended this attempt, if that was not the job's own wish. */
     public string $trouble = '';
@@ -51,6 +52,7 @@ final class Job extends RedisJob
 
         $this->tag = $head->tag;
         $this->attempt = $head->attempt;
+        $this->isSuspendable = isset($head->suspendable);
         $this->reason = $head->failure ?? null;
         $this->members = (array) json_decode($body, true, 513);
         parent::__construct($app, $redis, $body, '', $redis->getConnectionName(), $head->queue);

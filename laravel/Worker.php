@@ -152,6 +152,16 @@ final class Worker extends StockWorker
         parent::handleJobException($connectionName, $job, $options, $e);
     }
 
+    /** A suspension must neither use up the job's time nor, as it ends, cut a `sleep` short. */
+    protected function registerTimeoutHandler(mixed ...$arguments): void
+    {
+        parent::registerTimeoutHandler(...$arguments);
+        if ($this->jobInHand?->isSuspendable) {
+            pcntl_alarm(0);
+            pcntl_signal(SIGCONT, SIG_IGN); // For SIG_DFL, PHP installs a handler of its own.
+        }
+    }
+
     /** Laravel asks as it sets PHP's alarm, which counts whole seconds. */
     protected function timeoutForJob($job, WorkerOptions $options): int
     {
@@ -195,6 +205,9 @@ final class Worker extends StockWorker
             $answer = $job->answer()
                 ?? $job->answerAgainIn((int) (config("queue.connections.{$job->getConnectionName()}.retry_after") ?? 60));
             $this->jobInHand = null;
+            if ($job->isSuspendable && $this->supportsAsyncSignals()) {
+                pcntl_signal(SIGALRM, SIG_IGN); // The worker's may be on its way.
+            }
             $this->intake->answer($answer, $this->shouldQuit || $this->isLoopWatched || !$this->checks->areRecent());
         }
     }

@@ -13,6 +13,8 @@
  *     interrupt TAG              send me TERM if the worker is told to stop during this job
  *
  * A job's line has a member `failure` if the job has failed already, and only PHP must yet know.
+ * It has `suspendable` if the job may be suspended. Then it is the worker that sends SIGALRM at the
+ * job's timeout, as PHP's own alarm would count that time.
  */
 #pragma once
 

@@ -9,6 +9,7 @@
 #include "worker/bridge.h"
 #include "worker/report.h"
 
+#include <signal.h>
 #include <stdlib.h>
 
 enum {
@@ -29,6 +30,13 @@ enum doom {
     DOOMED_BY_ABORT,
 };
 
+/* PHP's own alarm would count time suspended, so for a job that may be suspended we send it. */
+enum alarm {
+    ALARM_NOT_OURS,
+    ALARM_TO_SEND,
+    ALARM_SENT,
+};
+
 struct assignment {
     struct handler *handler;
     struct job *job;
@@ -36,6 +44,7 @@ struct assignment {
     uint64_t channel_offset; /* where its line starts in all that was sent */
     uint64_t output_offset;  /* the handler's `output_bytes` at that time */
     enum doom doom;
+    enum alarm alarm;
     struct timer *timeout;
     int64_t suspended_ms; /* the handler's total, when `timeout` was last set */
     struct outcome will;  /* stands if the handler ends first */
@@ -147,6 +156,14 @@ static void start_timeout(struct assignment *assignment, int64_t delay_ms)
     timer_start(assignment->timeout, delay_ms);
 }
 
+static void send_alarm(struct assignment *assignment)
+{
+    assignment->alarm = ALARM_SENT;
+    assignment->handler->is_retiring = true; /* or a late signal could hit its next job */
+    process_signal(assignment->handler->process, SIGALRM);
+    start_timeout(assignment, BRIDGE_ALARM_MS);
+}
+
 static void on_timeout(void *owner)
 {
     struct assignment *assignment = owner;
@@ -161,7 +178,9 @@ static void on_timeout(void *owner)
     /* If it is we who are late, the answer is there already. */
     stream_drain(process_channel(handler->process));
     assignment = find_assignment(handler, tag);
-    if (assignment)
+    if (assignment && assignment->alarm == ALARM_TO_SEND)
+        send_alarm(assignment);
+    else if (assignment)
         doom(assignment, DOOMED_BY_TIMEOUT);
 }
 
@@ -177,14 +196,18 @@ void handler_abort(struct job *job)
     handler_allow(job);
 }
 
-static void add_job_line(struct buffer *out, const struct job *job, int64_t tag, bool is_bridge)
+static void add_job_line(struct buffer *out, const struct assignment *assignment)
 {
+    const struct job *job = assignment->job;
+
     buffer_add(out, SPAN("{\"tag\":"));
-    buffer_add_integer(out, tag);
+    buffer_add_integer(out, assignment->tag);
     buffer_add(out, SPAN(",\"queue\":"));
     value_add_string(out, span_of(job->queue));
     buffer_add(out, SPAN(",\"attempt\":"));
     buffer_add_integer(out, job->attempt);
+    if (assignment->alarm == ALARM_TO_SEND)
+        buffer_add(out, SPAN(",\"suspendable\":true"));
     if (job->cause) {
         buffer_add(out, SPAN(",\"failure\":"));
         value_add_string(out, span_of(job->cause));
@@ -193,7 +216,7 @@ static void add_job_line(struct buffer *out, const struct job *job, int64_t tag,
 
     size_t start = out->size;
     /* The application may store the payload, so it gets the marks of lost leases too. */
-    if (is_bridge)
+    if (assignment->handler->settings->is_bridge)
         job_add_payload(job, out, false);
     else
         payload_add(out, &job->payload, job->attempt - 1, NO_SPAN);
@@ -205,6 +228,7 @@ void handler_give(struct handler *handler, struct job *job)
 {
     struct stream *channel = process_channel(handler->process);
     struct assignment *assignment = allocate(1, sizeof *assignment);
+    bool is_bridge = handler->settings->is_bridge;
 
     *assignment = (struct assignment){
         .handler = handler,
@@ -212,12 +236,14 @@ void handler_give(struct handler *handler, struct job *job)
         .tag = ++handler->last_tag,
         .channel_offset = stream_added(channel),
         .output_offset = handler->output_bytes,
+        .alarm = is_bridge && job->allowed_until_ms != NEVER ? ALARM_TO_SEND : ALARM_NOT_OURS,
     };
     if (job->timeout_ms > 0) {
         assignment->timeout =
             timer_new(guards_base(handler->runner->guards), on_timeout, assignment);
         start_timeout(assignment,
-                      job->timeout_ms + (handler->settings->is_bridge ? BRIDGE_ALARM_MS : 0));
+                      job->timeout_ms +
+                          (is_bridge && assignment->alarm == ALARM_NOT_OURS ? BRIDGE_ALARM_MS : 0));
     }
     TAILQ_INSERT_TAIL(&handler->assignments, assignment, entry);
     handler->job_count++;
@@ -225,7 +251,7 @@ void handler_give(struct handler *handler, struct job *job)
     job->run = assignment;
     if (job->allowed_until_ms < handler->allowed_until_ms)
         review_allowance(handler);
-    add_job_line(stream_output(channel), job, assignment->tag, handler->settings->is_bridge);
+    add_job_line(stream_output(channel), assignment);
 }
 
 static void assignment_free(struct assignment *assignment)
@@ -348,7 +374,7 @@ void handler_interrupt(struct handler *handler)
     handler->is_interrupted = true;
     if (assignment && assignment->wants_interruption) {
         assignment->wants_interruption = false;
-        process_interrupt(handler->process);
+        process_signal(handler->process, SIGTERM);
     }
 }
 
@@ -434,7 +460,7 @@ static void conclude_all(struct handler *handler, const struct process_end *end)
             buffer_add(&text, assignment->will.text);
             outcome = assignment->will;
             outcome.text = buffer_span(&text);
-        } else if (assignment->doom == DOOMED_BY_TIMEOUT) {
+        } else if (assignment->doom == DOOMED_BY_TIMEOUT || assignment->alarm == ALARM_SENT) {
             outcome = timeout_of(assignment->job, &text);
         } else if (outcome.ending == ENDING_ERROR) {
             buffer_clear(&text);

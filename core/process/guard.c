@@ -34,6 +34,7 @@ struct guard {
     bool is_orphaned;
     bool has_suspended;
     int64_t allowed_until_ms;
+    int signal; /* that was ordered for the child and has yet to be sent, or 0 */
     struct guard_report report;
 };
 
@@ -137,7 +138,17 @@ static enum order_kind take_order(struct guard *guard)
         return ORDER_KILL;
     if (order.kind == ORDER_ALLOW)
         guard->allowed_until_ms = order.allowed_until_ms;
+    if (order.kind == ORDER_SIGNAL)
+        guard->signal = order.signal;
     return order.kind;
+}
+
+/* The kernel keeps it pending while the child is suspended. */
+static void pass_on_signal(struct guard *guard)
+{
+    if (guard->child > 0 && guard->signal)
+        kill(guard->child, guard->signal);
+    guard->signal = 0;
 }
 
 static void obey(struct guard *guard)
@@ -148,14 +159,14 @@ static void obey(struct guard *guard)
         return;
 
     bool is_running = reap(guard) && guard->child;
-    guard->report.was_running |= is_running && kind != ORDER_INTERRUPT;
+    guard->report.was_running |= is_running && kind != ORDER_SIGNAL;
     if (kind == ORDER_KILL) {
         kill_all(guard);
     } else if (kind == ORDER_TERMINATE) {
         guard->is_terminating = true;
         tree_signal_descendants(getpid(), SIGTERM);
-    } else if (kind == ORDER_INTERRUPT && guard->child) {
-        kill(guard->child, SIGTERM); /* It stays pending while the child is suspended. */
+    } else {
+        pass_on_signal(guard);
     }
 }
 
@@ -163,22 +174,18 @@ static void obey(struct guard *guard)
 static void start_child(struct guard *guard, const struct order *start,
                         const int fds[ORDER_FD_COUNT])
 {
-    bool is_interrupted = false;
-
     guard->child = 0;
+    guard->signal = 0;
     guard->allowed_until_ms = start->allowed_until_ms;
     while (!is_allowed(guard)) {
-        enum order_kind kind = take_order(guard);
-        if (kind == ORDER_KILL) {
+        if (take_order(guard) == ORDER_KILL) {
             guard->report =
                 (struct guard_report){.cause = W_EXITCODE(0, SIGKILL), .was_running = true};
             return;
         }
-        is_interrupted |= kind == ORDER_INTERRUPT;
     }
     guard->child = launch(start, fds, &guard->setup, &guard->report);
-    if (guard->child > 0 && is_interrupted)
-        kill(guard->child, SIGTERM);
+    pass_on_signal(guard);
 }
 
 static int poll_timeout_ms(const struct guard *guard)

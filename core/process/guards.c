@@ -259,6 +259,11 @@ void guard_order(struct guard_handle *guard, enum order_kind kind)
     order_send(guard->socket, &(struct order){.kind = kind}, NULL);
 }
 
+void guard_signal(struct guard_handle *guard, int signal)
+{
+    order_send(guard->socket, &(struct order){.kind = ORDER_SIGNAL, .signal = signal}, NULL);
+}
+
 void guard_allow_until(struct guard_handle *guard, int64_t deadline_ms)
 {
     order_send(guard->socket, &(struct order){.kind = ORDER_ALLOW, .allowed_until_ms = deadline_ms},

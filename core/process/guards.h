@@ -28,6 +28,7 @@ struct guard_handle *guards_start(struct guards *guards, const struct order *ord
                                   void *owner);
 
 void guard_order(struct guard_handle *guard, enum order_kind kind);
+void guard_signal(struct guard_handle *guard, int signal);
 void guard_allow_until(struct guard_handle *guard, int64_t deadline_ms);
 
 /* Kills the guard's processes, and never calls back. */

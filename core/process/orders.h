@@ -7,7 +7,7 @@
 
 enum order_kind {
     ORDER_START,
-    ORDER_INTERRUPT,
+    ORDER_SIGNAL, /* for the first process alone */
     ORDER_TERMINATE,
     ORDER_KILL,
     ORDER_ALLOW, /* moves `allowed_until_ms` */
@@ -25,6 +25,7 @@ enum {
  */
 struct order {
     enum order_kind kind;
+    int signal;
     uint32_t argument_count;
     bool replaces_environment;
     bool leaves_daemons;

@@ -412,10 +412,10 @@ int64_t process_suspended_ms(const struct process *process)
     return process->suspended_ms + larger(0, monotonic_ms() - process->allowed_until_ms);
 }
 
-void process_interrupt(struct process *process)
+void process_signal(struct process *process, int signal)
 {
     if (process->guard)
-        guard_order(process->guard, ORDER_INTERRUPT);
+        guard_signal(process->guard, signal);
 }
 
 void process_stop(struct process *process)

@@ -73,8 +73,8 @@ bool process_is_suspended(const struct process *process);
 /* In all so far, with the present suspension. */
 int64_t process_suspended_ms(const struct process *process);
 
-/* Sends TERM to the first process alone, which sees it only once it is resumed, if suspended. */
-void process_interrupt(struct process *process);
+/* Signals the first process alone, which sees it only once it is resumed, if suspended. */
+void process_signal(struct process *process, int signal);
 
 /* Sends the whole tree TERM, and KILL a second later. A suspended one is killed at once. */
 void process_stop(struct process *process);

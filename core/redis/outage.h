@@ -5,8 +5,6 @@
 
 enum {
     OUTAGE_RETRY_MS = 250,
-    /* After a break, every live holder gets this long to renew before we reclaim anything. */
-    RECLAIM_WAIT_MS = 2000,
 };
 
 struct outage {

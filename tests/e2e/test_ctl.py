@@ -219,7 +219,7 @@ def test_a_paused_queue_keeps_its_jobs_while_others_are_worked(app, server):
     app.ctl("pause", "--queue=mail")
     held = app.send("--queue=mail", "send")
     other = app.send("send")
-    worker = app.worker("--queue=mail,default", "--", "true")
+    worker = app.worker("--queue=mail,default", "--sleep=1h", "--", "true")
 
     worker.wait_for("success")
     throughout(1.2, lambda: mail.counts() == Counts(ready=1))

@@ -135,7 +135,7 @@ def test_a_gigabyte_without_a_newline_leaves_the_worker_small_and_responsive(app
 
     within(0, lambda: ledger.entries("other"))
     eventually(queue.is_empty, LONG)
-    assert ledger.entries("flooded")
+    assert ledger.events() == ["flooding", "other", "flooded"]
     assert procfs.peak_memory_mb(worker.pid) < SMALL_MB
 
 

@@ -114,3 +114,21 @@ def test_a_plain_job_runs_on_without_redis(app, queue, relay, ledger, gate):
 
     worker.wait_for("success")
     assert queue.counts() == Counts()
+
+
+def test_a_php_job_keeps_its_sleep_and_its_timeout_through_a_suspension(laravel, ledger):
+    app = laravel.as_home()
+    app.ctl("limit", "--queue=default", "--concurrency=1")
+    laravel.act("sleep:600")
+    worker = app.worker("--lease=1", "--timeout=5")
+    php = ledger.wait_for("php-start").pid
+
+    worker.signal(signal.SIGSTOP)
+    eventually(lambda: procfs.is_stopped(php))
+    throughout(5, lambda: procfs.is_stopped(php))
+    worker.signal(signal.SIGCONT)
+
+    eventually(lambda: not procfs.is_stopped(php))
+    throughout(1, lambda: ledger.events() == ["php-start"])
+    assert ledger.wait_for("php-failed").pid == php  # By Laravel's own handler of the alarm.
+    assert ledger.entries("php-done") == []
