@@ -200,8 +200,10 @@ const struct app_tally *backend_app_tally(struct backend *backend)
 
 bool backend_shows_queue(const struct backend *backend, struct span name)
 {
+    struct key_space space = store_key_space(backend->for_background);
+
     for (char **queue = backend->queues; backend->has_fixed_queues && *queue; queue++)
-        if (span_equals(span_of(*queue), name))
+        if (queue_is_listed(&space, span_of(*queue), name))
             return true;
     return !backend->has_fixed_queues;
 }
