@@ -117,7 +117,7 @@ static bool next_lease(struct scanner *scanner, struct lease *lease, bool *is_ma
 static size_t list_lost(const struct payload *payload, struct span own, bool wants_marks,
                         struct lease *leases, size_t most)
 {
-    if (payload->lease_count <= (own.data ? 1U : 0U))
+    if (payload->lease_count <= (own.size > 0 ? 1U : 0U))
         return 0;
 
     size_t count = 0;

@@ -221,10 +221,23 @@ static bool choose_sought(struct late_successes *all)
     return count > 0;
 }
 
+static void search_on(struct late_successes *all)
+{
+    struct redis_request *request = late_search(&all->custody->hold, &all->cursor);
+    const struct late_job *late;
+
+    TAILQ_FOREACH (late, &all->jobs, entry)
+        if (late->state == SOUGHT)
+            redis_add(request, late->job->id);
+    send_call(all, request, on_searched, all);
+}
+
 void late_successes_advance(struct late_successes *all)
 {
     if (!all || all->custody->certainty != SURE || all->calls_in_flight > 0)
         return;
+    if (!timer_is_running(all->pause) && choose_sought(all))
+        search_on(all);
     for (struct late_job *late, *next = TAILQ_FIRST(&all->jobs); (late = next);) {
         next = TAILQ_NEXT(late, entry);
         if (late->state == MISSED)
@@ -232,13 +245,4 @@ void late_successes_advance(struct late_successes *all)
         else if (late->state == FORGOTTEN)
             remove_found(late, &(struct late_find){.place = LATE_PLACE_APPLICATION});
     }
-    if (timer_is_running(all->pause) || !choose_sought(all))
-        return;
-
-    struct redis_request *request = late_search(&all->custody->hold, &all->cursor);
-    const struct late_job *late;
-    TAILQ_FOREACH (late, &all->jobs, entry)
-        if (late->state == SOUGHT)
-            redis_add(request, late->job->id);
-    send_call(all, request, on_searched, all);
 }

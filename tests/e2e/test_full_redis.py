@@ -18,7 +18,7 @@ def fill_up(server):
     return start
 
 
-def test_a_failure_keeps_its_payload_and_a_short_reason(app, queue, server, fill_up):
+def test_a_failure_keeps_its_payload_and_a_short_reason(app, queue, fill_up):
     app.job("loud", f"{LOUD}; exit 3")
     ids = [queue.push("loud", data={"n": n}) for n in range(COUNT)]
     stored_bytes = fill_up()
@@ -31,7 +31,12 @@ def test_a_failure_keeps_its_payload_and_a_short_reason(app, queue, server, fill
     assert record["reason"] == "exit status 3 [details dropped: Redis was full]"
     assert b'"data":{"n":7}' in app.failed_payload(ids[7])
     assert "Redis was full" in app.ctl("show", ids[7]).stdout
-    assert "queue-ctl forget" in app.dispatch("loud", status=69).stderr
+
+
+def test_the_advice_names_failed_jobs_too(app, new_server):
+    server = new_server(flags=["--maxmemory", "1"])
+    advice = app.dispatch(f"--redis={server.url}", "job", status=69).stderr
+    assert "the failed ones" in advice and "queue-ctl forget" in advice
 
 
 def test_a_retry_keeps_no_history_but_counts_its_exceptions(app, queue, server, fill_up):

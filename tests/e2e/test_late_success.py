@@ -222,3 +222,22 @@ def test_it_removes_the_record_in_the_applications_store(laravel, ledger, gate, 
 
     assert eventually(worker.outcomes) == [("success", 1)]
     assert laravel.failed_jobs() == []
+
+
+def test_it_waits_for_a_handover_of_its_record(app, queue, server, lose, come_back):
+    job_id = queue.push("slow")
+    worker = lose()
+    reclaim(queue)
+    app.drain()
+    claims = "queue-work:{default}:handover"
+    server.client.hset(claims, job_id, "1 1 1")
+
+    come_back()
+
+    app.job("other")
+    other_id = queue.push("other")
+    assert [row["id"] for row in worker.wait_for("success")] == [other_id]
+    assert app.failed_ids() == {job_id}
+    server.client.delete(claims)
+    worker.wait_for("success", 2)
+    assert not app.failed()
