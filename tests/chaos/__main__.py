@@ -10,10 +10,12 @@ import time
 from pathlib import Path
 
 from .checks import judge, summarise
+from .flow_checks import grouped
+from .recipes import RECIPES
 from .setups import SETUPS
 from .trial import Plan, run_trial
 
-MOST_VIOLATIONS_SHOWN = 20
+MOST_SHOWN = 5  # Of the violations that one check finds.
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -28,7 +30,13 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--setup", action="append", choices=SETUPS, help="may be repeated (each of them in turn)"
     )
+    fault_names = [recipe.name for recipe in RECIPES]
+    parser.add_argument(
+        "--fault", action="append", choices=fault_names, metavar="NAME",
+        help=f"may be repeated (all that the setup allows): {', '.join(fault_names)}",
+    )
     arguments = parser.parse_args()
+    arguments.fault = frozenset(arguments.fault or fault_names)
     arguments.setup = arguments.setup or list(SETUPS)
     if arguments.jobs < len(arguments.setup) or arguments.faults < 0:
         parser.error("give at least a job for each setup, and no fewer than 0 faults")
@@ -42,8 +50,10 @@ def passes(plan: Plan) -> bool:
     evidence = run_trial(plan, folder)
     violations = judge(evidence)
 
-    for line in summarise(evidence) + violations[:MOST_VIOLATIONS_SHOWN]:
+    for line in summarise(evidence):
         print(f"  {line}")
+    for name, found in grouped(violations, lambda text: text.partition(":")[0]).items():
+        print(*found[:MOST_SHOWN], f"{name}: {len(found)} in all", sep="\n")
     print(f"  {len(violations)} violations, after {time.monotonic() - started:.0f} s", flush=True)
     if not violations:
         shutil.rmtree(folder)
@@ -56,7 +66,7 @@ def main() -> int:
     results = [
         passes(Plan(
             setup, (arguments.jobs + index) // count, (arguments.faults + index) // count,
-            arguments.seed,
+            arguments.seed, fault_names=arguments.fault,
         ))
         for index, setup in enumerate(arguments.setup)
     ]

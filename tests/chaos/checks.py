@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 from itertools import pairwise
-from typing import Callable, Iterator, Optional
+from typing import Callable, Iterator
 
 from .blame import Blame
 from .evidence import Evidence, Run
@@ -92,24 +92,29 @@ def repeats_follow_faults(evidence: Evidence, blame: Blame) -> Iterator[str]:
             yield story(evidence, job_id)
 
 
-def is_true_cause(evidence: Evidence, blame: Blame, job_id: str, reason: str) -> bool:
-    kind = evidence.jobs[job_id].kind
-    last: Optional[Run] = evidence.runs.get(job_id, [None])[-1]
-    has_run_last_try = last is not None and last.attempt == kind.tries
+def is_true_cause(evidence: Evidence, blame: Blame, job_id: str, record_id: str) -> bool:
+    job, runs = evidence.jobs[job_id], evidence.runs.get(job_id, [])
+    reason = evidence.failures[record_id]
+    failed = evidence.failure_times.get(record_id, math.inf) + 0.001  # It is rounded down.
+    # After a failover there may be two copies, and the record does not say whose it is.
+    is_rewound = blame.rewind(job_id) is not None
+    last_tries = [run for run in runs if run.attempt == job.kind.tries and run.ending != "release"]
 
     if "as planned" in reason:
-        return any(
-            run.ending == "fail" or (run.ending == "error" and run.attempt == kind.tries)
-            for run in evidence.runs.get(job_id, ())
+        return any(run.ending == "fail" for run in runs) or any(
+            run.ending == "error" for run in last_tries
         )
     if lost := LOST_WORKER.search(reason):
-        worker = evidence.worker_names.get(int(lost[1]), "")
-        return blame.could_lose(worker) or blame.rewind(job_id) is not None
-    if "SIGKILL" in reason and has_run_last_try and last.ending != "release":
-        return blame.interruption(last, math.inf) is not None
-    if "SIGKILL" in reason:  # Its handler had the job, and died before it could note that.
-        return bool(blame.process_kills)
-    return "timed out" in reason and "hang" in kind.steps
+        workers = [name for name, pid in evidence.worker_pids.items() if pid == int(lost[1])]
+        held = max((run.start for run in last_tries if run.worker in workers), default=job.sent)
+        return is_rewound or any(blame.loss(name, min(held, failed), failed) for name in workers)
+    if "SIGKILL" in reason:
+        # With no such run, its handler had the job and died before it could note that.
+        may_be_unnoted = is_rewound or not last_tries
+        return any(blame.interruption(run, failed) for run in last_tries) or (
+            may_be_unnoted and blame.process_kill(job.sent, failed) is not None
+        )
+    return "timed out" in reason and "hang" in job.kind.steps
 
 
 @check
@@ -118,10 +123,29 @@ def failures_name_their_cause(evidence: Evidence, blame: Blame) -> Iterator[str]
     for record_id, reason in evidence.failures.items():
         job_id, is_second_record, _ = record_id.partition("~")
         if (
-            job_id not in evidence.jobs or not is_true_cause(evidence, blame, job_id, reason)
+            job_id not in evidence.jobs or not is_true_cause(evidence, blame, job_id, record_id)
             or (is_second_record and not blame.rewind(job_id))
         ):
             yield f"{reason}: {story(evidence, job_id)}"
+
+
+@check
+def successes_are_not_failed(evidence: Evidence, blame: Blame) -> Iterator[str]:
+    """However late a worker reports that a job's last try went well, the record must go."""
+    for job_id in evidence.failures.keys() & evidence.runs.keys() & evidence.jobs.keys():
+        last = evidence.runs[job_id][-1]
+        if (
+            last.ending == "done" and last.attempt == evidence.jobs[job_id].kind.tries
+            and not blame.lost_outcome(last) and not blame.rewind(job_id)
+            and not blame.timeout(job_id, last, last.last_seen)
+        ):
+            yield story(evidence, job_id)
+
+
+@check
+def no_queue_starves(evidence: Evidence, _: Blame) -> Iterator[str]:
+    if queues := evidence.starved_queues:
+        yield f"jobs still wait on {len(queues)} queues, from {queues[0]} to {queues[-1]}"
 
 
 @check
@@ -158,6 +182,6 @@ def summarise(evidence: Evidence) -> list[str]:
         f"flows: {len(evidence.batches)} batches, "
         f"{sum(each.name.startswith('on-') for each in evidence.sightings.values())} callbacks",
         f"failed: {listed(failures)}",
-        f"faults: {listed(Counter(fault.name for fault in evidence.faults))}",
+        f"faults: {listed(Counter(fault.name for fault in evidence.faults if not fault.is_part))}",
         f"repeats: {listed(Counter(cause.name if cause else 'no fault' for cause in causes))}",
     ]

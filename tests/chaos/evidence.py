@@ -1,14 +1,13 @@
 """All that is known of a trial once it is over. Times are Unix seconds."""
 
-import json
-from collections import defaultdict
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import Iterable, Optional
+from typing import TYPE_CHECKING, NamedTuple, Optional
 
-from support.ledger import Entry
+if TYPE_CHECKING:
+    from .workloads import Kind
 
-from .workloads import CALLBACK, Job
+NOT_SETTLED = 75  # The status of a worker that stopped while Redis was away.
 
 
 class Effect(Enum):
@@ -23,6 +22,7 @@ class Effect(Enum):
     SILENCES_WORKER = auto()  # It cannot renew its leases meanwhile.
     OUTAGE = auto()  # Nobody can.
     REWIND = auto()  # An outage in which Redis may forget what it did meanwhile.
+    STEPS_CLOCK = auto()  # Redis's, by `step` at the start, and back before the end.
 
 
 @dataclass
@@ -33,6 +33,16 @@ class Fault:
     end: float
     worker: str = ""  # Empty if it strikes them all.
     pid: int = 0
+    step: float = 0  # Seconds.
+    status: int = 0  # With which its worker exited.
+    is_part: bool = False  # Of a larger fault, which has a record of its own.
+
+
+class Job(NamedTuple):
+    kind: "Kind"
+    number: int
+    is_accepted: bool  # Else its producer was told that it may or may not be queued.
+    sent: float  # When its push began.
 
 
 @dataclass(slots=True)
@@ -47,6 +57,11 @@ class Run:
     start: float
     end: Optional[float] = None
     ending: Optional[str] = None
+    tick: float = 0  # When it last showed, between those two, that it was making progress.
+
+    @property
+    def last_seen(self) -> float:
+        return self.end or max(self.start, self.tick)
 
 
 @dataclass
@@ -65,49 +80,11 @@ class Evidence:
     runs: dict[str, list[Run]]
     failures: dict[str, str]  # The failed store's reasons.
     faults: list[Fault]
-    worker_names: dict[int, str] = field(default_factory=dict)  # By pid.
+    worker_pids: dict[str, int] = field(default_factory=dict)  # By name. Two may be alike.
     sightings: dict[str, Sighting] = field(default_factory=dict)
     batches: dict[str, bool] = field(default_factory=dict)  # As the stage has them.
+    failure_times: dict[str, float] = field(default_factory=dict)  # The latest that each can be.
+    starved_queues: list[str] = field(default_factory=list)
     stray_keys: list[str] = field(default_factory=list)
     stray_processes: list[str] = field(default_factory=list)
     accidents: list[str] = field(default_factory=list)  # Such as a worker that ended unasked.
-
-
-def read_runs(entries: Iterable[Entry]) -> dict[str, list[Run]]:
-    """Each job's runs, by attempt. An entry's detail is TIME GUARD-PID WORKER NUMBER."""
-    runs = defaultdict(list)
-    for event, job_id, attempt, pid, detail in entries:
-        moment, guard, worker, number = detail.split()
-        if event == "start":
-            runs[job_id].append(Run(attempt, int(number), worker, pid, int(guard), float(moment)))
-            continue
-        run = next(
-            run for run in reversed(runs[job_id])
-            if (run.handler, run.attempt, run.ending) == (pid, attempt, None)
-        )
-        run.end, run.ending = float(moment), event
-    for story in runs.values():
-        story.sort(key=lambda run: run.attempt)
-    return dict(runs)
-
-
-def read_sightings(lines: Iterable[str]) -> dict[str, Sighting]:
-    sightings: dict[str, Sighting] = {}
-    for job_id, name, batch, number, pushed in map(json.loads, lines):
-        sightings.setdefault(job_id, Sighting(name, batch, number, set())).pushes.add(pushed)
-    return sightings
-
-
-def adopt(jobs: dict[str, Job], sightings: dict[str, Sighting]) -> None:
-    """Adds the jobs whose ids no producer was told, so that every check applies to them."""
-    by_number = {job.number: job for job in jobs.values()}
-    for job_id, sighting in sightings.items():
-        if job := jobs.get(job_id):
-            # A twin's id is told to a later push than the one that queued it.
-            jobs[job_id] = job._replace(sent=min(job.sent, *sighting.pushes))
-        elif not sighting.batch:
-            jobs[job_id] = by_number[sighting.number]._replace(sent=min(sighting.pushes))
-        elif sighting.name.startswith("on-"):
-            jobs[job_id] = Job(CALLBACK, 0, True, min(sighting.pushes))
-        elif member := jobs.pop(f"{sighting.batch}/{sighting.number}", None):
-            jobs[job_id] = member

@@ -5,41 +5,16 @@ import random
 import signal
 import time
 from contextlib import contextmanager, suppress
-from typing import Any, Callable, Iterator, NamedTuple
+from typing import Callable, Iterator
 
 from support import procfs
 from support.server import RedisServer
 from support.waiting import PATIENCE, eventually
 
-from .evidence import Effect, Fault
+from .evidence import NOT_SETTLED, Effect, Fault
+from .recipes import Missed, fault
 from .setups import QUEUES, Replicated, Setup, Sharded, Single, Watched
 from .stage import LEASE, Client, Seat, Stage
-
-NOT_SETTLED = 75  # The status of a worker that stopped while Redis was away.
-
-
-class Missed(Exception):
-    """There was nothing to strike just now, so it does not count as a fault."""
-
-
-class Recipe(NamedTuple):
-    """`inject` takes the target, the fault's own chance, and its record to complete."""
-
-    inject: Callable[[Any, random.Random, Fault], None]
-    weight: float
-    effect: Effect
-    targets: Callable[[Stage], list]  # Each has a `lock`. None if it does not apply to the setup.
-
-    @property
-    def name(self) -> str:
-        return self.inject.__name__.replace("_", "-")
-
-
-RECIPES: list[Recipe] = []
-
-
-def fault(weight: float, effect: Effect, targets: Callable[[Stage], list]) -> Callable:
-    return lambda inject: RECIPES.append(Recipe(inject, weight, effect, targets))
 
 
 def workers(stage: Stage) -> list[Seat]:
@@ -47,7 +22,7 @@ def workers(stage: Stage) -> list[Seat]:
 
 
 def relayed(stage: Stage) -> list[Client]:
-    return [client for client in (*stage.seats, stage.producers) if client.relay]
+    return [client for client in stage.clients() if client.relay]
 
 
 def relayed_workers(stage: Stage) -> list[Seat]:
@@ -99,28 +74,28 @@ def freeze(send: Callable[[int], None], seconds: float) -> None:
     send(signal.SIGCONT)
 
 
-def replace_worker(seat: Seat, *signals: int) -> None:
+def replace_worker(seat: Seat, record: Fault, *signals: int) -> None:
     """A worker that has only just started may not have caught the signals yet."""
     for number in signals:
         seat.worker.signal(number)
-    status = seat.worker.popen.wait(PATIENCE)
+    status = record.status = seat.worker.popen.wait(PATIENCE)
     assert status in (0, NOT_SETTLED) or -status in signals, seat.worker.summary()
     seat.fill()
 
 
 @fault(8, Effect.KILLS_WORKER, workers)
 def kill_worker(seat: Seat, chance: random.Random, record: Fault) -> None:
-    replace_worker(seat, signal.SIGKILL)
+    replace_worker(seat, record, signal.SIGKILL)
 
 
 @fault(2, Effect.STOPS_WORKER, workers)
 def stop_worker(seat: Seat, chance: random.Random, record: Fault) -> None:
-    replace_worker(seat, signal.SIGTERM)
+    replace_worker(seat, record, signal.SIGTERM)
 
 
 @fault(4, Effect.FORCES_STOP, workers)
 def force_stop(seat: Seat, chance: random.Random, record: Fault) -> None:
-    replace_worker(seat, signal.SIGTERM, signal.SIGINT)
+    replace_worker(seat, record, signal.SIGTERM, signal.SIGINT)
 
 
 @fault(8, Effect.KILLS_PROCESS, workers)
@@ -159,14 +134,22 @@ def cut_connections(client: Client, chance: random.Random, record: Fault) -> Non
 def refuse_connections(seat: Seat, chance: random.Random, record: Fault) -> None:
     seat.relay.refuse()
     time.sleep(short_or_long(chance))
-    seat.relay.restore()
+    seat.relay.end_refusal()
 
 
 @fault(4, Effect.SILENCES_WORKER, relayed_workers)
 def swallow_connections(seat: Seat, chance: random.Random, record: Fault) -> None:
     """It lasts until the worker has given up waiting, which takes a third of a lease."""
     seat.relay.swallow()
-    time.sleep(LEASE / 3)
+    time.sleep(seat.lease / 3)
+
+
+@fault(4, Effect.NONE, relayed)
+def add_latency(client: Client, chance: random.Random, record: Fault) -> None:
+    usual = client.relay.latency
+    client.relay.latency += chance.uniform(0.01, 0.15)
+    time.sleep(chance.uniform(0.5, 2))
+    client.relay.latency = usual
 
 
 @fault(20, Effect.SILENCES_WORKER, relayed)
@@ -215,6 +198,15 @@ def drop_clients(setup: Setup, chance: random.Random, record: Fault) -> None:
 @fault(2, Effect.NONE, servers(Setup))
 def flush_scripts(setup: Setup, chance: random.Random, record: Fault) -> None:
     setup.primaries[chance.choice(QUEUES)].client.script_flush()
+
+
+@fault(2, Effect.NONE, servers(Setup))
+def fill_redis(setup: Setup, chance: random.Random, record: Fault) -> None:
+    """It refuses whatever would take more memory, however much the workers free."""
+    client = setup.primaries[chance.choice(QUEUES)].client
+    client.config_set("maxmemory", 1)
+    time.sleep(max(1, short_or_long(chance)))
+    client.config_set("maxmemory", 0)
 
 
 @contextmanager

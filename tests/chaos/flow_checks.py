@@ -56,7 +56,10 @@ def callbacks_come_once_and_last(evidence: Evidence, blame: Blame) -> Iterator[s
 
 
 def chains_run_each_step_once(evidence: Evidence, blame: Blame) -> Iterator[str]:
-    """Only a failover may double a step, by undoing the acknowledgement of the one before."""
+    """A step's id follows from the one before, so even one that a failover doubles has one id.
+
+    A chain that was in doubt is sent again. Only a failover may cut the first one short.
+    """
     seen = evidence.sightings
     steps = [job_id for job_id in jobs_of(evidence, Chain) if job_id in seen]
     for number, job_ids in grouped(steps, lambda job_id: evidence.jobs[job_id].number).items():
@@ -64,10 +67,12 @@ def chains_run_each_step_once(evidence: Evidence, blame: Blame) -> Iterator[str]
         by_name = grouped(job_ids, lambda job_id: seen[job_id].name)
         order = [kind.name, *(["on-then", "on-then-too"] if kind.steps != "fail" else ["on-catch"])]
         order.append("on-finally")
-        counts = {len(by_name[name]) for name in order}  # A job in doubt is sent again.
+        counts = [len(by_name[name]) for name in order]
+        is_uneven = len(set(counts)) > 1 or any(len(seen[id].pushes) > 1 for id in job_ids)
         if (
-            set(by_name) != set(order) or 0 in counts
-            or (len(counts) > 1 and not any(map(blame.rewind, job_ids)))
+            set(by_name) != set(order) or 0 in counts or max(counts) > counts[0]
+            or all(first_end(evidence, id) == math.inf for id in by_name["on-finally"])
+            or (is_uneven and not any(map(blame.rewind, job_ids)))
             or any(
                 min(first_start(evidence, id) for id in by_name[later])
                 < min(first_end(evidence, id) for id in by_name[earlier])
@@ -77,32 +82,50 @@ def chains_run_each_step_once(evidence: Evidence, blame: Blame) -> Iterator[str]
             yield f"chain {number}: {[seen[job_id].name for job_id in job_ids]}"
 
 
+def runs_of(evidence: Evidence, blame: Blame, job_ids: list[str]) -> list[Run]:
+    """Without the jobs that a failover may have made Redis forget."""
+    return [run for id in job_ids if not blame.rewind(id) for run in evidence.runs.get(id, ())]
+
+
+def crowds(runs: list[Run], most: int) -> Iterator[list[Run]]:
+    """Whenever a start makes more than `most`, the runs that were under way.
+
+    A run is under way until its last sign of progress. So one that is suspended and then killed
+    has made room, but one that goes on after another has taken its place has not.
+    """
+    under_way: list[Run] = []
+    for run in sorted(runs, key=lambda run: run.start):
+        under_way = [other for other in under_way if other.last_seen > run.start] + [run]
+        if len(under_way) > most:
+            yield under_way
+
+
 def twins_never_meet(evidence: Evidence, blame: Blame) -> Iterator[str]:
+    """No unique job runs beside its duplicate, or beside another attempt of its own."""
     started = [job_id for job_id in jobs_of(evidence, Unique) if job_id in evidence.runs]
     for twins in grouped(started, lambda job_id: evidence.jobs[job_id].number).values():
+        name = evidence.jobs[twins[0]].kind.name
+        for crowd in crowds(runs_of(evidence, blame, twins), 1):
+            yield f"{name} ran twice at once: {crowd}"
         twins.sort(key=lambda job_id: first_start(evidence, job_id))
         for earlier, later in pairwise(twins):
             is_early = first_start(evidence, later) < first_end(evidence, earlier)
-            if is_early and not blame.rewind(earlier):
-                yield f"{later} started before {earlier} had ended"
+            if is_early and earlier not in evidence.failures and not blame.rewind(earlier):
+                yield f"{name} {later} started before {earlier} had ended"
 
 
 def limits_hold(evidence: Evidence, blame: Blame) -> Iterator[str]:
-    """Of the runs that held their lease to the end: the others' slots may rightly go to others."""
-    runs: list[Run] = [
-        run for job_id, job in evidence.jobs.items() if job.kind.queue == LIMITED_QUEUE
-        for run in evidence.runs.get(job_id, ())
-        if run.end and not blame.interruption(run, run.end) and not blame.rewind(job_id)
-    ]
-    running = 0
-    for time, step in sorted([(run.start, 1) for run in runs] + [(run.end, -1) for run in runs]):
-        running += step
-        if running > MOST_RUNNING:
-            yield f"{running} jobs ran at {time}"
+    by_queue = grouped(list(evidence.jobs), lambda job_id: evidence.jobs[job_id].kind.queue)
+    for queue, most in MOST_RUNNING.items():
+        for crowd in crowds(runs_of(evidence, blame, by_queue[queue]), most):
+            yield f"{len(crowd)} jobs of {queue} ran at once: {crowd}"
 
     # Those that hold a slot may have been granted in the second before, and be slow to start.
-    starts = sorted(run.start for run in runs)
-    most = MOST_STARTS_A_SECOND + MOST_RUNNING
+    starts = sorted(
+        run.start for run in runs_of(evidence, blame, by_queue[LIMITED_QUEUE])
+        if not blame.interruption(run, run.last_seen)
+    )
+    most = MOST_STARTS_A_SECOND + MOST_RUNNING[LIMITED_QUEUE]
     for first, last in zip(starts, starts[most:]):
         if last - first < 1:
             yield f"{most + 1} jobs started in the {last - first:.3f} s from {first}"

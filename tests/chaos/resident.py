@@ -1,7 +1,7 @@
 """The resident handler. It acts out each job's steps, and notes them in the ledger.
 
 Its argument is the number of jobs that it runs at once. workloads.py describes the steps, and
-evidence.py the ledger's lines. A job's end is noted before it is answered.
+records.py the ledger's lines. A job's end is noted before it is answered.
 """
 
 import heapq
@@ -13,6 +13,8 @@ import sys
 import time
 
 CHANNEL = 3
+TICK = 0.1  # Seconds between the notes by which a lingering job shows its progress.
+LEDGER = os.environ["LEDGER"]
 ANSWERS = {
     "done": "done {}\n",
     "error": "error {} as planned\n",
@@ -23,16 +25,16 @@ ANSWERS = {
 
 class Handler:
     def __init__(self) -> None:
-        self.ledger = os.open(os.environ["LEDGER"], os.O_WRONLY | os.O_APPEND)
-        self.sightings = os.open(os.environ["LEDGER"] + "-flows", os.O_WRONLY | os.O_APPEND)
+        self.ledger = os.open(LEDGER, os.O_WRONLY | os.O_APPEND)
+        self.sightings = os.open(f"{LEDGER}-flows", os.O_WRONLY | os.O_APPEND)
         self.family = f"{os.getppid()} {os.environ['CHAOS_WORKER']}"
-        self.running: list[tuple[float, int, str, dict]] = []  # A heap, by the time of the end.
+        self.running: list[tuple[float, int, str, dict]] = []  # A heap, by the time of the step.
 
     def note(self, events: list[tuple[str, dict]]) -> None:
-        middle = f"{os.getpid()}\t{time.time():.6f} {self.family}"
+        middle = f"{os.getpid()} {time.time():.6f} {self.family}"
         os.write(self.ledger, "".join(
-            f"{event}\t{job['payload']['uuid']}\t{job['attempt']}\t"
-            f"{middle} {job['payload']['data']['number']}\n"
+            f"[{event} {job['payload']['uuid']} {job['attempt']} "
+            f"{middle} {job['payload']['data']['number']}]\n"
             for event, job in events
         ).encode())
 
@@ -55,18 +57,30 @@ class Handler:
             step = data["steps"].split()[:job["attempt"]][-1]
             if step == "dither":
                 step = random.choice(("release", "done"))
+            if step == "linger":
+                with open(f"{LEDGER}-holder-{data['number']}", "w") as holder:
+                    holder.write(os.environ["CHAOS_WORKER"])
             if step != "hang":
-                end = time.monotonic() + data["seconds"]
-                heapq.heappush(self.running, (end, job["tag"], step, job))
+                self.plan(data["seconds"], step, job)
+
+    def plan(self, seconds: float, step: str, job: dict) -> None:
+        heapq.heappush(self.running, (time.monotonic() + seconds, job["tag"], step, job))
+
+    def linger(self, job: dict) -> str:
+        if os.path.exists(f"{LEDGER}-over-{job['payload']['data']['number']}"):
+            return "done"
+        self.plan(TICK, "linger", job)
+        return "tick"
 
     def end_what_is_due(self) -> None:
         due = []
         while self.running and self.running[0][0] <= time.monotonic():
-            due.append(heapq.heappop(self.running))
+            *_, step, job = heapq.heappop(self.running)
+            due.append((self.linger(job) if step == "linger" else step, job))
         if due:
-            self.note([(step, job) for _, _, step, job in due])
-            answers = "".join(ANSWERS[step].format(tag) for _, tag, step, _ in due)
-            os.write(CHANNEL, answers.encode())
+            self.note(due)
+            answers = (ANSWERS[step].format(job["tag"]) for step, job in due if step != "tick")
+            os.write(CHANNEL, "".join(answers).encode())
 
     def serve(self, slots: int) -> None:
         os.write(CHANNEL, b"ready %d\n" % slots)

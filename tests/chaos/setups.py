@@ -14,9 +14,13 @@ from support.server import RedisServer
 from support.waiting import eventually
 
 LIMITED_QUEUE = "limited"
-RESIDENT_QUEUES = (LIMITED_QUEUE, "first", "second")
+SERIAL_QUEUE = "serial"  # One job at a time.
+RESIDENT_QUEUES = (SERIAL_QUEUE, LIMITED_QUEUE, "first", "second")
 ONE_SHOT_QUEUE = "scripts"
 QUEUES = (*RESIDENT_QUEUES, ONE_SHOT_QUEUE)
+WIDE_QUEUES = tuple(f"wide{number}" for number in range(300))  # One worker has them all.
+ALL_QUEUES = (*QUEUES, *WIDE_QUEUES)
+SERVER_OPTIONS = {"append_only": True, "steppable": True}
 FLOW_KEYS = ("flows", "expiries", "batches")
 
 
@@ -36,7 +40,7 @@ class Setup:
         self.deployment.close()
 
     def locate_queues(self) -> None:
-        self.primaries = {queue: self._find_primary(queue) for queue in QUEUES}
+        self.primaries = {queue: self._find_primary(queue) for queue in ALL_QUEUES}
 
     def push_raw(self, name: str, payloads: list[str]) -> bool:
         """Returns whether the jobs are accepted. If not, they may be queued all the same."""
@@ -53,6 +57,9 @@ class Setup:
         """Asks in one command, as a job may move between two."""
         queue = self._queue(self.primaries[name].client, name)
         return bool(queue.client.exists(queue.ready_key, queue.delayed_key, queue.reserved_key))
+
+    def has_ready_jobs(self, name: str) -> bool:
+        return self._queue(self.primaries[name].client, name).counts().ready > 0
 
     def stray_keys(self) -> list[str]:
         """A finished batch stays listed until it expires, but no unique key may be left."""
@@ -73,7 +80,7 @@ class Setup:
 class Single(Setup):
     def __init__(self, folder: Path) -> None:
         short_log = ("--auto-aof-rewrite-min-size", "8mb")  # Keeps its restarts quick.
-        super().__init__(RedisServer(folder, append_only=True, flags=short_log))
+        super().__init__(RedisServer(folder, flags=short_log, **SERVER_OPTIONS))
         self.only_port = self.deployment.port
 
     def _find_primary(self, queue: str) -> RedisServer:
@@ -100,7 +107,7 @@ class Replicated(Setup):
 class Watched(Replicated):
     def __init__(self, folder: Path) -> None:
         folder.mkdir()
-        super().__init__(Sentinels(folder, append_only=True))
+        super().__init__(Sentinels(folder, **SERVER_OPTIONS))
 
     def replica_of(self, primary: RedisServer) -> RedisServer:
         self.deployment.wait_until_ready()
@@ -121,7 +128,7 @@ class Sharded(Replicated):
     def __init__(self, folder: Path) -> None:
         folder.mkdir()
         self.voted_on: set[RedisServer] = set()  # A shard has one election in some node timeouts.
-        super().__init__(Cluster(folder, replicated=True, append_only=True))
+        super().__init__(Cluster(folder, replicated=True, **SERVER_OPTIONS))
 
     def locate_queues(self) -> None:
         self.deployment.wait_until_ready()

@@ -4,31 +4,44 @@ import itertools
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any, Iterator, Optional
 
-from support.ledger import Ledger
 from support.paths import BIN
 from support.process import Process
 from support.relay import Relay
 from support.runner import Runner
 from support.waiting import PATIENCE
 
-from .setups import LIMITED_QUEUE, ONE_SHOT_QUEUE, QUEUES, RESIDENT_QUEUES, Setup
+from .evidence import Effect, Fault, Job
+from .setups import (
+    ALL_QUEUES, LIMITED_QUEUE, ONE_SHOT_QUEUE, RESIDENT_QUEUES, SERIAL_QUEUE, WIDE_QUEUES, Setup,
+)
 
 HERE = Path(__file__).parent
-LEASE = 4.0  # Seconds.
-MOST_STARTS_A_SECOND, MOST_RUNNING = 30, 4  # On the limited queue.
+LEASE, LONG_LEASE = 4.0, 9.0  # Seconds.
+MOST_STARTS_A_SECOND = 30  # On the limited queue.
+MOST_RUNNING = {LIMITED_QUEUE: 4, SERIAL_QUEUE: 1}
 
-RESIDENT = ("--resident", "--", sys.executable, "-IS", HERE / "resident.py")
+
+def resident(queues: tuple[str, ...], slots_each: int, *flags: str) -> tuple:
+    return (
+        f"--queue={','.join(queues)}", "--concurrency=48", *flags,
+        "--resident", "--", sys.executable, "-IS", HERE / "resident.py", str(slots_each),
+    )
+
+
 WORKERS = [
-    *2 * [(f"--queue={','.join(RESIDENT_QUEUES)}", "--concurrency=48", *RESIDENT, "24")],
-    *2 * [(f"--queue={','.join(RESIDENT_QUEUES)}", "--weights=1,1,1", "--concurrency=48",
-           *RESIDENT, "48")],
-    *2 * [(f"--queue={ONE_SHOT_QUEUE}", "--concurrency=4", "--", HERE / "one-shot")],
+    *2 * [resident(RESIDENT_QUEUES, 24)],
+    *2 * [resident(RESIDENT_QUEUES, 48, "--weights=1,1,1,1")],
+    *3 * [(f"--queue={ONE_SHOT_QUEUE}", "--concurrency=4", "--", HERE / "one-shot")],
 ]
+WIDE_WORKER = resident(WIDE_QUEUES, 48)
+WIDE_LATENCY = 0.005  # Seconds from that worker to Redis.
+NEWCOMER = resident((WIDE_QUEUES[0], *RESIDENT_QUEUES), 48)
 
 
 class Client:
@@ -44,23 +57,33 @@ class Client:
 class Seat(Client):
     """The place of one worker, and of those that replace it. `name` is the present one's."""
 
-    def __init__(self, stage: "Stage", arguments: tuple) -> None:
+    def __init__(self, stage: "Stage", arguments: tuple, lease: float = LEASE) -> None:
         super().__init__(stage.setup.url, stage.new_relay())
+        self.lease = lease
         self._stage = stage
         self._arguments = arguments
         self.fill()
 
     def fill(self) -> None:
-        self.name, self.worker = self._stage.start_worker(f"--redis={self.url}", *self._arguments)
+        self.name, self.worker = self._stage.start_worker(
+            f"--redis={self.url}", *self._arguments, lease=self.lease
+        )
 
 
 class Stage:
+    """A fault that involves several of its parts holds `lock`, and may wait for theirs."""
+
     def __init__(self, folder: Path, setup: Setup, worker_program: Path) -> None:
         self.setup = setup
-        self.ledger = Ledger(folder / "ledger")
+        self.lock = threading.Lock()
+        self.ledger = folder / "ledger"
+        self.ledger.touch()
         self.sightings = folder / "ledger-flows"
         self.sightings.touch()
         self.workers: dict[str, Process] = {}  # All that there have been, by name.
+        self.jobs: dict[str, Job] = {}  # By id.
+        self.spare_numbers = itertools.count(10**9)  # For jobs beyond those that were planned.
+        self.faults: list[Fault] = []  # Those that are over.
         self.batches: dict[str, bool] = {}  # By id: whether `dispatch` said that all went well.
         self.is_called_off = False
         self._worker_program = worker_program
@@ -69,11 +92,16 @@ class Stage:
         self._stack = ExitStack()
 
         (folder / "output").mkdir()
-        environment = {"REDIS_URL": setup.url, "LEDGER": str(self.ledger.path)}
+        environment = {"REDIS_URL": setup.url, "LEDGER": str(self.ledger)}
         self.runner = Runner(folder, folder / "output", environment)
-        self.set_limits(f"{MOST_STARTS_A_SECOND}/1s", MOST_RUNNING)
+        self._limit(LIMITED_QUEUE, f"--rate={MOST_STARTS_A_SECOND}/1s")
+        for queue, most in MOST_RUNNING.items():
+            self._limit(queue, f"--concurrency={most}")
         self.producers = Client(setup.url, self.new_relay())
         self.seats = [Seat(self, arguments) for arguments in WORKERS]
+        self.seats.append(wide := Seat(self, WIDE_WORKER, LONG_LEASE))
+        if wide.relay:
+            wide.relay.latency = WIDE_LATENCY
 
     def close(self) -> None:
         with self._stack:
@@ -89,6 +117,21 @@ class Stage:
                 self.is_called_off = True
                 raise
 
+    @contextmanager
+    def recording(
+        self, name: str, effect: Effect, worker: str = "", is_part: bool = True
+    ) -> Iterator[Fault]:
+        """The fault lasts as long as the block. If that raises, there was none."""
+        record = Fault(name, effect, time.time(), 0, worker, is_part=is_part)
+        yield record
+        record.end = time.time()
+        self.faults.append(record)
+        with (self.runner.folder / "faults").open("a") as journal:
+            print(record, file=journal)
+
+    def clients(self) -> list[Client]:
+        return [*self.seats, self.producers]
+
     def check_not_called_off(self) -> None:
         assert not self.is_called_off, "the trial is called off"
 
@@ -96,10 +139,10 @@ class Stage:
         port = self.setup.only_port
         return self._stack.enter_context(closing(Relay(port))) if port else None
 
-    def start_worker(self, *arguments: Any) -> tuple[str, Process]:
+    def start_worker(self, *arguments: Any, lease: float = LEASE) -> tuple[str, Process]:
         name = f"worker{next(self._worker_numbers)}"
         self.workers[name] = self._start(
-            self._worker_program, "--quiet", f"--lease={LEASE}", *arguments,
+            self._worker_program, "--quiet", f"--lease={lease}", *arguments,
             env={"CHAOS_WORKER": name},
         )
         return name, self.workers[name]
@@ -115,13 +158,15 @@ class Stage:
         return process
 
     def ctl(self, *arguments: str) -> Process:
-        return self._start(BIN / "queue-ctl", *arguments, f"--queue={','.join(QUEUES)}").finish()
+        queues = f"--queue={','.join(ALL_QUEUES)}"
+        return self._start(BIN / "queue-ctl", *arguments, queues).finish()
 
-    def set_limits(self, rate: str, concurrency: object) -> None:
-        self._start(
-            BIN / "queue-ctl", "limit", f"--queue={LIMITED_QUEUE}", f"--rate={rate}",
-            f"--concurrency={concurrency}",
-        ).finish()
+    def lift_limits(self) -> None:
+        for queue in MOST_RUNNING:
+            self._limit(queue, "--rate=none", "--concurrency=none")
+
+    def _limit(self, queue: str, *flags: str) -> None:
+        self._start(BIN / "queue-ctl", "limit", f"--queue={queue}", *flags).finish()
 
     def _start(self, *command: Any, **options: Any) -> Process:
         self.check_not_called_off()

@@ -4,6 +4,7 @@ import random
 import time
 from concurrent.futures import Future
 from contextlib import closing, redirect_stdout, suppress
+from datetime import datetime
 from pathlib import Path
 from signal import SIGTERM
 from typing import Any, Iterator, NamedTuple
@@ -12,11 +13,13 @@ from support import procfs
 from support.paths import BIN
 from support.waiting import PATIENCE, eventually
 
-from .evidence import Evidence, Fault, adopt, read_runs, read_sightings
-from .faults import RECIPES, Missed, Recipe
-from .setups import QUEUES, SETUPS
+from . import faults, outages  # noqa: F401  They declare the recipes.
+from .evidence import Evidence
+from .recipes import RECIPES, Missed, Recipe
+from .records import adopt, read_runs, read_sightings, true_times
+from .setups import ALL_QUEUES, SETUPS
 from .stage import Client, Stage
-from .workloads import Job, deal_orders, produce
+from .workloads import deal_orders, produce
 
 FAULT_INTERVAL = 0.18  # Seconds, on average.
 FAULTS_PER_WAVE = 3
@@ -35,14 +38,17 @@ class Plan(NamedTuple):
     faults: int
     seed: int
     worker_program: Path = BIN / "queue-work"
+    fault_names: frozenset[str] = frozenset(recipe.name for recipe in RECIPES)  # To draw from.
+
+
+def unix_time(text: str) -> float:
+    return datetime.fromisoformat(text).timestamp()
 
 
 class Trial:
     def __init__(self, plan: Plan, stage: Stage) -> None:
         self._plan = plan
         self._stage = stage
-        self._jobs: dict[str, Job] = {}
-        self._faults: list[Fault] = []
         self._accidents: list[str] = []
 
     def run(self) -> Evidence:
@@ -72,17 +78,19 @@ class Trial:
                     time.sleep(chance.uniform(0, 2 * FAULT_INTERVAL))
                     own_chance = random.Random(chance.random())
                     strikes.append(strikers.submit(self._strike, next(recipes), own_chance))
-            for strike in strikes:
-                strike.result()
-            for push in pushes:
-                self._jobs.update(push.result())
+            for future in strikes + pushes:
+                future.result()
 
     def _recipes(self) -> list[Recipe]:
-        return [recipe for recipe in RECIPES if recipe.targets(self._stage)]
+        return [
+            recipe for recipe in RECIPES
+            if recipe.name in self._plan.fault_names and recipe.targets(self._stage)
+        ]
 
     def _draw_recipes(self, chance: random.Random) -> Iterator[Recipe]:
         """Each comes once before any is drawn by its weight, so that a short run has them all."""
         recipes = self._recipes()
+        assert recipes, f"none of those faults can strike the setup '{self._plan.setup}'"
         yield from chance.sample(recipes, len(recipes))
         while True:
             yield from chance.choices(recipes, [recipe.weight for recipe in recipes])
@@ -101,19 +109,15 @@ class Trial:
                 finally:
                     target.lock.release()
             time.sleep(0.05)
-            has_struck = any(fault.name == recipe.name for fault in self._faults)
+            has_struck = any(fault.name == recipe.name for fault in self._stage.faults)
             if misses == MOST_MISSES or (has_struck and turn % 20 == 0):
                 recipe, misses = chance.choice(self._recipes()), 0
         raise AssertionError("no fault finds a target")
 
     def _inject(self, recipe: Recipe, target: Any, chance: random.Random) -> None:
         worker = target.name if isinstance(target, Client) else ""
-        record = Fault(recipe.name, recipe.effect, time.time(), 0, worker)
-        recipe.inject(target, chance, record)
-        record.end = time.time()
-        self._faults.append(record)
-        with (self._stage.runner.folder / "faults").open("a") as journal:
-            print(record, file=journal)
+        with self._stage.recording(recipe.name, recipe.effect, worker, is_part=False) as record:
+            recipe.inject(target, chance, record)
 
     def _drain(self) -> None:
         """Waits for as long as the ledger grows, but not for ever if jobs go round in circles."""
@@ -121,12 +125,12 @@ class Trial:
         deadline = time.monotonic() + 2 * PATIENCE + self._plan.jobs / 1000
 
         def is_drained() -> bool:
-            return not any(map(stage.setup.has_jobs, QUEUES))
+            return not any(map(stage.setup.has_jobs, ALL_QUEUES))
 
         while not is_drained() and time.monotonic() < deadline:
-            size = stage.ledger.path.stat().st_size
+            size = stage.ledger.stat().st_size
             try:
-                eventually(lambda: is_drained() or stage.ledger.path.stat().st_size > size)
+                eventually(lambda: is_drained() or stage.ledger.stat().st_size > size)
             except AssertionError:
                 return
             time.sleep(0.05)
@@ -144,18 +148,24 @@ class Trial:
 
     def _gather(self) -> Evidence:
         stage = self._stage
-        failures = {row["id"]: row["reason"] for row in stage.ctl("failed", "--json").rows}
+        failures = stage.ctl("failed", "--json").rows
         stage.ctl("forget", "--all", "--force")
-        stage.set_limits("none", "none")
-        sightings = read_sightings(stage.sightings.read_text().splitlines())
-        adopt(self._jobs, sightings)
+        stage.lift_limits()
+        sightings = read_sightings(stage.sightings.read_text())
+        adopt(stage.jobs, sightings, stage.faults)
         with suppress(AssertionError):
             eventually(lambda: not stage.runner.live_pids(), 5)
         return Evidence(
-            self._jobs, read_runs(stage.ledger), failures, self._faults,
-            worker_names={worker.pid: name for name, worker in stage.workers.items()},
+            stage.jobs, read_runs(stage.ledger.read_text()),
+            {row["id"]: row["reason"] for row in failures}, stage.faults,
+            worker_pids={name: worker.pid for name, worker in stage.workers.items()},
             sightings=sightings,
             batches=stage.batches,
+            failure_times={
+                row["id"]: max(true_times(unix_time(row["failed_at"]), stage.faults))
+                for row in failures
+            },
+            starved_queues=list(filter(stage.setup.has_ready_jobs, ALL_QUEUES)),
             stray_keys=stage.setup.stray_keys(),
             stray_processes=[
                 f"{pid} {procfs.read(pid, 'cmdline')!r}" for pid in stage.runner.live_pids()

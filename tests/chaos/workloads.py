@@ -1,7 +1,8 @@
 """The kinds of job that a trial runs, and the producers that push them.
 
 A job's `steps` say how each of its attempts ends, and the last stands for all later ones: `done`,
-`error`, `fail`, `hang` (until its timeout), or `dither` (done or released, by the toss of a coin).
+`error`, `fail`, `hang` (until its timeout), `dither` (done or released, by the toss of a coin), or
+`linger` (done once the fault that pushed it says so).
 """
 
 import json
@@ -10,16 +11,17 @@ import random
 import re
 import time
 import uuid
-from dataclasses import dataclass
-from typing import Iterator, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Callable, Iterator, NamedTuple
 
 from support.process import Process
 from support.waiting import PATIENCE, eventually
 
-from .setups import LIMITED_QUEUE, ONE_SHOT_QUEUE, RESIDENT_QUEUES
+from .evidence import Job
+from .setups import LIMITED_QUEUE, ONE_SHOT_QUEUE, RESIDENT_QUEUES, SERIAL_QUEUE, WIDE_QUEUES
 from .stage import LEASE, Stage
 
-_, FIRST, SECOND = RESIDENT_QUEUES
+*_, FIRST, SECOND = RESIDENT_QUEUES
 JOB_ID = re.compile(r"^[0-9a-f-]{36}$", re.MULTILINE)
 REFUSED, UNAVAILABLE, IN_DOUBT = 1, 69, 75
 CALLBACKS = ("--then=on-then", "--catch=on-catch", "--finally=on-finally")
@@ -36,6 +38,16 @@ def receipt_of(process: Process) -> Receipt:
     status = process.popen.returncode
     assert status in (0, UNAVAILABLE, IN_DOUBT), process.summary()
     return Receipt(process.lines, JOB_ID.findall(process.stderr) if status == IN_DOUBT else [])
+
+
+def push_singly(push: Callable[[dict], Receipt], jobs: list[dict]) -> Receipt:
+    accepted: list[str] = []
+    for data in jobs:
+        receipt = push(data)
+        accepted += receipt.accepted
+        if not receipt.accepted:
+            return Receipt(accepted, receipt.in_doubt)
+    return Receipt(accepted, [])
 
 
 @dataclass(frozen=True)
@@ -74,6 +86,17 @@ class Foreign(Kind):
         return Receipt(ids, []) if stage.setup.push_raw(self.queue, payloads) else Receipt([], ids)
 
 
+class Scattered(Foreign):
+    """Each goes to another of the wide worker's queues."""
+
+    def push(self, stage: Stage, jobs: list[dict]) -> Receipt:
+        def push_one(data: dict) -> Receipt:
+            queue = WIDE_QUEUES[data["number"] * 101 % len(WIDE_QUEUES)]
+            return Foreign.push(replace(self, queue=queue), stage, [data])
+
+        return push_singly(push_one, jobs)
+
+
 class Batch(Kind):
     """Each push is a batch. Its jobs' ids are not printed, so BATCH/NUMBER stands in for each."""
 
@@ -88,22 +111,21 @@ class Batch(Kind):
 
 class Chain(Kind):
     def push(self, stage: Stage, jobs: list[dict]) -> Receipt:
-        accepted: list[str] = []
-        for data in jobs:
-            process = self.dispatch(stage, [data], "--data=-", *CALLBACKS, "--then=on-then-too")
-            receipt = receipt_of(process)
-            accepted += receipt.accepted
-            if not receipt.accepted:
-                return Receipt(accepted, receipt.in_doubt)
-        return Receipt(accepted, [])
+        flags = ("--data=-", *CALLBACKS, "--then=on-then-too")
+        return push_singly(lambda data: receipt_of(self.dispatch(stage, [data], *flags)), jobs)
 
 
 class Unique(Kind):
-    """Each is pushed twice. Give it one length in `seconds`, so that its data never changes."""
+    """Give it one length in `seconds`, so that its data never changes."""
 
     def push(self, stage: Stage, jobs: list[dict]) -> Receipt:
-        self.dispatch(stage, jobs, "--lines", "--unique")
         return receipt_of(self.dispatch(stage, jobs, "--lines", "--unique"))
+
+
+class Doubled(Unique):
+    def push(self, stage: Stage, jobs: list[dict]) -> Receipt:
+        super().push(stage, jobs)
+        return super().push(stage, jobs)
 
 
 # Such a job is known only once it has started, so none may run out of tries before that.
@@ -122,23 +144,26 @@ KINDS = [
     Kind("long", 0.0003, FIRST, seconds=(LEASE + 3, LEASE + 3.5)),
     Kind("hanging", 0.0001, SECOND, "hang done", flags=("--timeout=3",)),
     Foreign("foreign", 0.03, SECOND, tries=2),
+    Scattered("scattered", 0.05, WIDE_QUEUES[0], tries=MANY, most=3000),
     Batch("batch", 0.03, FIRST, "error done", MANY),
     Batch("failing-batch", 0.003, SECOND, "fail", MANY),
     Chain("chain", 0.003, FIRST, tries=MANY, most=500),
     Chain("failing-chain", 0.001, SECOND, "fail", MANY, most=200),
-    Unique("unique", 0.01, SECOND, tries=MANY, seconds=(0.05, 0.05)),
+    Doubled("unique", 0.01, SECOND, tries=MANY, seconds=(0.05, 0.05)),
     Kind("limited", 0.02, LIMITED_QUEUE, seconds=(0.02, 0.1), most=600),
     Kind("script", 0.004, ONE_SHOT_QUEUE, tries=1, seconds=(0, 0.2)),
     Kind("flaky-script", 0.002, ONE_SHOT_QUEUE, "error done", seconds=(0, 0.2)),
     Kind("hanging-script", 0.0001, ONE_SHOT_QUEUE, "hang done", flags=("--timeout=3",)),
 ]
 
-
-class Job(NamedTuple):
-    kind: Kind
-    number: int
-    is_accepted: bool  # Else its producer was told that it may or may not be queued.
-    sent: float  # When its push began.
+# These have no share, as faults push them.
+LINGERING = [
+    Unique("lingering-unique", 0, SECOND, "linger", 1, (0, 0)),
+    Unique("lingering-unique-script", 0, ONE_SHOT_QUEUE, "linger", MANY, (0, 0)),
+    Kind("lingering-serial", 0, SERIAL_QUEUE, "linger", MANY),
+    Kind("lingering-script", 0, ONE_SHOT_QUEUE, "linger", 1),
+]
+LINGERING_WIDE = Kind("lingering-wide", 0, WIDE_QUEUES[0], "linger", 1)
 
 
 class Order(NamedTuple):
@@ -160,11 +185,10 @@ def deal_orders(jobs: int, waves: int, chance: random.Random) -> Iterator[Order]
                 first += size
 
 
-def produce(stage: Stage, order: Order) -> dict[str, Job]:
+def produce(stage: Stage, order: Order) -> None:
     """Pushes until every number is accepted. One that was in doubt is sent again, as a new job."""
     kind, numbers = order
     chance = random.Random(numbers.start)
-    jobs: dict[str, Job] = {}
 
     def is_all_accepted() -> bool:
         nonlocal numbers
@@ -175,11 +199,10 @@ def produce(stage: Stage, order: Order) -> dict[str, Job]:
             for n in numbers
         ])
         for index, job_id in enumerate(accepted + in_doubt):
-            jobs[job_id] = Job(kind, numbers[index], index < len(accepted), sent)
+            stage.jobs[job_id] = Job(kind, numbers[index], index < len(accepted), sent)
         numbers = numbers[len(accepted):]
         if numbers:
             time.sleep(0.1)
         return not numbers
 
     eventually(is_all_accepted, 2 * PATIENCE)
-    return jobs

@@ -2,31 +2,64 @@
 
 import pytest
 
-from chaos.checks import judge, summarise
-from chaos.evidence import Effect, Evidence, Fault, Run, Sighting, adopt
+from chaos.checks import judge, summarise, unplanned_repeats
+from chaos.evidence import Effect, Evidence, Fault, Job, Run, Sighting
+from chaos.recipes import RECIPES
+from chaos.records import adopt, read_runs, read_sightings, true_times
 from chaos.sabotage import worker_that_skips
 from chaos.trial import Plan, run_trial
-from chaos.workloads import Batch, Chain, Job, Kind, Unique
+from chaos.workloads import Batch, Chain, Kind, Unique
+
+# These take seconds each, one after another, so they have runs of their own.
+LENGTHY = {
+    "cut-off-host", "freeze-host", "join-after-freeze", "join-after-silence", "silence-balancer",
+    "step-clock",
+}
+QUICK = frozenset(recipe.name for recipe in RECIPES) - LENGTHY
 
 
 def broken_checks(evidence):
     return {violation.partition(":")[0] for violation in judge(evidence)}
 
 
+def passed_trial(plan, folder):
+    evidence = run_trial(plan, folder)
+    print(*summarise(evidence), sep="\n")
+    assert judge(evidence) == []
+    planned = {job.number for job in evidence.jobs.values() if job.is_accepted and job.kind.share}
+    assert len(planned) == plan.jobs
+    return evidence
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("setup, faults", [
-    ("single", {"restart-redis", "swallow-connections"}),
+    ("single", {"restart-redis", "swallow-connections", "add-latency"}),
     ("sentinel", {"kill-primary", "depose-primary"}),
     ("cluster", {"kill-primary", "reshard"}),
 ])
 def test_the_promises_hold_among_faults(tmp_path, setup, faults):
-    evidence = run_trial(Plan(setup, jobs=3000, faults=16, seed=1), tmp_path)
+    evidence = passed_trial(Plan(setup, 3000, faults=18, seed=1, fault_names=QUICK), tmp_path)
 
-    print(*summarise(evidence), sep="\n")
-    assert judge(evidence) == []
-    assert len({job.number for job in evidence.jobs.values() if job.is_accepted}) == 3000
     assert evidence.batches
-    assert {fault.name for fault in evidence.faults} >= faults | {"kill-worker"}
+    assert {fault.name for fault in evidence.faults} >= faults | {"kill-worker", "fill-redis"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["cut-off-host", "freeze-host", "join-after-silence"])
+def test_the_promises_hold_for_jobs_that_outlast_a_fault(tmp_path, name):
+    evidence = passed_trial(Plan("single", 200, 1, seed=1, fault_names={name}), tmp_path)
+
+    lingering = [id for id, job in evidence.jobs.items() if job.kind.steps == "linger"]
+    assert any(run.tick - run.start > 4 for id in lingering for run in evidence.runs.get(id, ()))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("names", [{"step-clock"}, {"silence-balancer", "fill-redis"}])
+def test_faults_that_strike_everybody_repeat_nothing(tmp_path, names):
+    evidence = passed_trial(Plan("single", 200, len(names), seed=1, fault_names=names), tmp_path)
+
+    assert {fault.name for fault in evidence.faults} == names
+    assert list(unplanned_repeats(evidence)) == []
 
 
 @pytest.mark.slow
@@ -53,7 +86,7 @@ def story(runs, faults=(), reason=None, is_accepted=True, steps="done", **more):
     job = Job(Kind("job", 1, "default", steps, tries=2), 7, is_accepted, sent=5)
     return Evidence(
         {"id": job}, {"id": runs} if runs else {}, {"id": reason} if reason else {}, list(faults),
-        {100: "a", 200: "b"}, **more,
+        {"a": 100, "b": 200}, **more,
     )
 
 
@@ -76,7 +109,10 @@ TWICE = [run(1, 10), run(2, 20, worker="b")]
     ([fault(Effect.SILENCES_WORKER, 1, 6, "a")], False),
     ([fault(Effect.SILENCES_WORKER, 10, 10.3, "a")], False),
     ([fault(Effect.OUTAGE, 10, 19)], False),
-    ([fault(Effect.OUTAGE, 10, 15), fault(Effect.SILENCES_WORKER, 15, 15.3, "a")], True),
+    ([fault(Effect.OUTAGE, 10, 15), fault(Effect.SILENCES_WORKER, 15, 15.3, "a")], False),
+    ([fault(Effect.OUTAGE, 10, 15), fault(Effect.SILENCES_WORKER, 15, 19, "a")], True),
+    ([fault(Effect.STEPS_CLOCK, 10, 19)], False),
+    ([fault(Effect.NONE, 10, 19, "a")], False),
     ([fault(Effect.REWIND, 11, 12)], True),
     ([fault(Effect.REWIND, 1, 2)], False),
 ])
@@ -84,6 +120,20 @@ def test_only_a_fault_that_struck_a_run_excuses_its_repeat(faults, is_excused):
     assert broken_checks(story(TWICE, faults)) == (
         set() if is_excused else {"repeats_follow_faults"}
     )
+
+
+def test_a_failover_after_a_jobs_end_excuses_nothing():
+    evidence = story([run(1, 10, None), run(2, 20)], [fault(Effect.REWIND, 30)])
+
+    assert broken_checks(evidence) == {"repeats_follow_faults"}
+
+
+@pytest.mark.parametrize("status, is_excused", [(0, False), (75, True)])
+def test_a_stop_in_an_outage_excuses_only_if_the_worker_gave_up(status, is_excused):
+    stop = Fault("stop", Effect.STOPS_WORKER, 11, 12, "a", status=status)
+    evidence = story(TWICE, [fault(Effect.OUTAGE, 10, 15), stop])
+
+    assert broken_checks(evidence) == (set() if is_excused else {"repeats_follow_faults"})
 
 
 @pytest.mark.parametrize("steps, worker, is_excused", [
@@ -96,6 +146,9 @@ def test_a_frozen_handler_excuses_only_a_timeout(steps, worker, is_excused):
 
 
 KILLED = [fault(Effect.KILLS_WORKER, 11, worker="a")]
+KILLED_IN_A_FAILOVER = [fault(Effect.REWIND, 9), fault(Effect.KILLS_PROCESS, 11, pid=11)]
+CUT = [fault(Effect.SILENCES_WORKER, 10, 20, "a")]
+LOST = "worker host:100 was lost"
 
 
 @pytest.mark.parametrize("evidence, check", [
@@ -107,8 +160,17 @@ KILLED = [fault(Effect.KILLS_WORKER, 11, worker="a")]
     (story([run(1, 1, "error"), run(2, 3, "error"), run(3, 5)]), "tries_are_kept"),
     (story([run(1, 1, "error"), run(1, 3)]), "tries_are_kept"),
     (story([run(1, 1, "release"), run(1, 3)]), None),
-    (story([], KILLED, "worker host:100 was lost"), None),
+    (story([], KILLED, LOST), None),
     (story([], KILLED, "worker host:200 was lost"), "failures_name_their_cause"),
+    (story([], KILLED, LOST, failure_times={"id": 10}), "failures_name_their_cause"),
+    (story([run(2, 20, None)], KILLED, LOST), "failures_name_their_cause"),
+    (story([], [fault(Effect.OUTAGE, 10, 19)], LOST), "failures_name_their_cause"),
+    (story([run(2, 10)], CUT, LOST), "successes_are_not_failed"),
+    (story([run(2, 10)], [*CUT, fault(Effect.KILLS_WORKER, 21, worker="a")], LOST), None),
+    (story([run(2, 10)], [*CUT, fault(Effect.KILLS_WORKER, 30, worker="a")], LOST),
+     "successes_are_not_failed"),
+    (story([run(2, 10, None), run(2, 30, worker="b")], KILLED_IN_A_FAILOVER, "SIGKILL"), None),
+    (story([run(1, 1)], starved_queues=["last"]), "no_queue_starves"),
     (story([], KILLED, "it arrived with 2 of 2 tries used"), "failures_name_their_cause"),
     (story([run(1, 1, "error")], reason="as planned"), "failures_name_their_cause"),
     (story([run(2, 1, None)], reason="killed by SIGKILL"), "failures_name_their_cause"),
@@ -180,6 +242,50 @@ def test_a_twin_dates_from_the_push_that_queued_it():
     evidence = story([run(1, 1), run(1, 6)], [failover])
     assert "repeats_follow_faults" in broken_checks(evidence)
 
-    adopt(evidence.jobs, {"id": Sighting("job", None, 7, {0.5})})
+    adopt(evidence.jobs, {"id": Sighting("job", None, 7, {0.5})}, [])
 
     assert broken_checks(evidence) == set()
+
+
+@pytest.mark.parametrize("kind, check", [
+    (Unique("job", 1, "default"), "twins_never_meet"), (Kind("job", 1, "serial"), "limits_hold"),
+])
+@pytest.mark.parametrize("last_tick, is_alone", [(13.8, True), (14.2, False)])
+def test_a_job_that_is_cut_off_must_stand_still_before_the_next_starts(
+    kind, check, last_tick, is_alone
+):
+    evidence = story([run(1, 10, None), run(2, 14, worker="b")], CUT)
+    evidence.jobs["id"] = evidence.jobs["id"]._replace(kind=kind)
+    evidence.runs["id"][0].tick = last_tick
+
+    assert broken_checks(evidence) == (set() if is_alone else {check})
+
+
+def test_not_even_a_failover_gives_a_chains_step_a_second_id():
+    evidence = chain_story("on-then", "on-then", "on-then-too", "on-finally")
+    evidence.faults.append(fault(Effect.REWIND, 1))
+
+    assert broken_checks(evidence) == {"chains_run_each_step_once"}
+
+
+def test_a_step_of_a_chain_in_doubt_is_in_doubt():
+    kind = Chain("job", 1, "default")
+    jobs = {"first": Job(kind, 7, False, sent=1), "again": Job(kind, 7, True, sent=2)}
+
+    adopt(jobs, {"step": Sighting("on-then", None, 7, {3})}, [])
+
+    assert jobs["step"] == jobs["first"]
+
+
+def test_a_record_that_a_kill_cut_short_is_skipped():
+    whole = "[start id 1 11 10.0 10 a 7]\n"
+    for length in range(len(whole) - 1):
+        assert read_runs(whole[:length] + whole + whole[:length]) == {"id": [run(1, 10, None)]}
+    assert list(read_sightings('["torn", "jo["id", "job", null, 7, 1]\n')) == ["id"]
+
+
+def test_a_time_from_redis_may_be_off_by_a_step_of_its_clock():
+    steps = [Fault("step", Effect.STEPS_CLOCK, 100, 106, step=20)]
+
+    assert true_times(122, steps) == [122, 102]
+    assert true_times(130, steps) == [130]

@@ -83,6 +83,14 @@ class Relay:
         with self._lock:
             self._refusing = self._silent = False
 
+    def end_refusal(self) -> None:
+        with self._lock:
+            self._refusing = False
+
+    def end_silence(self) -> None:
+        with self._lock:
+            self._silent = False
+
     def swallow(self, refuse_new: bool = False) -> None:
         """The open connections stay open but carry nothing more. New ones work, unless refused."""
         with self._lock:
