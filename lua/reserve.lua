@@ -13,7 +13,8 @@
 -- Else the time in ms, then for each queue an error or
 --   {state, jobs left ready, ms until a job is due, ms until a lease ends, {reserved payload...},
 --    ms until its rate allows a start or 0, 1 if it has a concurrency limit,
---    the length of the shortest expired lease that was too long to reclaim or 0}
+--    the length of the shortest expired lease that was too long to reclaim or 0,
+--    and if a large job is to be reclaimed: {its outline, a reference to it} (see outline.lua)}
 -- where a time is -1 if beyond the horizon, and -2 if the queue was not tended.
 --
 -- Lua builds each function anew in every call, so the two usual cases return before most exist.
@@ -137,13 +138,13 @@ end
 local function reclaim(queue)
     local before_ms, max_lease_ms = string.match(queue.reclaim, '(%d+) (%d+)')
     local cutoff = math.min(before_ms / 1000, now) -- the clock may have been set back since
-    local jobs
-    jobs, queue.passed_over_ms =
-        choose_abandoned(read_scored_up_to(queue.reserved, cutoff), tonumber(max_lease_ms))
-    if jobs[1] then
-        make_ready(queue, 'LPUSH', jobs)
-        redis.call('ZREM', queue.reserved, unpack(jobs))
+    local choice = choose_abandoned(queue.reserved, read_scored_up_to(queue.reserved, cutoff),
+        tonumber(max_lease_ms))
+    if choice.jobs[1] then
+        make_ready(queue, 'LPUSH', choice.jobs)
+        redis.call('ZREM', queue.reserved, unpack(choice.jobs))
     end
+    queue.passed_over_ms, queue.large = choice.passed_over_ms, choice.large
 end
 
 local function obey_control(queue)
@@ -196,7 +197,7 @@ local function serve(queue)
         wake(queue.notify, math.min(queue.owed_tokens, queue.waiting))
     end
     return {queue.state, queue.waiting, queue.due, queue.expiry, jobs, reopening or 0,
-        queue.limits_concurrency and 1 or 0, queue.passed_over_ms or 0}
+        queue.limits_concurrency and 1 or 0, queue.passed_over_ms or 0, queue.large}
 end
 
 -- One queue's trouble, such as a key of the wrong type, must not stop the others.

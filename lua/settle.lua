@@ -7,6 +7,7 @@
 -- The actions are done, retry (to the back), return (to the front), fail and amend. A retry that
 -- brings the job's exceptions to `most exceptions`, unless that is 0, fails it instead. A failure
 -- with no summary leaves no record.
+-- With no reserved payload, the new one is a reference (see outline.lua), and the job's bytes stay.
 -- A full Redis gets no attempts, the brief summary, and no long result.
 -- Returns for each job: 0 if it was no longer reserved, 1 if done as asked, 2 if failed instead.
 
@@ -20,6 +21,7 @@
 --#include chain
 --#include full
 --#include returns
+--#include reference
 
 local ready, notify, delayed, reserved, witness, failed, records = unpack(KEYS, 1, 7)
 local steps = KEYS[11]
@@ -109,6 +111,10 @@ end
 
 local function settle(history, action, member, payload, lease, delay_ms, id, attempts, summary,
                       brief_summary, most_exceptions, flow, text, next_payload, predecessor)
+    if member == '' then
+        member = follow_reference(reserved, payload) or ''
+        payload, next_payload = member, restore_data(next_payload, member)
+    end
     local expiry = redis.call('ZSCORE', reserved, member)
     if not expiry then
         return GONE

@@ -4,12 +4,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sysexits.h>
+#include <unistd.h>
 
 void *allocated(void *memory)
 {
     if (!memory) {
         fputs("out of memory\n", stderr);
-        abort();
+        _exit(EX_OSERR);
     }
     return memory;
 }

@@ -1,4 +1,4 @@
-/* Allocation that cannot fail. Out of memory, a program aborts: its jobs are safe in Redis. */
+/* Allocation that cannot fail. Out of memory, a program exits: its jobs are safe in Redis. */
 #pragma once
 
 #include <stddef.h>

@@ -36,6 +36,9 @@ char *admission_refuse(const struct job *job, const struct policy *policy)
         buffer_printf(&reason, "worker %s was lost during attempt %" PRId64 ", and ",
                       job->lost_worker, job->attempt - 1);
     add_limit(&reason, job, policy, admission);
+    if (job->reference)
+        buffer_add(&reason,
+                   SPAN("; a payload this large may not have fitted in that worker's memory"));
     buffer_text(&reason);
     return reason.data;
 }

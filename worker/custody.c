@@ -155,6 +155,20 @@ struct job *custody_admit(struct custody *custody, struct buffer reserved, int64
     return job;
 }
 
+struct job *custody_admit_outline(struct custody *custody, const struct reserve_report *report)
+{
+    struct buffer reserved = {0};
+
+    /* No reservation has the serial 0, so nothing renews, restores or redelivers this one. */
+    buffer_printf(&reserved, "{\"lease\":\"%s:0?\",%.*s", custody->holder->name,
+                  SPAN_ARGS(span_after(report->outline, 1)));
+
+    struct job *job = custody_admit(custody, reserved, monotonic_ms());
+    if (job)
+        job->reference = span_copy(report->reference);
+    return job;
+}
+
 void custody_note_limit(struct custody *custody, bool limits_concurrency)
 {
     struct job *job;

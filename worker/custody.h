@@ -80,6 +80,10 @@ bool custody_end_call(struct custody *custody, const struct redis_result *result
 /* Takes over bytes that a call sent at `sent_ms` returned. NULL if they are not ours. */
 struct job *custody_admit(struct custody *custody, struct buffer reserved, int64_t sent_ms);
 
+/* Takes on a large expired job by its outline. It can only be failed or handed back. May be NULL.
+ */
+struct job *custody_admit_outline(struct custody *custody, const struct reserve_report *report);
+
 /* Notes whether the queue has a limit on its concurrency. */
 void custody_note_limit(struct custody *custody, bool limits_concurrency);
 

@@ -217,6 +217,10 @@ static void receive(const struct call *call, const struct redis_result *result, 
     source_end_look(source, &call->look, &report, now_ms);
     if (prospect->weight > 0)
         prospect->served += (double)reply_count(report.jobs) / (double)prospect->weight;
+    struct job *large =
+        report.outline.data ? custody_admit_outline(source->custody, &report) : NULL;
+    if (large)
+        intake->on_job(intake->holder->owner, large);
     if (reply_count(report.jobs) > 0)
         custody_note_limit(source->custody, report.limits_concurrency);
     for (size_t i = 0; i < reply_count(report.jobs); i++) {

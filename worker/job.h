@@ -28,7 +28,8 @@ struct job {
     const char *queue;
     struct buffer reserved;  /* exactly as Redis has it */
     struct buffer rewritten; /* the original if unreadable; else how it should be reserved */
-    const char *problem;     /* why it is unreadable, or NULL */
+    char *reference;     /* if not NULL, `reserved` is only an outline: see lua/lib/outline.lua */
+    const char *problem; /* why it is unreadable, or NULL */
     struct payload payload;
     struct lease lease;
     struct span id;

@@ -146,6 +146,9 @@ static void on_job(void *owner, struct job *job)
     if (refusal) {
         on_outcome(pool, job, &(struct outcome){ENDING_REFUSED, .text = span_of(refusal)});
         free(refusal);
+    } else if (job->reference) {
+        on_outcome(pool, job,
+                   &(struct outcome){ENDING_UNSTARTED, .text = SPAN("its worker was lost")});
     } else if (job_needs_amending(job)) {
         job->verdict.action = SETTLE_AMEND;
         custody_settle(job);

@@ -197,7 +197,7 @@ void custody_renew(void *owner)
     if (TAILQ_EMPTY(&custody->jobs))
         return;
     if ((custody->certainty == SURE || custody->certainty == SEARCHING) && !custody->is_renewing)
-        renew_after(custody, -1);
+        renew_after(custody, 0);
     timer_start_at(custody->renewal, next_renewal_ms(custody, monotonic_ms()));
     timer_start_at(custody->suspension, first_suspension_ms(custody));
 }
@@ -213,7 +213,7 @@ void custody_renew_now(struct custody *custody)
 
 void custody_renew_all(struct custody *custody)
 {
-    renew_after(custody, -1);
+    renew_after(custody, 0);
 }
 
 void custody_recover(void *owner)

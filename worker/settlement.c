@@ -44,7 +44,7 @@ static void let_go(struct job *job, enum settle_result result)
     holder->listener->on_settled(holder->owner, job, result);
     job->state = JOB_SETTLED;
     custody_release(job);
-    if (result == SETTLED_NOTHING)
+    if (result == SETTLED_NOTHING || job->reference)
         job_free(job);
     else
         custody_remember(job);
@@ -220,7 +220,7 @@ static const struct job *predecessor_of(const struct job *job)
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         TAILQ_FOREACH (other, lists[i], held)
             if (is_return(other) && other->state != JOB_JUDGED && other->reserved.data &&
-                other->lease.serial < job->lease.serial &&
+                !other->reference && other->lease.serial < job->lease.serial &&
                 (!found || other->lease.serial > found->lease.serial))
                 found = other;
     return found;
@@ -232,7 +232,7 @@ static struct settlement settlement_of(const struct job *job, struct buffer *tex
     const struct verdict *verdict = &job->verdict;
     struct settlement settlement = {
         .action = verdict->action,
-        .reserved = buffer_span(&job->reserved),
+        .reserved = job->reference ? NO_SPAN : buffer_span(&job->reserved),
         .lease = job->lease.text,
         .id = job->id,
         .delay_ms = verdict->delay_ms,
@@ -246,7 +246,9 @@ static struct settlement settlement_of(const struct job *job, struct buffer *tex
 
     bool is_done = verdict->action == SETTLE_DONE;
     bool may_fail = verdict->action == SETTLE_FAIL || verdict->most_exceptions > 0;
-    if (!is_done)
+    if (job->reference)
+        buffer_add(text, span_of(job->reference));
+    else if (!is_done)
         job_add_payload(job, text, verdict->uses_try);
     size_t payload_end = text->size;
     if (may_fail && !verdict->leaves_no_record)

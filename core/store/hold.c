@@ -102,6 +102,8 @@ struct reserve_report hold_read_report(const redisReply *reply, size_t index, si
         .open_in_ms = reply_integer(reply_at(row, 5)),
         .limits_concurrency = reply_integer(reply_at(row, 6)),
         .passed_over_lease_ms = reply_integer(reply_at(row, 7)),
+        .outline = reply_span(reply_at(reply_at(row, 8), 0)),
+        .reference = reply_span(reply_at(reply_at(row, 8), 1)),
     };
 }
 

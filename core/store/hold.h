@@ -83,6 +83,8 @@ struct reserve_report {
     int64_t open_in_ms;           /* if it is limited by its rate; else 0 or less */
     bool limits_concurrency;      /* known only if there are jobs */
     int64_t passed_over_lease_ms; /* the shortest that was too long to reclaim, or 0 */
+    struct span outline;          /* of a large job to reclaim, if any: see lua/lib/outline.lua */
+    struct span reference;        /* to that job */
 };
 
 /* What a reply to hold_reserve says about the wish at `index`, of `count`. */
