@@ -11,6 +11,8 @@ enum {
     LISTED_MS = FLEET_REJOIN_MS + 2 * RECORD_KEPT_MS,
     WORKERS_PER_CALL = 100,
     LONGEST_AWAIT_PAUSE_MS = 100,
+    CLOCK_TOLERANCE_MS = 1000,
+    BELL_ANSWER_MS = 250, /* ample for a worker that only looks silent */
 };
 
 static char *fleet_key(const struct store *store, const char *what, struct span id)
@@ -221,13 +223,17 @@ int fleet_give_order(struct store *store, enum fleet_order order, int64_t *seria
 
 struct awaited_order {
     int64_t serial;
+    bool awaits_silent;
     bool is_obeyed;
 };
 
 static void note_obedience(void *owner, const struct fleet_worker *worker)
 {
     struct awaited_order *order = owner;
-    order->is_obeyed &= worker->presence.obeyed >= order->serial;
+    bool is_long_silent = worker->silence_ms >= FLEET_SILENCE_MS + CLOCK_TOLERANCE_MS;
+
+    order->is_obeyed &=
+        worker->presence.obeyed >= order->serial || (is_long_silent && !order->awaits_silent);
 }
 
 static int drop_workers(struct store *store, struct span ids, struct error *error)
@@ -246,7 +252,9 @@ static int drop_workers(struct store *store, struct span ids, struct error *erro
 
 int fleet_await(struct store *store, int64_t serial, int64_t patience_ms, struct error *error)
 {
-    int64_t deadline_ms = monotonic_ms() + patience_ms;
+    int64_t started_ms = monotonic_ms();
+    int64_t deadline_ms = started_ms + patience_ms;
+    bool do_clocks_agree = llabs(unix_ms() - serial) < CLOCK_TOLERANCE_MS;
     struct buffer unrecorded = {0};
     struct awaited_order order;
     const struct round round = {&script_fleet_records, "worker:", note_obedience, &order,
@@ -254,15 +262,17 @@ int fleet_await(struct store *store, int64_t serial, int64_t patience_ms, struct
     int status;
 
     for (int64_t pause_ms = 2;; pause_ms = smaller(2 * pause_ms, LONGEST_AWAIT_PAUSE_MS)) {
-        order = (struct awaited_order){serial, true};
+        bool awaits_silent = !do_clocks_agree || monotonic_ms() < started_ms + BELL_ANSWER_MS;
+
+        order = (struct awaited_order){serial, awaits_silent, .is_obeyed = true};
         buffer_clear(&unrecorded);
         status = go_round(store, &round, error);
-        if (status < 0 || (order.is_obeyed && unrecorded.size == 0) ||
+        if (status < 0 || (order.is_obeyed && (unrecorded.size == 0 || !awaits_silent)) ||
             monotonic_ms() >= deadline_ms)
             break;
         poll(NULL, 0, (int)pause_ms);
     }
-    if (status == 0 && patience_ms >= FLEET_SILENCE_MS)
+    if (status == 0 && monotonic_ms() - started_ms >= FLEET_SILENCE_MS)
         status = drop_workers(store, buffer_span(&unrecorded), error);
     buffer_free(&unrecorded);
     return status;
