@@ -16,6 +16,7 @@ for i, name in ipairs({'then', 'catch', 'finally'}) do
 end
 batches[id] = read_batch(id) or {
     job = ARGV[2], keep = ARGV[3] ~= '-1' and tonumber(ARGV[3]) or nil,
+    moved = 0, -- absent if the sender could not follow results to their own key
     created = flows.now, touched = flows.now, input = 'open', callbacks = callbacks,
     total = 0, done = 0, failed = 0, cancelled = 0, lost = 0,
     told = 0, heard = 0, unheard_bytes = 0, dropped = 0,

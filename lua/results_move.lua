@@ -13,7 +13,7 @@ local FIXED_KEYS = 5
 
 -- Two for each job, to catch up with any that a worker left behind as it died.
 local function move_from_batch(id, batch, key)
-    local moved = math.max(batch.moved or 0, batch.heard)
+    local moved = math.max(batch.moved, batch.heard)
     for number = moved + 1, math.min(moved + 2, batch.told) do
         local field = 'o:' .. id .. ':' .. number
         move_result(field, key, field_expiry(field))
@@ -27,7 +27,7 @@ for i = FIXED_KEYS + 1, #KEYS do
     local id = string.match(KEYS[i], '^.*:results:(.*)$')
     local batch = read_batch(id)
     local keep, ending = parse_result(read_field('r:' .. id))
-    if batch and (batch.keep or 0) > 0 then
+    if batch and batch.moved and (batch.keep or 0) > 0 then
         move_from_batch(id, batch, KEYS[i])
     elseif keep and keep > 0 and ending ~= 'pending' then
         move_result('r:' .. id, KEYS[i], field_expiry('r:' .. id))

@@ -2,10 +2,12 @@
 
 #include "core/app/clock.h"
 #include "core/store/remains.h"
+#include "proto/flow.h"
 
 #include <stdlib.h>
 
 enum {
+    READING_MS = 500, /* for a waiter to poll twice, before a stopping worker moves its result */
     FLUSH_INTERVAL_MS = 1000,
     /* In one call. */
     MOST_RESULTS = 250,
@@ -18,10 +20,16 @@ static const int64_t LONGEST_WAIT_MS = INT64_C(366) * 86400 * 1000;
 struct tally {
     const struct store_queue *queue;
     struct stats stats;
-    struct timer *flush; /* runs while `stats` has anything */
+    struct timer *flush; /* runs while anything is unsent */
     int64_t unix_offset_ms;
     struct redis_request *results; /* or NULL */
     size_t result_bytes;
+    /* Results move only after a whole interval: the waiters of some releases do not follow. */
+    struct request_list recent, older;
+    int64_t read_by_ms; /* monotonic */
+    bool has_stats;
+    redis_callback *on_flushed;
+    void *flush_owner;
 };
 
 static void on_flush(void *owner);
@@ -31,6 +39,8 @@ struct tally *tally_new(struct event_base *base, const struct store_queue *queue
     struct tally *tally = allocate(1, sizeof *tally);
 
     tally->queue = queue;
+    STAILQ_INIT(&tally->recent);
+    STAILQ_INIT(&tally->older);
     tally->flush = timer_new(base, on_flush, tally);
     return tally;
 }
@@ -41,12 +51,15 @@ void tally_free(struct tally *tally)
         return;
     timer_free(tally->flush);
     redis_request_free(tally->results);
+    request_list_free(&tally->recent);
+    request_list_free(&tally->older);
     free(tally);
 }
 
-static void send_results(struct tally *tally, redis_callback *callback, void *owner)
+static void close_results(struct tally *tally)
 {
-    redis_send(tally->queue->store->redis, tally->results, callback, owner);
+    if (tally->results)
+        STAILQ_INSERT_TAIL(&tally->recent, tally->results, next);
     tally->results = NULL;
     tally->result_bytes = 0;
 }
@@ -57,32 +70,50 @@ static void add_result(struct tally *tally, const struct job *job)
     if (!tally->results)
         return;
     tally->result_bytes += job->result.size;
+    if (flow_parse(job->payload.flow).members[FLOW_KEEP].data)
+        tally->read_by_ms = monotonic_ms() + READING_MS;
     if (tally->results->key_count >= MOST_RESULTS || tally->result_bytes >= ENOUGH_RESULT_BYTES)
-        send_results(tally, NULL, NULL);
+        close_results(tally);
 }
 
-static void send_stats(struct tally *tally, redis_callback *callback, void *owner)
+/* The last request has the callback. */
+static void send_due(struct tally *tally, redis_callback *callback, void *owner)
 {
-    const struct store_queue *queue = tally->queue;
-
-    redis_send(queue->store->redis, stats_recording(queue, &tally->stats),
-               tally->results ? NULL : callback, owner);
-    if (tally->results)
-        send_results(tally, callback, owner);
+    if (tally->has_stats) {
+        struct redis_request *stats = stats_recording(tally->queue, &tally->stats);
+        STAILQ_INSERT_HEAD(&tally->older, stats, next);
+    }
     tally->stats = (struct stats){0};
-    timer_stop(tally->flush);
+    tally->has_stats = false;
+    for (struct redis_request *request; (request = request_list_take(&tally->older));)
+        redis_send(tally->queue->store->redis, request,
+                   STAILQ_EMPTY(&tally->older) ? callback : NULL, owner);
 }
+
+static void start_interval(struct tally *tally);
 
 static void on_flush(void *owner)
 {
-    send_stats(owner, NULL, NULL);
+    struct tally *tally = owner;
+    redis_callback *callback = tally->on_flushed;
+
+    tally->on_flushed = NULL;
+    close_results(tally);
+    if (callback)
+        STAILQ_CONCAT(&tally->older, &tally->recent);
+    send_due(tally, callback, tally->flush_owner);
+    STAILQ_CONCAT(&tally->older, &tally->recent);
+    if (!STAILQ_EMPTY(&tally->older))
+        start_interval(tally);
 }
 
 bool tally_flush(struct tally *tally, redis_callback *callback, void *owner)
 {
     if (!timer_is_running(tally->flush))
         return false;
-    send_stats(tally, callback, owner);
+    tally->on_flushed = callback;
+    tally->flush_owner = owner;
+    timer_start_at(tally->flush, larger(tally->read_by_ms, monotonic_ms()));
     return true;
 }
 
@@ -115,6 +146,7 @@ void tally_add(struct tally *tally, const struct job *job, enum settle_result re
 
     if (job->payload.flow.data)
         add_result(tally, job);
+    tally->has_stats = true;
     tally->stats.outcomes[job_fate(job, result)]++;
     if (job->duration_ms < 0)
         return;
