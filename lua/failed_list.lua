@@ -4,13 +4,13 @@
 -- Returns {the time in ms, {id, score...}, {summary...}}.
 
 --#include clock
---#include failed
+--#include record_read
 
 local now_ms = math.floor(server_time() * 1000)
 local page = redis.call(ARGV[3] == '1' and 'ZREVRANGE' or 'ZRANGE', KEYS[1], ARGV[1],
     ARGV[1] + ARGV[2] - 1, 'WITHSCORES')
-local fields = {}
+local summaries = {}
 for i = 1, #page / 2 do
-    fields[i] = record_fields(page[2 * i - 1])
+    summaries[i] = read_record(KEYS[1], KEYS[2], page[2 * i - 1], 'summary')
 end
-return {now_ms, page, fields[1] and redis.call('HMGET', KEYS[2], unpack(fields)) or {}}
+return {now_ms, page, summaries}

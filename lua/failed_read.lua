@@ -4,19 +4,23 @@
 -- Returns for each id the first parts of {payload, history, summary, score}, which are nil if there
 -- is no such record. It stops early after a megabyte of payloads and history.
 
---#include failed
+--#include record_read
 
+local failed, records = KEYS[1], KEYS[2]
 local part_count = tonumber(ARGV[1])
 local reply, bytes = {}, 0
 for i = 2, #ARGV do
-    local summary, history, payload = record_fields(ARGV[i])
-    local parts = redis.call('HMGET', KEYS[2],
-        unpack({payload, history, summary}, 1, math.min(part_count, 3)))
-    if part_count > 1 and parts[1] then
-        parts[2] = parts[2] or '[]'
+    local id = ARGV[i]
+    local parts = {read_record(failed, records, id, 'payload')}
+    if part_count >= 2 then
+        local _, history_field = record_fields(id)
+        parts[2] = parts[1] and (redis.call('HGET', records, history_field) or '[]')
+    end
+    if part_count >= 3 then
+        parts[3] = read_record(failed, records, id, 'summary')
     end
     if part_count == 4 then
-        parts[4] = redis.call('ZSCORE', KEYS[1], ARGV[i])
+        parts[4] = redis.call('ZSCORE', failed, id)
     end
     reply[i - 1] = parts
     bytes = bytes + #(parts[1] or '') + #(parts[2] or '')

@@ -6,7 +6,7 @@
 
 --#include clock
 --#include wake
---#include failed
+--#include record_remove
 --#include flow_of
 --#include revive
 
@@ -14,13 +14,12 @@ local failed, records, ready, notify = KEYS[1], KEYS[2], KEYS[3], KEYS[4]
 local is_retry = ARGV[1] == '1'
 open_flows(5, server_time())
 
-local ids, fields, payloads, is_listed = {}, {}, {}, {}
+local ids, payloads, is_listed = {}, {}, {}
 for i = 2, #ARGV, is_retry and 2 or 1 do
     local id = ARGV[i]
     if not is_retry or not is_listed[id] and redis.call('ZSCORE', failed, id) then
         local count = #ids + 1
         ids[count], payloads[count], is_listed[id] = id, is_retry and ARGV[i + 1], true
-        fields[3 * count - 2], fields[3 * count - 1], fields[3 * count] = record_fields(id)
     end
 end
 if #ids == 0 then
@@ -30,9 +29,7 @@ end
 if is_retry then
     redis.call('RPUSH', ready, unpack(payloads))
 end
-local removed = redis.call('ZREM', failed, unpack(ids))
-redis.call('HDEL', records, unpack(fields))
-redis.call('HDEL', KEYS[8], unpack(ids))
+local removed = remove_records(failed, records, KEYS[8], ids)
 if is_retry then
     for _, payload in ipairs(payloads) do
         local flow, id = flow_of(payload)

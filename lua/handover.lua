@@ -6,7 +6,8 @@
 -- Returns {offset, id, number of this claim, summary, payload}; {offset} to go on from; or {}.
 
 --#include clock
---#include failed
+--#include record_read
+--#include record_remove
 
 local failed, records, claims = KEYS[1], KEYS[2], KEYS[3]
 local handed, offset, claim_ms = ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3])
@@ -15,9 +16,7 @@ local PAGE_SIZE, MOST_DOUBLINGS, CLAIMS_SECONDS = 100, 9, 2 * 86400
 local now = server_time()
 
 if handed ~= '' then
-    redis.call('ZREM', failed, handed)
-    redis.call('HDEL', records, record_fields(handed))
-    redis.call('HDEL', claims, handed)
+    remove_records(failed, records, claims, {handed})
 end
 
 -- A claim is on one failure: the job may have been retried, and failed again, under the same id.
@@ -34,15 +33,14 @@ for i = 1, #page, 2 do
     local id, failed_at = page[i], page[i + 1]
     local count, ends = read_claim(id, failed_at)
     if ends <= now then
-        local summary_field, _, payload_field = record_fields(id)
         if claim_ms > 0 then
             ends = now + claim_ms / 1000 * 2 ^ math.min(count, MOST_DOUBLINGS)
             redis.call('HDEL', claims, id) -- a removal first, as in pass_memory_limit
             redis.call('HSET', claims, id, string.format('%s %d %d', failed_at, count + 1, ends))
             redis.call('EXPIRE', claims, CLAIMS_SECONDS)
         end
-        local fields = redis.call('HMGET', records, summary_field, payload_field)
-        return {offset, id, count + 1, unpack(fields)}
+        return {offset, id, count + 1, read_record(failed, records, id, 'summary'),
+            read_record(failed, records, id, 'payload')}
     end
     offset = offset + 1
 end

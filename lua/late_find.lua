@@ -7,7 +7,7 @@
 
 --#include census
 --#include front
---#include failed
+--#include record_read
 
 local ready, failed, records = KEYS[2], KEYS[4], KEYS[5]
 local text, stage, cursor = ARGV[1], tonumber(ARGV[2]), ARGV[3]
@@ -21,7 +21,7 @@ local function consider(place, where, payload)
 end
 
 local function consider_record(id)
-    consider('failed', id, redis.call('HGET', records, (select(3, record_fields(id)))))
+    consider('failed', id, read_record(failed, records, id, 'payload'))
 end
 
 local function consider_records()

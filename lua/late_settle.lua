@@ -8,7 +8,8 @@
 
 --#include clock
 --#include memory
---#include failed
+--#include record_read
+--#include record_remove
 --#include flow_parse
 --#include revive
 --#include chain
@@ -24,15 +25,13 @@ local is_full = is_redis_full(witness)
 pass_memory_limit(notify)
 
 local function remove_record()
-    if redis.call('HGET', records, (select(3, record_fields(where)))) ~= payload then
+    if read_record(failed, records, where, 'payload') ~= payload then
         return MOVED
     end
     if respects_claim == '1' and redis.call('HEXISTS', claims, where) == 1 then
         return CLAIMED
     end
-    redis.call('ZREM', failed, where)
-    redis.call('HDEL', records, record_fields(where))
-    redis.call('HDEL', claims, where)
+    remove_records(failed, records, claims, {where})
     return DONE
 end
 

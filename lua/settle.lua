@@ -16,7 +16,7 @@
 --#include wake_due
 --#include lease
 --#include witness
---#include failed
+--#include record_add
 --#include flow_parse
 --#include chain
 --#include full
@@ -76,13 +76,8 @@ local function unused_id(id)
 end
 
 local function fail(id, payload, summary, history)
-    id = unused_id(id)
-    local summary_field, history_field, payload_field = record_fields(id)
-    redis.call('HMSET', records, summary_field, summary, payload_field, payload)
-    if not is_full then
-        redis.call('HSET', records, history_field, read_attempts(history))
-    end
-    redis.call('ZADD', failed, now, id)
+    add_record(failed, records, unused_id(id), now, summary, payload,
+        not is_full and read_attempts(history))
     redis.call('DEL', history)
 end
 
