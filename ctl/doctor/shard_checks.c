@@ -1,6 +1,7 @@
 /* How a server is set up to lose jobs, or to refuse them. */
 #include "core/app/units.h"
 #include "core/store/checkup.h"
+#include "core/store/queues.h"
 #include "ctl/doctor/findings.h"
 
 #include <inttypes.h>
@@ -43,6 +44,61 @@ static bool is_set_to(const struct patient *patient, const char *name, const cha
     return is_equal;
 }
 
+struct job_totals {
+    int64_t unfinished;
+    int64_t failed;
+};
+
+static int add_to_totals(void *owner, UNUSED const struct store_queue *queue,
+                         const struct queue_counts *counts, UNUSED struct error *error)
+{
+    struct job_totals *totals = owner;
+
+    totals->unfinished += queue_counts_unfinished(counts);
+    totals->failed += counts->failed;
+    return 0;
+}
+
+/* Fails where there may be several shards, as the totals would not be this one's. */
+static bool count_jobs(struct store *store, struct job_totals *totals)
+{
+    enum redis_kind kind = redis_kind(store->redis);
+    struct error ignored;
+
+    if (kind != REDIS_SINGLE && kind != REDIS_SENTINEL)
+        return false;
+    char **names = queues_find(store, &ignored);
+    bool is_counted = names && queues_count(store, names, add_to_totals, totals, &ignored) == 0;
+    texts_free(names);
+    return is_counted;
+}
+
+static const char *memory_remedy(struct job_totals totals)
+{
+    if (totals.failed > totals.unfinished)
+        return "raise maxmemory, or delete failed jobs with `queue-ctl forget` or `prune`";
+    if (totals.unfinished > 0)
+        return "raise maxmemory, or add workers";
+    return "raise maxmemory, or look for other large keys with `redis-cli --bigkeys`";
+}
+
+static void report_nearly_full(const struct patient *patient, int64_t percent)
+{
+    struct job_totals totals = {0};
+    struct buffer jobs = {0};
+    const char *remedy = "raise maxmemory, add workers, or run `queue-ctl prune`";
+
+    if (count_jobs(patient->store, &totals)) {
+        buffer_printf(&jobs, "; its queues hold %" PRId64 " unfinished and %" PRId64 " failed jobs",
+                      totals.unfinished, totals.failed);
+        remedy = memory_remedy(totals);
+    }
+    report(patient, "memory", remedy,
+           "it uses %" PRId64 "%% of maxmemory, and refuses new jobs once it is full%s", percent,
+           buffer_text(&jobs));
+    buffer_free(&jobs);
+}
+
 static void check_memory(const struct patient *patient)
 {
     struct span policy = reply_info_field(patient->info, "maxmemory_policy");
@@ -60,8 +116,7 @@ static void check_memory(const struct patient *patient)
 
     int64_t percent = number_of(patient, "used_memory") * 100 / limit;
     if (percent >= NEARLY_FULL_PERCENT)
-        report(patient, "memory", "raise maxmemory, add workers, or run `queue-ctl prune`",
-               "it uses %" PRId64 "%% of maxmemory, and refuses new jobs once it is full", percent);
+        report_nearly_full(patient, percent);
 }
 
 static void check_persistence(const struct patient *patient)
