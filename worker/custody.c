@@ -155,9 +155,23 @@ struct job *custody_admit(struct custody *custody, struct buffer reserved, int64
     return job;
 }
 
+static bool holds_reference(const struct custody *custody, struct span reference)
+{
+    const struct job *job;
+
+    TAILQ_FOREACH (job, &custody->jobs, held)
+        if (job->reference && span_equals(span_of(job->reference), reference))
+            return true;
+    return false;
+}
+
 struct job *custody_admit_outline(struct custody *custody, const struct reserve_report *report)
 {
     struct buffer reserved = {0};
+
+    /* The job stays expired until it is settled, so every call in flight may bring its outline. */
+    if (holds_reference(custody, report->reference))
+        return NULL;
 
     /* No reservation has the serial 0, so nothing renews, restores or redelivers this one. */
     buffer_printf(&reserved, "{\"lease\":\"%s:0?\",%.*s", custody->holder->name,

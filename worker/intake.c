@@ -151,6 +151,7 @@ struct intake *intake_new(struct holder *holder, const struct intake_settings *s
     TAILQ_INIT(&intake->written_off);
     for (size_t i = 0; i < count; i++) {
         intake->sources[i].custody = custody_new(holder, settings->queues[i]);
+        intake->sources[i].expired_lease_ms = NEVER;
         intake->prospects[i].group =
             join_group(intake, source_key(&intake->sources[i], KEY_NOTIFY));
         intake->prospects[i].weight = number_list_at(settings->weights, i);
@@ -412,6 +413,14 @@ int64_t intake_backlog(const struct intake *intake)
 bool intake_is_limited(const struct intake *intake)
 {
     return intake->limited_count > 0;
+}
+
+bool intake_awaits_takeover(const struct intake *intake, int64_t max_lease_ms)
+{
+    for (size_t i = 0; i < intake->count; i++)
+        if (!intake->sources[i].is_skipped && intake->sources[i].expired_lease_ms <= max_lease_ms)
+            return true;
+    return false;
 }
 
 void intake_set_skipped(struct intake *intake, size_t index, bool is_skipped)

@@ -40,6 +40,9 @@ int64_t intake_backlog(const struct intake *intake);
 /* Whether some queue's jobs wait for its fleet-wide limit. */
 bool intake_is_limited(const struct intake *intake);
 
+/* Whether a lease has expired that is not known to be longer than this. */
+bool intake_awaits_takeover(const struct intake *intake, int64_t max_lease_ms);
+
 /* A skipped queue is neither looked at nor waited for, and counts as having nothing ready. */
 void intake_set_skipped(struct intake *intake, size_t index, bool is_skipped);
 

@@ -3,6 +3,7 @@
 #include "core/app/clock.h"
 #include "core/app/identity.h"
 #include "core/app/log.h"
+#include "core/redis/lease_timing.h"
 #include "worker/admission.h"
 #include "worker/clerk.h"
 #include "worker/departure.h"
@@ -39,6 +40,7 @@ struct pool {
     size_t rest_count;
     bool has_looked_since_idle;
 
+    int64_t started_ms;
     int64_t term_end_ms;
     bool is_paused;
     bool is_stopping;
@@ -112,9 +114,16 @@ static void on_settled_early(void *owner, struct job *job)
     handler_confirm(job);
 }
 
+static bool is_out_of_time(const struct pool *pool, int64_t now_ms)
+{
+    int64_t max_time_ms = pool->settings->max_time_ms;
+
+    return max_time_ms > 0 && now_ms - pool->started_ms >= max_time_ms;
+}
+
 static bool is_held(const struct pool *pool, int64_t now_ms)
 {
-    return pool->is_paused || now_ms >= pool->term_end_ms;
+    return pool->is_paused || now_ms >= pool->term_end_ms || is_out_of_time(pool, now_ms);
 }
 
 static void start_job(void *owner, struct job *job)
@@ -241,12 +250,29 @@ static void fill_slots(struct pool *pool)
     intake_ask(pool->intake, (size_t)wanted, slots > 0);
 }
 
+/*
+ * An expired lease must be watched for a while before it is taken over. If every worker left sooner
+ * than that, a dead worker's jobs would never come back. So one that has reached its limit stays,
+ * taking no jobs, until it has had the time.
+ */
+static bool stays_for_takeover(struct pool *pool)
+{
+    int64_t lease_ms = larger(pool->settings->lease_ms, DEFAULT_LEASE_MS);
+    int64_t end_ms = pool->started_ms + lease_max_silence_ms(lease_ms) + CONNECT_MS;
+
+    if (monotonic_ms() >= end_ms || !intake_awaits_takeover(pool->intake, lease_ms))
+        return false;
+    timer_start_at(pool->lifetime, end_ms);
+    return true;
+}
+
 static bool has_run_its_course(struct pool *pool)
 {
     const struct pool_settings *settings = pool->settings;
 
-    if (settings->max_jobs > 0 && pool->done_count >= settings->max_jobs)
-        return true;
+    if ((settings->max_jobs > 0 && pool->done_count >= settings->max_jobs) ||
+        is_out_of_time(pool, monotonic_ms()))
+        return !stays_for_takeover(pool);
     bool is_lull_over = settings->lull_ms > 0 && !timer_is_running(pool->lull);
     if (!(is_lull_over || pool_settings_end_when_dry(settings)) || pool->holder.job_count > 0)
         return false;
@@ -314,10 +340,10 @@ static void step(void *owner)
         fill_slots(pool);
 }
 
-static void begin_stopping(void *owner)
+static void begin_stopping(struct pool *pool)
 {
-    ((struct pool *)owner)->is_stopping = true;
-    on_change(owner);
+    pool->is_stopping = true;
+    on_change(pool);
 }
 
 static void kill_jobs(void *owner)
@@ -398,18 +424,19 @@ struct pool *pool_start(const struct pool_context *context, const struct pool_se
     *pool = (struct pool){
         .context = context,
         .settings = settings,
+        .started_ms = monotonic_ms(),
         .rest_ends_ms =
             allocate(settings->rest_ms ? (size_t)settings->concurrency : 0, sizeof(int64_t)),
         .step = timer_new(base, step, pool),
         .wake = timer_new(base, on_change, pool),
-        .lifetime = timer_new(base, begin_stopping, pool),
+        .lifetime = timer_new(base, on_change, pool),
         .lull = timer_new(base, on_change, pool),
         .grace = timer_new(base, kill_jobs, pool),
     };
     add_runners(pool);
     add_intake(pool);
     if (settings->max_time_ms > 0)
-        timer_start(pool->lifetime, settings->max_time_ms);
+        timer_start_at(pool->lifetime, pool->started_ms + settings->max_time_ms);
     if (settings->lull_ms > 0)
         timer_start(pool->lull, settings->lull_ms);
     on_change(pool);

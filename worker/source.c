@@ -128,6 +128,10 @@ static void learn(struct source *source, const struct reserve_report *report, in
 
     source->next_look_ms = smaller(source->next_look_ms, next_ms);
     source->tended_ms = now_ms;
+    if (report->expiry_in_ms != 0)
+        source->expired_lease_ms = NEVER;
+    else if (report->passed_over_lease_ms > 0 || source->expired_lease_ms == NEVER)
+        source->expired_lease_ms = report->passed_over_lease_ms;
     source->has_overdue = report->expiry_in_ms == 0 || report->due_in_ms == 0;
 }
 

@@ -22,6 +22,7 @@ struct source {
 
     struct lease_watch watch;
     struct reclaim_terms reclaim; /* for the next look */
+    int64_t expired_lease_ms;     /* the length of an expired lease, 0 if unknown; or NEVER */
     int64_t next_reclaim_ms;      /* monotonic; later than now while leases are being passed over */
 };
 
