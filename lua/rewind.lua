@@ -1,9 +1,9 @@
 -- rewind: jobs whose reservation a failover undid are reserved again, so that no second copy runs.
 -- KEYS: ready, notify, delayed, reserved, witness, steps
--- ARGV: lease ms; for each job: serial, reserved payload, the payload as it had waited, and its id
---       if it is a step of a chain, else ''
--- A job is reserved only if its waiting copy is found and removed. A step that Redis has not been
--- given yet is reserved too, and is then not pushed again.
+-- ARGV: lease ms; for each job: serial, reserved payload, the payload as it had waited, its id
+--       if it is a step of a chain, else '', and an earlier attempt's reserved payload, or ''
+-- A job is reserved only if its waiting copy or that earlier attempt is found and removed. A step
+-- that Redis has not been given yet is reserved too, and is then not pushed again.
 -- Returns the witnessed serial. With no jobs it changes nothing.
 
 --#include clock
@@ -44,7 +44,13 @@ for index = 1, MOST_SEARCHED do
     note_waiting(payload, -1)
 end
 
-local function restore(member, original, id)
+local function restore(member, original, id, superseded)
+    if superseded ~= '' and redis.call('ZSCORE', reserved, superseded) then
+        redis.call('ZADD', reserved, now + ARGV[1] / 1000, member)
+        redis.call('ZREM', reserved, superseded)
+        return
+    end
+
     local copy = by_payload[original] or id ~= '' and by_id[id]
     local is_unknown_step = id ~= '' and note_step(steps, id, now)
 
@@ -59,10 +65,10 @@ local function restore(member, original, id)
     end
 end
 
-for i = 2, #ARGV, 4 do
+for i = 2, #ARGV, 5 do
     local member = ARGV[i + 1]
     if tonumber(ARGV[i]) > witnessed and not redis.call('ZSCORE', reserved, member) then
-        restore(member, ARGV[i + 2], ARGV[i + 3])
+        restore(member, ARGV[i + 2], ARGV[i + 3], ARGV[i + 4])
     end
 end
 return witnessed

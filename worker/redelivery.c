@@ -159,13 +159,50 @@ static bool has_known_copy(const struct job *job)
            payload_id(&job->payload).data;
 }
 
+/* Whether `later` was reserved from the payload that `job`'s verdict queued again. */
+static bool is_next_attempt(const struct job *job, const struct job *later)
+{
+    if (later->lease.serial < job->lease.serial || !has_known_copy(later) ||
+        !span_equals(later->id, job->id))
+        return false;
+
+    struct buffer queued = {0};
+    struct buffer taken = {0};
+    job_add_payload(job, &queued, job->verdict.uses_try);
+    lease_add_original(&taken, buffer_span(&later->reserved), &later->lease);
+
+    bool is_same = span_equals(buffer_span(&queued), buffer_span(&taken));
+    buffer_free(&queued);
+    buffer_free(&taken);
+    return is_same;
+}
+
+/* The jobs that were settled after this one must have their `last_attempt` already. */
+static const struct job *find_last_attempt(const struct job *job)
+{
+    const struct job *later;
+
+    if (job->verdict.action != SETTLE_RETRY && job->verdict.action != SETTLE_RETURN)
+        return job;
+    for (later = TAILQ_NEXT(job, held); later; later = TAILQ_NEXT(later, held))
+        if (is_next_attempt(job, later))
+            return later->last_attempt;
+    TAILQ_FOREACH (later, &job->custody->jobs, held)
+        if (is_next_attempt(job, later))
+            return later;
+    return job;
+}
+
+/* An attempt that has been followed by others stands for the last, or those would run again. */
 static void add_lost_job(struct redis_request *request, const struct job *job)
 {
+    const struct job *last = job->last_attempt;
     struct buffer original = {0};
 
     lease_add_original(&original, buffer_span(&job->reserved), &job->lease);
-    rewind_add_job(request, job->lease.serial, buffer_span(&job->reserved), buffer_span(&original),
-                   job_flow_is_step(job) ? job->id : NO_SPAN);
+    rewind_add_job(request, last->lease.serial, buffer_span(&last->reserved),
+                   buffer_span(&original), job_flow_is_step(job) ? job->id : NO_SPAN,
+                   last == job ? NO_SPAN : buffer_span(&job->reserved));
     buffer_free(&original);
 }
 
@@ -185,11 +222,16 @@ static void restore_after(struct custody *custody, int64_t witnessed)
     struct redis_request *request = NULL;
     size_t count = 0;
     size_t bytes = 0;
-    const struct job *job;
+    struct job *job;
 
+    if (witnessed >= custody->hold.confirmed_serial)
+        return;
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         TAILQ_FOREACH_REVERSE (job, lists[i], job_list, held) {
-            if (job->lease.serial <= witnessed || !has_known_copy(job))
+            if (!has_known_copy(job))
+                continue;
+            job->last_attempt = lists[i] == &custody->settled ? find_last_attempt(job) : job;
+            if (job->last_attempt->lease.serial <= witnessed)
                 continue;
             request = request ? request : rewind_request(&custody->hold, custody->holder->lease_ms);
             add_lost_job(request, job);

@@ -15,12 +15,13 @@ struct redis_request *rewind_request(const struct hold *hold, int64_t lease_ms)
 }
 
 void rewind_add_job(struct redis_request *request, int64_t serial, struct span reserved,
-                    struct span original, struct span step_id)
+                    struct span original, struct span step_id, struct span superseded)
 {
     redis_add_integer(request, serial);
     redis_add(request, reserved);
     redis_add(request, original);
     redis_add(request, step_id);
+    redis_add(request, superseded);
 }
 
 struct redis_request *rewind_find_neglected(const struct hold *hold, int64_t within_ms)

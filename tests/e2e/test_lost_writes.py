@@ -80,6 +80,39 @@ def test_a_php_job_that_deleted_itself_does_not_start_again(
     assert ledger.events() == ["php-start", "php-done"]
 
 
+@pytest.mark.parametrize("lost", ["the verdict", "the reservation too"])
+@pytest.mark.parametrize("last_has_ended", [False, True])
+def test_attempts_that_followed_a_lost_retry_do_not_run_again(
+    app, queue, ledger, gate, failover, cleanup, lost, last_has_ended
+):
+    last_gate = cleanup(type(gate)(app.folder / "last-gate"))
+    app.job("flaky", f"""
+        note start
+        case $JOB_ATTEMPT in 1) {gate}; exit 1;; 2) exit 1;; *) {last_gate};; esac
+    """)
+    queue.push("flaky", maxTries=3)
+    if lost == "the reservation too":
+        failover.stop_copying()
+    worker = app.worker(failover.flag, "--lease=3", "--concurrency=2")
+    ledger.wait_for("start")
+    if lost == "the verdict":
+        failover.stop_copying()
+    gate.open()
+    ledger.wait_for("start", 3)
+    if last_has_ended:
+        last_gate.open()
+        worker.wait_for("success")
+
+    failover.promote()
+
+    eventually(lambda: not failover.queue.ready() and
+               1 not in [job["attempts"] for job, _ in failover.queue.reserved()])
+    last_gate.open()
+    eventually(failover.queue.is_empty)
+    assert len(worker.stop().succeeded()) == 1
+    assert ledger.attempts("start") == [1, 2, 3]
+
+
 @pytest.mark.parametrize("second_has_ended", [False, True])
 def test_a_chain_runs_each_step_once(app, ledger, gate, failover, cleanup, second_has_ended):
     last_gate = cleanup(type(gate)(app.folder / "last-gate"))
