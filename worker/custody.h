@@ -42,8 +42,9 @@ struct holder {
     int64_t lease_ms;
     int64_t last_call; /* the number of the latest reserve call */
     size_t job_count;
-    size_t stuck_count;   /* of those, the ones whose verdict is on its way a second time */
-    size_t settled_bytes; /* what its custodies remember of the jobs that they have settled */
+    size_t stuck_count;      /* of those, the ones whose verdict is on its way a second time */
+    struct job_list settled; /* the latest of all its custodies, linked by `batched` */
+    size_t settled_bytes;    /* what its custodies remember of the jobs that they have settled */
     struct outage outage;
     const struct custody_listener *listener;
     void *owner;

@@ -410,6 +410,7 @@ static void add_intake(struct pool *pool)
         .listener = &listener,
         .owner = pool,
     };
+    TAILQ_INIT(&pool->holder.settled);
     intake.queues = queues;
     pool->intake = intake_new(&pool->holder, &intake, on_job);
     texts_free(queues);

@@ -20,8 +20,11 @@ static size_t weight_of(const struct job *job)
            job->result.size;
 }
 
-static void forget(struct custody *custody, struct job *job)
+static void forget(struct job *job)
 {
+    struct custody *custody = job->custody;
+
+    TAILQ_REMOVE(&custody->holder->settled, job, batched);
     TAILQ_REMOVE(&custody->settled, job, held);
     custody->holder->settled_bytes -= weight_of(job);
     job_free(job);
@@ -30,7 +33,7 @@ static void forget(struct custody *custody, struct job *job)
 void custody_forget_settled(struct custody *custody, int64_t before_ms)
 {
     for (struct job *job, *next = TAILQ_FIRST(&custody->settled);
-         (job = next) && job->confirmed_ms < before_ms; forget(custody, job))
+         (job = next) && job->confirmed_ms < before_ms; forget(job))
         next = TAILQ_NEXT(job, held);
 }
 
@@ -59,9 +62,10 @@ void custody_remember(struct job *job)
     job->confirmed_ms = monotonic_ms();
     holder->settled_bytes += weight_of(job);
     TAILQ_INSERT_TAIL(&custody->settled, job, held);
-    for (struct job *oldest, *next = TAILQ_FIRST(&custody->settled);
-         holder->settled_bytes > MEMORY_BYTES && (oldest = next) != job; forget(custody, oldest))
-        next = TAILQ_NEXT(oldest, held);
+    TAILQ_INSERT_TAIL(&holder->settled, job, batched);
+    for (struct job *oldest, *next = TAILQ_FIRST(&holder->settled);
+         holder->settled_bytes > MEMORY_BYTES && (oldest = next) != job; forget(oldest))
+        next = TAILQ_NEXT(oldest, batched);
 }
 
 static struct job *find_serial(const struct job_list *jobs, int64_t serial)
@@ -105,7 +109,7 @@ bool custody_redeliver(struct custody *custody, redisReply *reserved)
         custody_drop(job);
     } else if (job) {
         copy_verdict(job, settled);
-        forget(custody, settled);
+        forget(settled);
         job->delivery = DELIVERY_REPORTED;
         custody_settle(job);
     }

@@ -113,6 +113,28 @@ def test_attempts_that_followed_a_lost_retry_do_not_run_again(
     assert ledger.attempts("start") == [1, 2, 3]
 
 
+def test_an_earlier_rush_on_another_queue_crowds_out_no_verdict(
+    app, server, queue, ledger, gate, failover
+):
+    app.job("bulky")
+    app.held_job("once", gate)
+    for _ in range(30):
+        Queue(server.client, "other").push("bulky", data={"text": "x" * 100_000})
+    worker = app.worker(failover.flag, "--lease=3", "--queue=other,default", "--concurrency=4")
+    worker.wait_for("success", 30)
+    for _ in range(4):
+        queue.push("once", data={"text": "x" * 100_000})
+    ledger.wait_for("start", 4)
+    failover.stop_copying()
+    gate.open()
+    worker.wait_for("success", 34)
+
+    failover.promote()
+
+    eventually(failover.queue.is_empty)
+    assert app.failed(failover.flag) == []
+
+
 @pytest.mark.parametrize("second_has_ended", [False, True])
 def test_a_chain_runs_each_step_once(app, ledger, gate, failover, cleanup, second_has_ended):
     last_gate = cleanup(type(gate)(app.folder / "last-gate"))
