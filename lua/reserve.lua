@@ -6,7 +6,8 @@
 --       which has jobs to spare, a confirmed serial and no need of tending; else '');
 --       for each queue: quota, confirmed serial, flags ('t': tend it; 'w': its token woke us),
 --       what to reclaim ('' for nothing, or 'TIME LENGTH' in ms: the leases that had expired by
---       that time, and are no longer than that)
+--       that time, and are no longer than that),
+--       the latest that the time in ms can be if the clock has not stepped, or 0
 -- A queue gives up to its quota first; what is still wanted then comes from any, in order.
 -- The call's jobs get the serials CALL000, CALL001 and so on.
 -- Returns {} if 'nothing' was right, and {reserved payload...} if 'backlog' was.
@@ -19,7 +20,7 @@
 --
 -- Lua builds each function anew in every call, so the two usual cases return before most exist.
 
-local KEYS_EACH, ARGS_EACH, FIXED_ARGS = 6, 4, 6
+local KEYS_EACH, ARGS_EACH, FIXED_ARGS = 6, 5, 6
 local last_key = #KEYS - KEYS_EACH -- the last queue's keys follow it
 local is_backlog = ARGV[6] == 'backlog'
 
@@ -81,7 +82,7 @@ end
 
 if is_backlog then
     local ready, notify, _, reserved, _, witness = unpack(KEYS, last_key + 1)
-    local jobs = take(ready, notify, reserved, witness, ARGV[#ARGV - 2], wanted)
+    local jobs = take(ready, notify, reserved, witness, ARGV[#ARGV - 3], wanted)
     if jobs[1] then
         -- Serials only grow. SET would renew the expiry, which is slow: calls that tend do that.
         redis.call('SETRANGE', witness, '0', ARGV[2] .. '999')
@@ -96,6 +97,7 @@ end
 --#include reclaim
 
 local OPEN, PAUSED, EMPTY, LIMITED = 0, 1, 2, 3
+local MIN_STEP_MS = 250 -- as in core/redis/lease_watch.c
 local moves_left = 256
 
 local function first_score(key)
@@ -158,6 +160,9 @@ local function obey_control(queue)
 end
 
 local function survey(queue, flags)
+    if queue.expected_ms > 0 and now * 1000 > queue.expected_ms + MIN_STEP_MS then
+        follow_clock(queue.control, queue.expected_ms, now * 1000)
+    end
     queue.waiting = redis.call('LLEN', queue.ready)
     if queue.waiting < queue.quota or flags ~= '' then
         if queue.reclaim ~= '' then
@@ -225,7 +230,8 @@ for i = 0, #KEYS / KEYS_EACH - 1 do
         ready = KEYS[key + 1], notify = KEYS[key + 2], delayed = KEYS[key + 3],
         reserved = KEYS[key + 4], control = KEYS[key + 5], witness = KEYS[key + 6],
         quota = tonumber(ARGV[argument + 1]), confirmed = ARGV[argument + 2],
-        reclaim = ARGV[argument + 4], owed_tokens = flags == 'w' and 1 or 0,
+        reclaim = ARGV[argument + 4], expected_ms = tonumber(ARGV[argument + 5]),
+        owed_tokens = flags == 'w' and 1 or 0,
         state = OPEN, waiting = 0, share = 0, due = -2, expiry = -2,
     }
     guarded(survey, queue, flags)

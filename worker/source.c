@@ -62,6 +62,7 @@ struct reserve_wish source_begin_look(struct source *source, const struct look *
         .should_tend = needs_tending(source, look->sent_us / 1000),
         .was_woken = source->was_woken,
         .reclaim = source->reclaim,
+        .expected_ms = lease_watch_expected_ms(&source->watch, look->sent_us / 1000),
     };
 
     /* Among many queues some poll is always in flight, so a mere poll leaves a dry queue dry. */

@@ -36,6 +36,11 @@ bool lease_watch_note(struct lease_watch *watch, int64_t sent_ms, int64_t now_ms
     return server_ms > 0 && note_clock(watch, sent_ms, now_ms, server_ms);
 }
 
+int64_t lease_watch_expected_ms(const struct lease_watch *watch, int64_t now_ms)
+{
+    return watch->clock_since_ms ? larger(0, now_ms + watch->max_offset_ms) : 0;
+}
+
 void lease_watch_note_failure(struct lease_watch *watch)
 {
     watch->replied_ms = 0;

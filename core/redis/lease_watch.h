@@ -28,6 +28,9 @@ struct lease_watch {
 bool lease_watch_note(struct lease_watch *watch, int64_t sent_ms, int64_t now_ms,
                       int64_t server_ms);
 
+/* The latest that the server's time can be now, if its clock has not stepped; 0 if unknown. */
+int64_t lease_watch_expected_ms(const struct lease_watch *watch, int64_t now_ms);
+
 /* Notes that a request has failed. */
 void lease_watch_note_failure(struct lease_watch *watch);
 

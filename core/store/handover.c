@@ -2,6 +2,22 @@
 
 #include "lua/scripts.h"
 
+#include <sys/resource.h>
+
+enum {
+    /* A payload is copied about this often on its way from Redis to PHP. */
+    PAYLOAD_COPIES = 8
+};
+
+/* A larger record stays where it is, or it would end one worker after another. */
+static int64_t max_payload_bytes(void)
+{
+    struct rlimit limit;
+
+    getrlimit(RLIMIT_AS, &limit);
+    return (int64_t)(limit.rlim_cur / PAYLOAD_COPIES);
+}
+
 struct redis_request *handover_request(const struct store_queue *queue, struct span handed_id,
                                        int64_t offset, int64_t claim_ms)
 {
@@ -11,6 +27,7 @@ struct redis_request *handover_request(const struct store_queue *queue, struct s
     redis_add(request, handed_id);
     redis_add_integer(request, offset);
     redis_add_integer(request, claim_ms);
+    redis_add_integer(request, max_payload_bytes());
     return request;
 }
 

@@ -67,6 +67,7 @@ void hold_reserve(const struct reserve_call *call, redis_callback *callback, voi
         redis_add_integer(request, wish->hold->confirmed_serial);
         redis_add(request, span_of(wish->was_woken ? "w" : wish->should_tend ? "t" : ""));
         add_reclaim_terms(request, &wish->reclaim);
+        redis_add_integer(request, wish->expected_ms);
     }
     request->may_be_overtaken = true; /* the witness bars a call that comes after a later one */
     redis_send(call->wishes->hold->queue->store->redis, request, callback, owner);

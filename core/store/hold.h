@@ -38,6 +38,7 @@ struct reserve_wish {
     bool should_tend;             /* make due and expired jobs ready, even if enough others are */
     bool was_woken;               /* by a token of this queue */
     struct reclaim_terms reclaim; /* needs `should_tend` */
+    int64_t expected_ms;          /* from lease_watch_expected_ms */
 };
 
 /* What the last look suggests. A right guess saves Redis most of the call's work. */

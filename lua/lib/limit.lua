@@ -2,17 +2,51 @@
 -- `starts` lists the recent ones as MS:COUNT. Those in one fiftieth of a period are kept together
 -- under the latest time, which bounds the list and errs on the safe side.
 
+local function read_starts(text)
+    local starts = {}
+    for time, count in string.gmatch(text or '', '(%d+):(%d+)') do
+        starts[#starts + 1] = {time = tonumber(time), count = tonumber(count)}
+    end
+    return starts
+end
+
+local function write_starts(control, starts)
+    local texts = {}
+    for i, start in ipairs(starts) do
+        texts[i] = string.format('%.0f:%d', start.time, start.count)
+    end
+    redis.call('HDEL', control, 'starts') -- a removal first, which a full Redis allows
+    redis.call('HSET', control, 'starts', table.concat(texts, ' '))
+end
+
+-- A step of the clock must not age the starts, nor leave them in the future. By a worker's own
+-- clock the time is `expected_ms`. Each worker may shift them, which errs on the safe side.
+local function follow_clock(control, expected_ms, now_ms)
+    local starts = read_starts(redis.call('HGET', control, 'starts'))
+    for _, start in ipairs(starts) do
+        local step_ms = start.time <= expected_ms + 1 and math.max(0, now_ms - expected_ms) or 0
+        start.time = math.min(start.time + step_ms, math.ceil(now_ms))
+    end
+    if starts[1] then
+        write_starts(control, starts)
+    end
+    return starts
+end
+
 -- Its `room` is how many more jobs may start now.
 local function read_limit(control, reserved, rate, concurrency, now_ms)
     local limit = {starts_left = math.huge}
     if rate then
         local fields = redis.call('HMGET', control, 'period', 'starts')
+        local starts = read_starts(fields[2])
+        if starts[1] and starts[#starts].time > now_ms + 1 then
+            starts = follow_clock(control, now_ms, now_ms)
+        end
         limit.period, limit.starts, limit.starts_left = tonumber(fields[1]), {}, tonumber(rate)
-        for time, count in string.gmatch(fields[2] or '', '(%d+):(%d+)') do
-            -- One that lies a period ahead is from before the server's clock was set back.
-            if now_ms - time < limit.period and time - now_ms <= limit.period then
-                limit.starts[#limit.starts + 1] = {time = tonumber(time), count = tonumber(count)}
-                limit.starts_left = limit.starts_left - count
+        for _, start in ipairs(starts) do
+            if now_ms - start.time < limit.period then
+                limit.starts[#limit.starts + 1] = start
+                limit.starts_left = limit.starts_left - start.count
             end
         end
     end
@@ -26,16 +60,13 @@ end
 local function spend_limit(limit, control, count, now_ms)
     local starts = limit.starts
     if starts and count > 0 then
-        local time, slice, last, texts = math.ceil(now_ms), limit.period / 50, starts[#starts], {}
+        local time, slice, last = math.ceil(now_ms), limit.period / 50, starts[#starts]
         if last and math.floor(last.time / slice) >= math.floor(time / slice) then
             last.time, last.count = math.max(last.time, time), last.count + count
         else
             starts[#starts + 1] = {time = time, count = count}
         end
-        for i, start in ipairs(starts) do
-            texts[i] = string.format('%.0f:%d', start.time, start.count)
-        end
-        redis.call('HSET', control, 'starts', table.concat(texts, ' '))
+        write_starts(control, starts)
     end
     if count >= limit.starts_left then
         return math.ceil(starts[1].time + limit.period - now_ms)

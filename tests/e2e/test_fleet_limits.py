@@ -151,3 +151,19 @@ def test_the_record_of_starts_stays_short_at_any_rate(app, queue, server):
     starts = server.client.hget("queue-work:{default}:control", "starts").split()
     assert sum(int(start.split(b":")[1]) for start in starts) == 150
     assert len(starts) <= 51
+
+
+@pytest.mark.parametrize("seconds", [7200, -7200])
+def test_a_step_of_redis_clock_lets_no_more_jobs_start(app, new_server, seconds):
+    server = new_server(steppable=True)
+    app.use(server.url)
+    app.ctl("limit", "--queue=default", "--rate=2/1h")
+    app.dispatch("a", "--lines", feed=b"{}\n" * 6)
+    worker = app.worker("--sleep=50ms", "--", "true")
+    worker.wait_for("success", 2)
+
+    server.step_clock(seconds)
+
+    throughout(1, lambda: len(worker.succeeded()) == 2)
+    app.ctl("limit", "--queue=default", "--rate=2/1s")
+    worker.wait_for("success", 6)

@@ -6,15 +6,15 @@ import resource
 
 import pytest
 
-from support.waiting import eventually
+from support.waiting import eventually, throughout
 
 pytestmark = pytest.mark.slow
 
 DATA = {"text": "x" * (24 << 20)}
 
 
-def start_small_worker(app):
-    worker = app.worker("--lease=3", "--concurrency=2", "--", "true")
+def start_small_worker(app, handler=("--", "true")):
+    worker = app.worker("--lease=6", "--concurrency=2", *handler)
     eventually(lambda: any(row["pid"] == worker.pid for row in app.workers()))
     resource.prlimit(worker.pid, resource.RLIMIT_AS, (64 << 20, 64 << 20))
     return worker
@@ -52,3 +52,14 @@ def test_a_large_job_whose_worker_died_keeps_its_tries_and_its_catch(app, queue,
     assert ledger.details("caught") == [str(len(data))]
     [record] = app.failed()
     assert [attempt["attempt"] for attempt in app.show(record["id"])["attempts"]] == [1, 2]
+
+
+@pytest.mark.skipif(bool(os.environ.get("QUEUE_WORK_SANITIZED")), reason="needs a small process")
+def test_its_record_is_not_loaded_for_a_laravel_application_either(laravel):
+    app = laravel.as_home()
+    workers = [start_small_worker(app, handler=()) for _ in range(2)]
+
+    laravel.queue.push_raw(json.dumps({"uuid": "big", "job": "a", "data": DATA, "attempts": 0}))
+
+    eventually(lambda: laravel.queue.client.keys("*:failed"))
+    throughout(3, lambda: sum(worker.is_running() for worker in workers) == 1)

@@ -197,6 +197,7 @@ def test_without_info_a_scheduler_that_had_to_reconnect_still_waits_for_holders(
     schedule.write(t={"every": "1s", "run": "true"})
     scheduler = schedule.work()
     scheduler.wait_for("done")
+    [note] = server.client.keys("*:server")
     relay.drop()
-    eventually(lambda: "may have lost locks" in scheduler.stdout)
+    eventually(lambda: server.client.hexists(note, "doubt"))
     scheduler.wait_for("done", count=len(scheduler.logged("done")) + 2)
