@@ -20,7 +20,7 @@ endforeach()
 string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${bytes}")
 
 file(WRITE ${OUTPUT}/bridge.h
-     "#pragma once\n\n#include \"proto/span.h\"\n\nextern const struct span laravel_bridge;\n")
+     "#pragma once\n\n#include \"base/span.h\"\n\nextern const struct span laravel_bridge;\n")
 file(WRITE ${OUTPUT}/bridge.c
      "#include \"laravel/bridge.h\"\n\nstatic const char bytes[] = \"${bytes}\";\n"
      "const struct span laravel_bridge = {bytes, sizeof bytes - 1};\n")

@@ -24,7 +24,7 @@ function(assemble path result)
     set(${result} "${text}" PARENT_SCOPE)
 endfunction()
 
-set(header "#pragma once\n\n#include \"core/redis/request.h\"\n\n")
+set(header "#pragma once\n\n#include \"proto/script.h\"\n\n")
 set(source "#include \"lua/scripts.h\"\n\n")
 
 file(READ ${SOURCE}/lib/anchor_check.lua anchor_check)

@@ -1,7 +1,7 @@
 # add_module(NAME [USES target...] [PRIVATELY target...])
 #
 # Makes a static library of the current folder's C files, main.c aside. Its headers are included
-# by their path from the top ("core/app/log.h"), through a tree that holds this folder alone: so a
+# by their path from the top ("core/daemon/log.h"), through a tree that holds this folder alone: so a
 # module can include only what it USES, and an include that points the wrong way does not compile.
 function(add_module name)
     cmake_parse_arguments(PARSE_ARGV 1 module "" "" "USES;PRIVATELY")

@@ -1,4 +1,4 @@
-add_module(ctl USES store)
+add_module(ctl USES core)
 add_program(queue-ctl ctl)
 
 file(GLOB page CONFIGURE_DEPENDS serve/page/*)

@@ -1,6 +1,6 @@
-#include "core/app/program.h"
-#include "core/app/table.h"
-#include "core/app/verbs.h"
+#include "core/cli/table.h"
+#include "core/config/program.h"
+#include "core/config/verbs.h"
 #include "ctl/verb.h"
 
 static const struct verb *const verbs[] = {
@@ -26,7 +26,7 @@ static struct verb_syntax syntax_of(size_t index)
         .name = verb->name,
         .operands = verb->operands,
         .least_operands = verb->least_operands,
-        .most_operands = verb->most_operands,
+        .max_operands = verb->max_operands,
         .summary = verb->summary,
         .details = verb->details,
     };

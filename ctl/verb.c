@@ -1,7 +1,7 @@
 #include "ctl/verb.h"
 
-#include "core/app/units.h"
-#include "proto/text.h"
+#include "base/text.h"
+#include "base/units.h"
 
 #include <inttypes.h>
 #include <stdarg.h>

@@ -1,8 +1,8 @@
 /* A verb of queue-ctl is a `struct verb` in a file of this folder, and a line in verbs.def. */
 #pragma once
 
-#include "core/app/table.h"
-#include "core/store/queues.h"
+#include "core/cli/table.h"
+#include "core/store/queue/queues.h"
 
 /* Flags that several verbs take. main.c reads them into the invocation. */
 enum shared_flag {
@@ -29,7 +29,7 @@ struct verb {
     const char *name;
     const char *operands; /* as --help shows them; NULL for none */
     size_t least_operands;
-    size_t most_operands;
+    size_t max_operands;
     const char *summary; /* one short line */
     const char *details; /* below the options in `queue-ctl VERB --help`; may be NULL */
     unsigned shared_flags;

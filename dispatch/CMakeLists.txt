@@ -1,2 +1,2 @@
-add_module(dispatcher USES store)
+add_module(dispatcher USES core)
 add_program(dispatch dispatcher)

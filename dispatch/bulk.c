@@ -1,8 +1,8 @@
 #include "dispatch/bulk.h"
 
-#include "core/app/clock.h"
-#include "core/app/interruption.h"
-#include "core/store/batches.h"
+#include "base/clock.h"
+#include "core/cli/interruption.h"
+#include "core/store/flow/batches.h"
 #include "dispatch/input.h"
 
 #include <inttypes.h>
@@ -19,7 +19,7 @@ enum {
 };
 
 struct bulk {
-    struct recipe *recipe;
+    struct data_template *data_template;
     struct sender *sender;
     struct input *input;
     const struct bulk_settings *settings;
@@ -88,10 +88,11 @@ static int take_item(struct bulk *bulk, struct span item, bool is_trial, struct 
 {
     struct span data;
 
-    if (recipe_make(bulk->recipe, item, &data, error) < 0)
+    if (data_template_make(bulk->data_template, item, &data, error) < 0)
         return -1;
-    if (bulk->recipe->unique_key &&
-        sender_set_unique_key(bulk->sender, recipe_make_key(bulk->recipe, item), error) < 0)
+    if (bulk->data_template->unique_key &&
+        sender_set_unique_key(bulk->sender, data_template_make_key(bulk->data_template, item),
+                              error) < 0)
         return -1;
     return is_trial ? push_check_size(bulk->sender->envelope, data, error)
                     : sender_add(bulk->sender, data, bulk->input->line, error);
@@ -195,11 +196,11 @@ static int send_as_batch(struct bulk *bulk, struct error *error)
                 cause.message, id);
 }
 
-int bulk_dispatch(struct recipe *recipe, struct sender *sender,
+int bulk_dispatch(struct data_template *data_template, struct sender *sender,
                   const struct bulk_settings *settings, struct error *error)
 {
     struct bulk bulk = {
-        .recipe = recipe,
+        .data_template = data_template,
         .sender = sender,
         .input = input_new(settings->separator),
         .settings = settings,

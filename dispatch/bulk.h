@@ -1,8 +1,8 @@
 /* A job for each item on stdin, in constant memory. */
 #pragma once
 
-#include "core/store/watch.h"
-#include "dispatch/recipe.h"
+#include "core/client/flow_wait.h"
+#include "dispatch/data_template.h"
 #include "dispatch/sender.h"
 
 struct bulk_settings {
@@ -16,5 +16,5 @@ struct bulk_settings {
  * A regular file is checked whole before any of it is queued. An error says what was queued. If the
  * jobs are a batch, it is opened before the first of them and closed after the last.
  */
-int bulk_dispatch(struct recipe *recipe, struct sender *sender,
+int bulk_dispatch(struct data_template *data_template, struct sender *sender,
                   const struct bulk_settings *settings, struct error *error);

@@ -1,8 +1,8 @@
 #include "dispatch/input.h"
 
-#include "core/app/clock.h"
+#include "base/clock.h"
+#include "base/text.h"
 #include "proto/payload.h"
-#include "proto/text.h"
 
 #include <errno.h>
 #include <fcntl.h>

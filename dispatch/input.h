@@ -1,8 +1,8 @@
 /* Reads what people feed to dispatch, however it was saved. */
 #pragma once
 
-#include "core/app/error.h"
-#include "proto/lines.h"
+#include "base/error.h"
+#include "base/lines.h"
 
 /* The value of --data: JSON itself, @FILE, or - for stdin. `content` may come to own the bytes. */
 int input_read_data(const char *value, struct buffer *content, struct span *data,

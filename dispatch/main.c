@@ -1,14 +1,14 @@
-#include "core/app/clock.h"
-#include "core/app/identity.h"
-#include "core/app/interruption.h"
-#include "core/app/program.h"
-#include "core/app/table.h"
-#include "core/store/spelling.h"
+#include "base/clock.h"
+#include "base/identity.h"
+#include "base/text.h"
+#include "core/cli/interruption.h"
+#include "core/cli/table.h"
+#include "core/config/program.h"
+#include "core/store/queue/spelling.h"
 #include "dispatch/bulk.h"
 #include "dispatch/input.h"
 #include "dispatch/settings.h"
 #include "proto/command.h"
-#include "proto/text.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -21,7 +21,7 @@ struct dispatch {
     const char *job; /* the name */
     char batch[UUID_LENGTH + 1];
     char *folder;
-    struct recipe recipe;
+    struct data_template data_template;
     struct envelope envelope;
     int64_t envelope_made_ms;
     struct buffer data_file;
@@ -50,7 +50,7 @@ static int make_one(struct dispatch *dispatch, struct error *error)
     struct span input = NO_SPAN;
 
     if ((!source || input_read_data(source, &dispatch->data_file, &input, error) == 0) &&
-        recipe_make(&dispatch->recipe, input, &dispatch->data, error) == 0)
+        data_template_make(&dispatch->data_template, input, &dispatch->data, error) == 0)
         return push_check_size(&dispatch->envelope, dispatch->data, error);
     error_prefix(error, "--data");
     return -1;
@@ -68,7 +68,7 @@ static int prepare(const struct command_line *line, struct dispatch *dispatch, s
         if (!dispatch->folder)
             return -1;
     }
-    dispatch->recipe = (struct recipe){
+    dispatch->data_template = (struct data_template){
         .input = settings->reads_text_lines                     ? INPUT_TEXT
                  : settings->reads_json_lines || settings->data ? INPUT_JSON
                                                                 : INPUT_NONE,
@@ -83,7 +83,7 @@ static int prepare(const struct command_line *line, struct dispatch *dispatch, s
     }
     dispatch->job = line->command ? COMMAND_JOB : line->words[0];
     dispatch->envelope_made_ms = unix_ms();
-    if (recipe_prepare(&dispatch->recipe, error) < 0 ||
+    if (data_template_prepare(&dispatch->data_template, error) < 0 ||
         job_options_make_envelope(&settings->job, dispatch->job, dispatch->envelope_made_ms,
                                   &dispatch->envelope, error) < 0)
         return -1;
@@ -98,8 +98,8 @@ static void name_the_queue(const struct sender *sender)
     fprintf(stderr, "%" PRId64 " job%s queued on %s at %s", sender->queued_count,
             sender->queued_count == 1 ? "" : "s", buffer_text(&key),
             redis_display(sender->queue->store->redis));
-    if (sender->twin_count > 0)
-        fprintf(stderr, "; %" PRId64 " had a twin there", sender->twin_count);
+    if (sender->duplicate_count > 0)
+        fprintf(stderr, "; %" PRId64 " had a twin there", sender->duplicate_count);
     fputc('\n', stderr);
     buffer_free(&key);
 }
@@ -116,7 +116,7 @@ static int send_jobs(struct dispatch *dispatch, struct sender *sender, struct wa
     };
 
     if (!dispatch->data.data)
-        return bulk_dispatch(&dispatch->recipe, sender, &bulk, error);
+        return bulk_dispatch(&dispatch->data_template, sender, &bulk, error);
     return sender_add(sender, dispatch->data, 1, error) < 0 ? -1 : sender_flush(sender, error);
 }
 
@@ -187,7 +187,7 @@ static int run(const struct command_line *line, struct event_base *base, struct 
 
     store_free(store);
     envelope_free(&dispatch.envelope);
-    recipe_free(&dispatch.recipe);
+    data_template_free(&dispatch.data_template);
     buffer_free(&dispatch.data_file);
     free(dispatch.folder);
     return status;

@@ -1,7 +1,7 @@
 #include "dispatch/sender.h"
 
-#include "core/app/clock.h"
-#include "core/app/table.h"
+#include "base/clock.h"
+#include "core/cli/table.h"
 
 #include <stdio.h>
 
@@ -13,8 +13,9 @@ static void on_pushed(void *owner, const struct push_batch *batch, const struct 
     if (!error) {
         if (!*sender->first_id)
             memcpy(sender->first_id, push_batch_ids(batch).data, UUID_LENGTH);
-        sender->queued_count += (int64_t)(push_batch_count(batch) - push_batch_twin_count(batch));
-        sender->twin_count += (int64_t)push_batch_twin_count(batch);
+        sender->queued_count +=
+            (int64_t)(push_batch_count(batch) - push_batch_duplicate_count(batch));
+        sender->duplicate_count += (int64_t)push_batch_duplicate_count(batch);
         sender->queued_line = sender->sent_line;
         if (sender->prints_ids)
             output_write(push_batch_ids(batch));

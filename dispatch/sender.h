@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "core/store/push.h"
+#include "core/store/queue/push.h"
 
 /* Fill in the first seven and zero the rest. Release with sender_free. */
 struct sender {
@@ -23,7 +23,7 @@ struct sender {
     int64_t queued_line;
     int64_t added_count;
     int64_t queued_count;
-    int64_t twin_count;             /* jobs that were not queued, as they have a twin */
+    int64_t duplicate_count;        /* jobs that were not queued, as they have a twin */
     char first_id[UUID_LENGTH + 1]; /* or its twin's */
     bool is_waiting;
     bool has_failed;

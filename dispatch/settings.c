@@ -1,7 +1,7 @@
 #include "dispatch/settings.h"
 
-#include "core/app/location.h"
-#include "core/store/watch.h"
+#include "core/client/flow_wait.h"
+#include "core/config/location.h"
 
 #define FIELD(name) offsetof(struct dispatch_settings, name)
 

@@ -1,7 +1,7 @@
 /* What dispatch is told to do: its flags and arguments, and whether they make sense together. */
 #pragma once
 
-#include "core/store/job_options.h"
+#include "core/client/job_options.h"
 
 struct dispatch_settings {
     struct job_options job;

@@ -14,7 +14,7 @@ use Illuminate\Queue\RedisQueue;
 use Laravel\Horizon;
 use Throwable;
 
-/** A job that queue-work holds. What would change Redis becomes our answer: see worker/bridge.h. */
+/** A job that queue-work holds. What would change Redis becomes our answer: see worker/laravel/bridge.h. */
 final class Job extends RedisJob
 {
     /** Starts the reason of a failure whose hooks have had their turn. */

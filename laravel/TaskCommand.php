@@ -19,7 +19,7 @@ use Symfony\Component\Console\Output\OutputInterface;
 /** `schedule:run`, for the one event that queue-schedule names in the environment. */
 final class TaskCommand extends ScheduleRunCommand
 {
-    /** The exit status that schedule/timetable.h knows as TASK_DECLINED. */
+    /** The exit status that schedule/sources/timetable.h knows as TASK_DECLINED. */
     private const DECLINED = 77;
 
     private int $status = self::DECLINED;

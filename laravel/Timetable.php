@@ -14,7 +14,7 @@ use Illuminate\Contracts\Console\Kernel;
 use Illuminate\Foundation\Application;
 use RuntimeException;
 
-/** The application's scheduled events, as tasks for schedule/laravel_source.c. */
+/** The application's scheduled events, as tasks for schedule/sources/laravel_source.c. */
 final class Timetable
 {
     private const CACHES_OF_ONE_HOST = ['file', 'array', 'apc', 'null'];

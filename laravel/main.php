@@ -1,7 +1,7 @@
 <?php
 
 // The programs carry this folder inside them, and PHP reads it from standard input: this file
-// first, then a name and a text for each class. core/app/laravel.c has the other side.
+// first, then a name and a text for each class. core/laravel/application.c has the other side.
 
 declare(strict_types=1);
 

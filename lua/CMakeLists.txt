@@ -11,4 +11,4 @@ add_custom_command(
 
 add_library(scripts STATIC scripts.c)
 target_include_directories(scripts PUBLIC ${PROJECT_BINARY_DIR})
-target_link_libraries(scripts PUBLIC redis)
+target_link_libraries(scripts PUBLIC proto)

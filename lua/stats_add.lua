@@ -4,7 +4,7 @@
 --       for each ring: the seconds in a step, size
 -- Returns 1.
 -- A ring overwrites itself, so it needs no trimming. Its steps are numbered from the Unix epoch,
--- and the field 'SECONDS:PLACE' holds 'NUMBER ROW'. core/store/stats.c reads them.
+-- and the field 'SECONDS:PLACE' holds 'NUMBER ROW'. core/store/queue/stats.c reads them.
 
 --#include clock
 

@@ -1,1 +1,1 @@
-add_module(proto)
+add_module(proto USES base)

@@ -1,7 +1,7 @@
 /* The lines that a handler writes to descriptor 3. */
 #pragma once
 
-#include "proto/span.h"
+#include "base/span.h"
 
 enum {
     ANSWER_MAX_BYTES = 1 << 20

@@ -1,7 +1,7 @@
 #include "proto/command.h"
 
+#include "base/text.h"
 #include "proto/scan.h"
-#include "proto/text.h"
 #include "proto/value.h"
 
 #include <stdlib.h>

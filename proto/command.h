@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "proto/buffer.h"
+#include "base/buffer.h"
 
 #define COMMAND_JOB "queue-work:command"
 

@@ -117,21 +117,6 @@ void envelope_add_payload(struct buffer *out, const struct envelope *envelope,
     envelope_add_tail(out, &envelope->timing, uuid, now_ms);
 }
 
-void uuid_format(char uuid[UUID_LENGTH], const unsigned char random[UUID_RANDOM_BYTES])
-{
-    static const char digits[] = "0123456789abcdef";
-    char *at = uuid;
-
-    for (int i = 0; i < UUID_RANDOM_BYTES; i++) {
-        if (i == 4 || i == 6 || i == 8 || i == 10)
-            *at++ = '-';
-        *at++ = digits[random[i] >> 4];
-        *at++ = digits[random[i] & 0xf];
-    }
-    uuid[14] = '4';
-    uuid[19] = digits[8 | random[8] >> 6];
-}
-
 void uuid_derive(char uuid[UUID_LENGTH], struct span parent, struct span salt)
 {
     unsigned char bytes[UUID_RANDOM_BYTES];

@@ -1,13 +1,9 @@
 /* Writes new payloads, which a stock Laravel worker can run too. */
 #pragma once
 
+#include "base/identity.h"
 #include "proto/flow.h"
 #include "proto/payload.h"
-
-enum {
-    UUID_LENGTH = 36,
-    UUID_RANDOM_BYTES = 16,
-};
 
 /* What makes a member depend on when its job is pushed. Each is 0 if there is none. */
 struct job_timing {
@@ -55,9 +51,6 @@ void envelope_add_tail(struct buffer *out, const struct job_timing *timing,
 /* Adds a whole payload around `data`, which must be valid JSON. */
 void envelope_add_payload(struct buffer *out, const struct envelope *envelope,
                           const char uuid[UUID_LENGTH], struct span data, int64_t now_ms);
-
-/* Spells a version 4 UUID, with no NUL. */
-void uuid_format(char uuid[UUID_LENGTH], const unsigned char random[UUID_RANDOM_BYTES]);
 
 /* Spells a UUID of the same form that depends on nothing but `parent` and `salt`. */
 void uuid_derive(char uuid[UUID_LENGTH], struct span parent, struct span salt);

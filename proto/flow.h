@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "proto/buffer.h"
+#include "base/buffer.h"
 
 enum {
     FLOW_RESULT_BYTES = 64 << 10,

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "proto/span.h"
+#include "base/span.h"
 
 /* What stands between a key's first `{` and the next `}`; absent if that is nothing. */
 static inline struct span hash_tag_of(struct span key)

@@ -1,7 +1,7 @@
 #include "proto/keys.h"
 
+#include "base/text.h"
 #include "proto/hash_tag.h"
-#include "proto/text.h"
 
 enum {
     LONGEST_QUEUE_NAME = 256

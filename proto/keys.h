@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "proto/buffer.h"
+#include "base/buffer.h"
 
 struct key_space {
     const char *prefix;

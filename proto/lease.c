@@ -14,7 +14,7 @@ char *lease_holder_name(struct span identity, int64_t lease_ms)
 #define LOST_MARK SPAN("!")
 
 enum {
-    MOST_LOST_MARKS = 9
+    MAX_LOST_MARKS = 9
 };
 
 bool lease_parse(struct span text, struct lease *lease)
@@ -139,7 +139,7 @@ size_t lease_list_others(const struct payload *payload, struct span own, struct 
 void lease_mark_lost(struct buffer *out, size_t start, const struct payload *payload,
                      struct span own)
 {
-    struct lease lost[MOST_LOST_MARKS];
+    struct lease lost[MAX_LOST_MARKS];
     size_t count = list_lost(payload, own, false, lost, COUNT_OF(lost));
 
     count += list_lost(payload, own, true, lost + count, COUNT_OF(lost) - count);

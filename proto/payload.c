@@ -1,7 +1,7 @@
 #include "proto/payload.h"
 
+#include "base/text.h"
 #include "proto/scan.h"
-#include "proto/text.h"
 #include "proto/value.h"
 
 #include <inttypes.h>
@@ -14,7 +14,7 @@ enum {
 };
 
 /* Far enough for any date, and small enough to add and multiply. */
-static const double MOST_SECONDS = 1e12;
+static const double MAX_SECONDS = 1e12;
 
 #define KNOWN(name, member)                                                                        \
     if (span_equals(wanted, SPAN(name)))                                                           \
@@ -170,8 +170,8 @@ bool payload_seconds(struct span value, int64_t *ms)
         seconds = (double)whole;
     else if (!span_to_real(value, &seconds))
         return false;
-    *ms = seconds <= 0 ? 0
-                       : (int64_t)((seconds < MOST_SECONDS ? seconds : MOST_SECONDS) * 1000 + 0.5);
+    *ms =
+        seconds <= 0 ? 0 : (int64_t)((seconds < MAX_SECONDS ? seconds : MAX_SECONDS) * 1000 + 0.5);
     return true;
 }
 

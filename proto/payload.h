@@ -1,7 +1,7 @@
 /* Laravel's job payload: finding its members, and writing it back with only ours changed. */
 #pragma once
 
-#include "proto/buffer.h"
+#include "base/buffer.h"
 
 enum {
     PAYLOAD_MAX_BYTES = 64 << 20

@@ -1,8 +1,8 @@
 #include "proto/record.h"
 
+#include "base/text.h"
 #include "proto/command.h"
 #include "proto/scan.h"
-#include "proto/text.h"
 #include "proto/value.h"
 
 static void add_bounded(struct buffer *out, struct span text)

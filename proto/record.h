@@ -1,7 +1,7 @@
 /* What is kept about a failure, as JSON. Every text in it is bounded. */
 #pragma once
 
-#include "proto/buffer.h"
+#include "base/buffer.h"
 
 enum {
     RECORD_TEXT_BYTES = 1024,

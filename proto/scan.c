@@ -1,6 +1,6 @@
 #include "proto/scan.h"
 
-#include "proto/text.h"
+#include "base/text.h"
 
 #include <endian.h>
 

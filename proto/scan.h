@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "proto/span.h"
+#include "base/span.h"
 
 enum {
     SCAN_MAX_DEPTH = 512

@@ -1,7 +1,7 @@
 #include "proto/value.h"
 
+#include "base/text.h"
 #include "proto/scan.h"
-#include "proto/text.h"
 
 static const char escape_letters[] = "bfnrt";
 static const char escaped_controls[] = "\b\f\n\r\t";

@@ -1,7 +1,7 @@
 /* Single JSON values as text: reading those that the scanner has passed, and writing strings. */
 #pragma once
 
-#include "proto/buffer.h"
+#include "base/buffer.h"
 
 static inline bool value_is_string(struct span value)
 {

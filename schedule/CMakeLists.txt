@@ -1,2 +1,2 @@
-add_module(schedule USES store process)
+add_module(schedule USES core)
 add_program(queue-schedule schedule)

@@ -1,9 +1,9 @@
-#include "core/app/program.h"
-#include "core/app/table.h"
-#include "core/app/verbs.h"
-#include "schedule/journal.h"
-#include "schedule/laravel_source.h"
-#include "schedule/verb.h"
+#include "core/cli/table.h"
+#include "core/config/program.h"
+#include "core/config/verbs.h"
+#include "schedule/run/task_history.h"
+#include "schedule/sources/laravel_source.h"
+#include "schedule/verbs/verb.h"
 
 #include <signal.h>
 #include <unistd.h>
@@ -85,7 +85,7 @@ static const struct verb verbs[] = {
      {.name = "test",
       .operands = "NAME",
       .least_operands = 1,
-      .most_operands = 1,
+      .max_operands = 1,
       .summary = "Run a task now",
       .details = "It has its lock and hooks, but no filters or pauses. Exits 1 if it fails, and 75 "
                  "if it would overlap.",
@@ -94,7 +94,7 @@ static const struct verb verbs[] = {
      NEEDS_REDIS,
      {.name = "history",
       .operands = "[NAME]",
-      .most_operands = 1,
+      .max_operands = 1,
       .summary = "Show what happened lately",
       .details = "The newest comes first. --json adds a failure's last output.",
       .tables = {&history_option, &json_option}}},
@@ -102,14 +102,14 @@ static const struct verb verbs[] = {
      TAKES_TASKS,
      {.name = "pause",
       .operands = "[NAME]",
-      .most_operands = 1,
+      .max_operands = 1,
       .summary = "Start no tasks, or not this one, on any host",
       .tables = {&source_options}}},
     {verb_resume,
      NEEDS_REDIS,
      {.name = "resume",
       .operands = "[NAME]",
-      .most_operands = 1,
+      .max_operands = 1,
       .summary = "End the pause of the schedule, or of one task"}},
     {verb_interrupt,
      NEEDS_REDIS,
@@ -119,7 +119,7 @@ static const struct verb verbs[] = {
      {.name = "unlock",
       .operands = "NAME",
       .least_operands = 1,
-      .most_operands = 1,
+      .max_operands = 1,
       .summary = "Free a lock, which stops its holder",
       .details = "NAME@@HOST is the lock of a task that another host runs for itself."}},
     {verb_next,
@@ -127,7 +127,7 @@ static const struct verb verbs[] = {
      {.name = "next",
       .operands = "EXPRESSION",
       .least_operands = 1,
-      .most_operands = SIZE_MAX, /* so that check_operand can ask for quotes */
+      .max_operands = SIZE_MAX, /* so that check_operand can ask for quotes */
       .summary = "Print a cron expression's next instants",
       .details = "It needs no Redis. Put the expression in quotes: '30 2 * * mon-fri'.",
       .tables = {&next_options, &json_option}}},
@@ -136,7 +136,7 @@ static const struct verb verbs[] = {
      {.name = "lock",
       .operands = "NAME -- COMMAND...",
       .least_operands = 1,
-      .most_operands = 1,
+      .max_operands = 1,
       .takes_command = true,
       .summary = "Run a command under a lock that all hosts share",
       .details =

@@ -1,2 +1,2 @@
-add_module(worker USES store process)
+add_module(worker USES core)
 add_program(queue-work worker)

@@ -1,6 +1,6 @@
-#include "core/app/program.h"
-#include "worker/job_variables.h"
-#include "worker/lineup.h"
+#include "core/config/program.h"
+#include "worker/config/pool_config.h"
+#include "worker/run/job_variables.h"
 #include "worker/worker.h"
 
 static const struct command_syntax syntax = {
@@ -17,12 +17,12 @@ static const struct command_syntax syntax = {
 static int run(const struct command_line *line, struct event_base *base, struct error *error)
 {
     /* As for artisan, one word may name the queue connection. */
-    size_t most_words =
+    size_t max_words =
         !line->command && (laravel_is_in(NULL) || command_line_value(line, "laravel"));
 
-    if (line->word_count > most_words)
+    if (line->word_count > max_words)
         return fail(error, EX_USAGE, "\"%s\" is no flag: put -- before a program to run",
-                    line->words[most_words]);
+                    line->words[max_words]);
     job_variables_forget_inherited();
     return worker_run(line, base, error);
 }

@@ -1,8 +1,8 @@
 #include "worker/worker.h"
 
-#include "core/app/beacon.h"
-#include "core/app/service.h"
-#include "worker/station.h"
+#include "core/daemon/sd_notify.h"
+#include "core/daemon/status_socket.h"
+#include "worker/pool/pool_session.h"
 
 #include <stdlib.h>
 
@@ -14,7 +14,7 @@ struct worker {
     struct station_context context;
     struct station_list stations; /* the oldest first */
     struct service *service;
-    struct beacon *beacon;
+    struct status_socket *status_socket;
     struct event **signals;
     struct buffer pools, names, problem; /* for the beacon */
 
@@ -61,7 +61,7 @@ static void on_signal(evutil_socket_t signal, UNUSED short what, void *owner)
         set_paused(worker, signal == SIGUSR2);
     } else if (signal == SIGHUP) {
         worker->must_reload = worker->has_news = true;
-    } else if (signal != BEACON_DRAIN_SIGNAL || !worker->is_stopping) {
+    } else if (signal != STATUS_SOCKET_DRAIN_SIGNAL || !worker->is_stopping) {
         log_info("stopping: running jobs may finish, unless another signal comes");
         stop(worker);
     }
@@ -73,7 +73,7 @@ static void add_to_list(struct buffer *list, const char *separator, const char *
         buffer_printf(list, "%s%s", list->size > 0 ? separator : "", item);
 }
 
-static void describe(void *owner, struct beacon_report *report)
+static void describe(void *owner, struct status_socket_report *report)
 {
     struct worker *worker = owner;
     const struct station *station;
@@ -89,7 +89,7 @@ static void describe(void *owner, struct beacon_report *report)
             add_to_list(&worker->problem, ": ", problem);
         }
     }
-    *report = (struct beacon_report){
+    *report = (struct status_socket_report){
         .has_started = worker->has_started,
         .is_stopping = worker->is_stopping,
         .pools = worker->lineup->is_selection ? buffer_text(&worker->pools) : "*",
@@ -261,8 +261,8 @@ static void tend(struct worker *worker)
 
 static int start(struct worker *worker, struct event_base *base, struct error *error)
 {
-    const int signals[] = {SIGTERM, SIGINT, SIGQUIT, SIGUSR2, SIGCONT, SIGHUP, BEACON_DRAIN_SIGNAL,
-                           0};
+    const int signals[] = {
+        SIGTERM, SIGINT, SIGQUIT, SIGUSR2, SIGCONT, SIGHUP, STATUS_SOCKET_DRAIN_SIGNAL, 0};
 
     /* First, because PID 1 never gets a signal that it does not handle yet. */
     worker->signals = signals_watch(base, signals, on_signal, worker);
@@ -272,11 +272,11 @@ static int start(struct worker *worker, struct event_base *base, struct error *e
         !(worker->context.guards = guards_new(base, false, error)))
         return -1;
 
-    struct error no_beacon;
-    if (!(worker->beacon =
-              beacon_new(base, worker->line, BEACON_WORKER, describe, worker, &no_beacon)))
+    struct error no_status_socket;
+    if (!(worker->status_socket = status_socket_new(base, worker->line, STATUS_SOCKET_WORKER,
+                                                    describe, worker, &no_status_socket)))
         log_warning("queue-ctl start, stop and health cannot find this worker: %s",
-                    no_beacon.message);
+                    no_status_socket.message);
     return make_stations(worker, worker->lineup, &worker->stations, error);
 }
 
@@ -284,7 +284,7 @@ static void finish(struct worker *worker)
 {
     signals_free(worker->signals);
     guards_free(worker->context.guards);
-    beacon_free(worker->beacon);
+    status_socket_free(worker->status_socket);
     service_free(worker->service);
     lineup_release(worker->lineup);
     buffer_free(&worker->pools);

@@ -1,6 +1,6 @@
 #include "core/process/guard.h"
 
-#include "core/app/clock.h"
+#include "base/clock.h"
 #include "core/process/launch.h"
 #include "core/process/tree.h"
 

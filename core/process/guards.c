@@ -1,6 +1,6 @@
 #include "core/process/guards.h"
 
-#include "core/app/clock.h"
+#include "base/clock.h"
 #include "core/process/guard.h"
 #include "core/process/tree.h"
 

@@ -1,8 +1,8 @@
 /* A program's guards: it forks them as needed, keeps idle ones for a while, and reaps them. */
 #pragma once
 
-#include "core/app/error.h"
-#include "core/app/loop.h"
+#include "base/error.h"
+#include "core/loop/loop.h"
 #include "core/process/orders.h"
 
 struct guards;

@@ -1,7 +1,7 @@
 /* What passes between a program and a guard, over a SOCK_SEQPACKET pair. */
 #pragma once
 
-#include "proto/buffer.h"
+#include "base/buffer.h"
 
 #include <sys/types.h>
 

@@ -1,12 +1,12 @@
 #include "core/process/process.h"
 
-#include "core/app/clock.h"
-#include "core/app/log.h"
-#include "core/app/units.h"
-#include "core/process/diagnosis.h"
+#include "base/clock.h"
+#include "base/lines.h"
+#include "base/units.h"
+#include "core/daemon/log.h"
+#include "core/process/exit_reason.h"
 #include "core/process/tree.h"
 #include "proto/answer.h"
-#include "proto/lines.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -38,7 +38,7 @@ struct port {
 struct process {
     struct guard_handle *guard;
     struct port ports[CHILD_FD_COUNT]; /* none for stdin */
-    int channel_twin;                  /* the child's end of a socket, to see what it left unread */
+    int channel_child_end;             /* the child's end of a socket, to see what it left unread */
     struct launch_names names;
     int64_t timeout_ms;
     int64_t memory_bytes;
@@ -256,9 +256,9 @@ static void on_report(void *owner, const struct guard_report *report)
 
     struct process_end end = end_of(process, report, &description);
     end.description = buffer_text(&description);
-    if (process->channel_twin >= 0) {
+    if (process->channel_child_end >= 0) {
         int unread = 0;
-        ioctl(process->channel_twin, FIONREAD, &unread);
+        ioctl(process->channel_child_end, FIONREAD, &unread);
         end.channel_read = stream_sent(process_channel(process)) - (uint64_t)unread;
     }
     process->listener->on_end(process->owner, &end);
@@ -357,7 +357,7 @@ struct process *process_start(struct guards *guards, const struct process_spec *
     int fds[ORDER_FD_COUNT];
 
     *process = (struct process){
-        .channel_twin = -1,
+        .channel_child_end = -1,
         .names = launch_names_copy(spec->program ? spec->program : spec->argv[0], spec->folder,
                                    spec->user),
         .timeout_ms = spec->timeout_ms,
@@ -377,7 +377,7 @@ struct process *process_start(struct guards *guards, const struct process_spec *
         error_set(error, EX_OSERR, "cannot start %s: %s", process->names.program, strerror(errno));
     for (int i = 0; i < ORDER_FD_COUNT; i++) {
         if (i == CHANNEL_FD && spec->channel == CHANNEL_SOCKET)
-            process->channel_twin = fds[i];
+            process->channel_child_end = fds[i];
         else if (fds[i] >= 0)
             close(fds[i]);
     }
@@ -440,8 +440,8 @@ void process_free(struct process *process)
         if (process->ports[fd].daemon_fd > 0)
             close(process->ports[fd].daemon_fd);
     }
-    if (process->channel_twin >= 0)
-        close(process->channel_twin);
+    if (process->channel_child_end >= 0)
+        close(process->channel_child_end);
     launch_names_free(&process->names);
     timer_free(process->deadline);
     timer_free(process->memory_check);

@@ -1,7 +1,7 @@
 /* A program run under a guard: its output in lines, its limits, and why it ended. */
 #pragma once
 
-#include "core/app/stream.h"
+#include "core/loop/stream.h"
 #include "core/process/guards.h"
 
 enum process_channel {

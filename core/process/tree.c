@@ -1,6 +1,6 @@
 #include "core/process/tree.h"
 
-#include "proto/buffer.h"
+#include "base/buffer.h"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 #include "core/process/user.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 #include <errno.h>
 #include <grp.h>

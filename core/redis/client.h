@@ -1,8 +1,8 @@
 /* The inside of a client, for the files that implement redis.h. */
 #pragma once
 
-#include "core/redis/discovery.h"
-#include "core/redis/sequencer.h"
+#include "core/redis/connection/sequencer.h"
+#include "core/redis/topology/discovery.h"
 
 struct redis {
     struct redis_address address;

@@ -15,7 +15,7 @@
  */
 #pragma once
 
-#include "core/app/clock.h"
+#include "base/clock.h"
 #include "core/redis/outage.h"
 
 enum {

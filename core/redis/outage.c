@@ -1,7 +1,7 @@
 #include "core/redis/outage.h"
 
-#include "core/app/clock.h"
-#include "core/app/log.h"
+#include "base/clock.h"
+#include "core/daemon/log.h"
 
 enum {
     REMINDER_MS = 60000

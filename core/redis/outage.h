@@ -1,7 +1,7 @@
 /* Logs trouble with Redis once, not on every retry, and logs its end. A zeroed one is ready. */
 #pragma once
 
-#include "core/redis/request.h"
+#include "core/redis/connection/request.h"
 
 enum {
     OUTAGE_RETRY_MS = 250,

@@ -1,4 +1,4 @@
-#include "core/app/clock.h"
+#include "base/clock.h"
 #include "core/redis/client.h"
 
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* A client of one Redis deployment. Callers name keys; which server has them is kept in here. */
 #pragma once
 
-#include "core/app/loop.h"
-#include "core/redis/request.h"
+#include "core/loop/loop.h"
+#include "core/redis/connection/request.h"
 
 struct redis;
 

@@ -1,6 +1,6 @@
 /* What must be asked of every shard. */
-#include "core/redis/anchor.h"
 #include "core/redis/client.h"
+#include "core/redis/topology/codis_anchor.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 #include "core/store/store.h"
 
-#include "core/store/spelling.h"
+#include "core/store/queue/spelling.h"
 
 #include <stdlib.h>
 
@@ -62,7 +62,7 @@ struct store_queue *store_queue_new(struct store *store, const char *name)
     queue->keys[KEY_CONTROL] = key_beside_queue(&space, name, "control");
     queue->keys[KEY_FAILED] = key_beside_queue(&space, name, "failed");
     queue->keys[KEY_RECORDS] = key_beside_queue(&space, name, "records");
-    queue->keys[KEY_HANDOVER] = key_beside_queue(&space, name, "handover");
+    queue->keys[KEY_FAILED_EXPORT] = key_beside_queue(&space, name, "handover");
     queue->keys[KEY_FLOWS] = key_beside_queue(&space, name, "flows");
     queue->keys[KEY_EXPIRIES] = key_beside_queue(&space, name, "expiries");
     queue->keys[KEY_BATCHES] = key_beside_queue(&space, name, "batches");

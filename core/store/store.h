@@ -1,7 +1,7 @@
 /* The queues of one Redis deployment under one prefix. Only this folder calls the scripts. */
 #pragma once
 
-#include "core/app/location.h"
+#include "core/config/location.h"
 #include "core/redis/redis.h"
 #include "proto/keys.h"
 
@@ -25,7 +25,7 @@ enum queue_key {
     KEY_CONTROL,
     KEY_FAILED,
     KEY_RECORDS,
-    KEY_HANDOVER,
+    KEY_FAILED_EXPORT,
     KEY_FLOWS,
     KEY_EXPIRIES,
     KEY_BATCHES,

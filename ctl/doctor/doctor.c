@@ -1,6 +1,6 @@
-#include "core/app/table.h"
+#include "base/text.h"
+#include "core/cli/table.h"
 #include "ctl/doctor/findings.h"
-#include "proto/text.h"
 
 #include <stdarg.h>
 #include <stdio.h>

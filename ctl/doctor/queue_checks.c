@@ -1,13 +1,13 @@
 /* Jobs that wait where no worker will take them. */
-#include "core/store/fleet.h"
-#include "core/store/queues.h"
+#include "core/store/fleet/fleet.h"
+#include "core/store/queue/queues.h"
 #include "ctl/doctor/findings.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
 enum {
-    MOST_STRANGERS = 50
+    MAX_STRANGERS = 50
 };
 
 /* Lines of keys, with a newline before the first as well. */
@@ -34,7 +34,7 @@ static void note_worker(void *owner, const struct fleet_worker *worker)
 {
     struct watch_list *list = owner;
 
-    for (struct span rest = worker->presence.queues, name;
+    for (struct span rest = worker->worker_status.queues, name;
          !worker->is_silent && span_split(&rest, ',', &name);) {
         char *queue = span_copy(span_trim(name));
         char *key = key_of_leases(&list->space, queue);
@@ -124,7 +124,7 @@ struct strangers {
         char *key;
         char *prefix;
         char *queue;
-    } items[MOST_STRANGERS];
+    } items[MAX_STRANGERS];
     size_t count;
 };
 
@@ -134,7 +134,7 @@ static void note_ready_list(void *owner, struct span prefix, struct span name)
     char *queue = span_copy(name);
     char *own_key = key_of_queue(&strangers->space, queue, "");
     char *key = text_format("%.*squeues:%s", SPAN_ARGS(prefix), queue);
-    bool is_new = strangers->count < MOST_STRANGERS && strcmp(key, own_key) != 0 &&
+    bool is_new = strangers->count < MAX_STRANGERS && strcmp(key, own_key) != 0 &&
                   !(span_equals(prefix, span_of(strangers->space.prefix)) &&
                     queue_has_two_spellings(&strangers->space, queue));
 

@@ -1,14 +1,14 @@
 /* How a server is set up to lose jobs, or to refuse them. */
-#include "core/app/units.h"
-#include "core/store/checkup.h"
-#include "core/store/queues.h"
+#include "base/units.h"
+#include "core/store/fleet/server_info.h"
+#include "core/store/queue/queues.h"
 #include "ctl/doctor/findings.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
 enum {
-    MOST_SKEW_MS = 1000,
+    MAX_SKEW_MS = 1000,
     NEARLY_FULL_PERCENT = 90,
 };
 
@@ -37,7 +37,7 @@ static int64_t number_of(const struct patient *patient, const char *field)
 
 static bool is_set_to(const struct patient *patient, const char *name, const char *value)
 {
-    char *setting = checkup_setting(patient->store, patient->shard, name);
+    char *setting = server_info_setting(patient->store, patient->shard, name);
     bool is_equal = setting && strcmp(setting, value) == 0;
 
     free(setting);
@@ -153,8 +153,8 @@ static void check_clock(const struct patient *patient)
     struct error ignored;
     int64_t skew_ms;
 
-    if (checkup_clock_skew(patient->store, patient->shard, &skew_ms, &ignored) == 0 &&
-        llabs(skew_ms) > MOST_SKEW_MS)
+    if (server_info_clock_skew(patient->store, patient->shard, &skew_ms, &ignored) == 0 &&
+        llabs(skew_ms) > MAX_SKEW_MS)
         report(patient, "clock", "run NTP on both machines",
                "its clock is %s %s this machine's, so times that are set here (--at, Laravel's "
                "delays and reservations) are off by that much",
@@ -165,7 +165,7 @@ static void check_commands(const struct patient *patient)
 {
     struct buffer denied = {0};
     struct error error;
-    int status = checkup_denied_commands(patient->store, patient->shard, &denied, &error);
+    int status = server_info_denied_commands(patient->store, patient->shard, &denied, &error);
 
     if (denied.size > 0) {
         char *remedy = text_format("run `ACL SETUSER NAME%s`, or undo its rename-command",
@@ -187,7 +187,7 @@ void doctor_check_shard(struct store *store, const struct redis_shard *shard,
                         struct findings *findings)
 {
     struct error error;
-    redisReply *info = checkup_info(store, shard, &error);
+    redisReply *info = server_info_info(store, shard, &error);
     struct patient patient = {store, shard, findings, info};
 
     if (info) {

@@ -1,7 +1,7 @@
 #include "ctl/serve/access.h"
 
-#include "core/app/identity.h"
-#include "proto/text.h"
+#include "base/identity.h"
+#include "base/text.h"
 
 #include <errno.h>
 #include <stdio.h>

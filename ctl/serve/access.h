@@ -1,8 +1,8 @@
 /* Who may use the dashboard: whoever has the token, and for changes only from its own page. */
 #pragma once
 
-#include "core/app/error.h"
-#include "proto/span.h"
+#include "base/error.h"
+#include "base/span.h"
 
 /* Each returns a token to release with free. NULL if there is no sound one. */
 char *token_make(void);

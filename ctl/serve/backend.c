@@ -1,7 +1,7 @@
 #include "ctl/serve/backend.h"
 
-#include "core/app/clock.h"
-#include "core/store/queues.h"
+#include "base/clock.h"
+#include "core/store/queue/queues.h"
 
 #include <stdlib.h>
 
@@ -11,7 +11,7 @@ enum {
     LONGEST_PAUSE_MS = 5 * 60 * 1000,
     /* A search for queues passes every key, so it gets about 1% of Redis's time. */
     PAUSE_PER_SCAN_STEP_MS = 200,
-    MOST_ERRANDS = 64,
+    MAX_ERRANDS = 64,
 };
 
 struct errand {
@@ -31,8 +31,8 @@ struct backend {
     char **queues;
     bool has_fixed_queues;
     struct app_tally app_tally;
-    struct timer *pause;                 /* until the next refresh */
-    struct errand errands[MOST_ERRANDS]; /* a ring */
+    struct timer *pause;                /* until the next refresh */
+    struct errand errands[MAX_ERRANDS]; /* a ring */
     size_t deferred_count;
     size_t finished_count;
 };
@@ -128,16 +128,16 @@ void backend_refresh(struct backend *backend)
 int backend_defer(struct backend *backend, errand_body *body, const char *queue, const char *id,
                   struct error *error)
 {
-    if (backend->deferred_count - backend->finished_count == MOST_ERRANDS)
+    if (backend->deferred_count - backend->finished_count == MAX_ERRANDS)
         return fail(error, EX_TEMPFAIL, "too much is under way already: try again shortly");
-    backend->errands[backend->deferred_count++ % MOST_ERRANDS] =
+    backend->errands[backend->deferred_count++ % MAX_ERRANDS] =
         (struct errand){body, text_copy(queue), text_copy(id)};
     return 0;
 }
 
 static void run_errand(struct backend *backend)
 {
-    struct errand *errand = &backend->errands[backend->finished_count % MOST_ERRANDS];
+    struct errand *errand = &backend->errands[backend->finished_count % MAX_ERRANDS];
     struct store_queue *queue = store_queue_new(backend->for_background, errand->queue);
     struct error error;
 

@@ -1,7 +1,7 @@
 /* The files of page/, which the build embeds. */
 #pragma once
 
-#include "proto/span.h"
+#include "base/span.h"
 
 struct page_file {
     const char *path; /* "/app.js" */

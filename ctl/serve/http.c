@@ -10,18 +10,18 @@
 #include <stdlib.h>
 
 enum {
-    MOST_CONNECTIONS = 256,
+    MAX_CONNECTIONS = 256,
     BACKLOG = 1024,
     SILENCE_SECONDS = 30,
-    MOST_HEADER_BYTES = 32 << 10,
-    MOST_BODY_BYTES = 256 << 10,
+    MAX_HEADER_BYTES = 32 << 10,
+    MAX_BODY_BYTES = 256 << 10,
     LAST_PORT = 65535,
     /* For unsent replies, besides the largest: one big download must not crowd out the rest. */
-    MOST_HELD_BYTES = 8 << 20,
+    MAX_HELD_BYTES = 8 << 20,
     /* With little waiting in the kernel, a client that reads is soon seen to. */
-    MOST_KERNEL_BYTES = 128 << 10,
+    MAX_KERNEL_BYTES = 128 << 10,
     SWEEP_MS = 250,
-    MOST_CROWDED_SWEEPS = 20, /* then even a client that still reads must make room */
+    MAX_CROWDED_SWEEPS = 20, /* then even a client that still reads must make room */
 };
 
 struct connection {
@@ -38,7 +38,7 @@ struct http {
     void *owner;
     char *url;
     bool is_on_loopback;
-    struct connection connections[MOST_CONNECTIONS];
+    struct connection connections[MAX_CONNECTIONS];
     uint64_t accepted_count;
     struct timer *sweep;
     int crowded_sweeps; /* in a row, after which requests still waited */
@@ -47,7 +47,7 @@ struct http {
 
 #define FOR_EACH_CONNECTION(each, http)                                                            \
     for (struct connection * (each) = (http)->connections;                                         \
-         (each) < (http)->connections + MOST_CONNECTIONS; (each)++)
+         (each) < (http)->connections + MAX_CONNECTIONS; (each)++)
 
 /* evhttp does not tell when a connection ends, but it takes its callbacks away. */
 static bool is_open(const struct connection *connection)
@@ -63,7 +63,7 @@ static struct connection *closed_or_oldest(struct http *http)
 {
     struct connection *oldest = http->connections;
 
-    for (size_t i = 0; i < MOST_CONNECTIONS; i++) {
+    for (size_t i = 0; i < MAX_CONNECTIONS; i++) {
         if (!is_open(&http->connections[i]))
             return &http->connections[i];
         if (http->connections[i].number < oldest->number)
@@ -113,7 +113,7 @@ static bool has_room(struct http *http)
 
     FOR_EACH_CONNECTION (each, http)
         bytes += held_bytes(each);
-    return bytes - held_bytes(largest_holder(http)) < MOST_HELD_BYTES;
+    return bytes - held_bytes(largest_holder(http)) < MAX_HELD_BYTES;
 }
 
 static struct connection *newest_waiting(struct http *http)
@@ -167,7 +167,7 @@ static void sweep(void *owner)
         each->unsent_bytes = unsent;
         timer_start(http->sweep, SWEEP_MS);
     }
-    if (http->crowded_sweeps >= MOST_CROWDED_SWEEPS && !has_room(http))
+    if (http->crowded_sweeps >= MAX_CROWDED_SWEEPS && !has_room(http))
         release(http, largest_holder(http));
 #ifdef __GLIBC__
     if (http->has_freed)
@@ -191,7 +191,7 @@ static struct bufferevent *admit(struct event_base *base, void *owner)
     slot->number = http->accepted_count++;
     bufferevent_incref(slot->stream);
     /* evhttp would go on reading from a client that never takes its reply. */
-    bufferevent_setwatermark(slot->stream, EV_READ, 0, MOST_HEADER_BYTES + MOST_BODY_BYTES);
+    bufferevent_setwatermark(slot->stream, EV_READ, 0, MAX_HEADER_BYTES + MAX_BODY_BYTES);
     return slot->stream;
 }
 
@@ -250,7 +250,7 @@ static struct evconnlistener *bind_to(struct event_base *base, const char *addre
     if (listener) {
         int fd = evconnlistener_get_fd(listener);
         setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-        setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){MOST_KERNEL_BYTES}, sizeof(int));
+        setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){MAX_KERNEL_BYTES}, sizeof(int));
     } else {
         error_set(error, EX_CONFIG, "cannot listen on %s: %s; choose another with --listen",
                   address, strerror(errno));
@@ -273,8 +273,8 @@ struct http *http_listen(struct event_base *base, const char *address, http_hand
     http->sweep = timer_new(base, sweep, http);
     http->server = allocated(evhttp_new(base));
     evhttp_set_allowed_methods(http->server, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD | EVHTTP_REQ_POST);
-    evhttp_set_max_headers_size(http->server, MOST_HEADER_BYTES);
-    evhttp_set_max_body_size(http->server, MOST_BODY_BYTES);
+    evhttp_set_max_headers_size(http->server, MAX_HEADER_BYTES);
+    evhttp_set_max_body_size(http->server, MAX_BODY_BYTES);
     evhttp_set_timeout(http->server, SILENCE_SECONDS);
     evhttp_set_bevcb(http->server, admit, http);
     evhttp_set_gencb(http->server, on_request, http);

@@ -1,9 +1,9 @@
 /* An HTTP server on the loop, with the limits that evhttp lacks. No client can hold up another. */
 #pragma once
 
-#include "core/app/error.h"
-#include "core/app/loop.h"
-#include "proto/buffer.h"
+#include "base/buffer.h"
+#include "base/error.h"
+#include "core/loop/loop.h"
 
 #include <event2/http.h>
 

@@ -1,7 +1,7 @@
 /* Writes a JSON document from start to end. `name` is NULL for an element, and for the whole. */
 #pragma once
 
-#include "proto/buffer.h"
+#include "base/buffer.h"
 
 void json_open(struct buffer *out, const char *name, char bracket);
 void json_close(struct buffer *out, char bracket);

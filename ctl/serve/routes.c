@@ -1,6 +1,6 @@
 #include "ctl/serve/routes.h"
 
-#include "core/app/clock.h"
+#include "base/clock.h"
 #include "ctl/serve/access.h"
 #include "ctl/serve/exchange.h"
 #include "ctl/serve/files.h"

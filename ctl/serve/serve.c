@@ -1,5 +1,5 @@
 /* serve: the dashboard, and metrics for Prometheus. */
-#include "core/app/service.h"
+#include "core/daemon/sd_notify.h"
 #include "ctl/serve/access.h"
 #include "ctl/serve/routes.h"
 

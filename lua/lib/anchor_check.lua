@@ -1,4 +1,4 @@
--- Goes before every script behind Codis: see core/redis/anchor.h. It takes off what that adds.
+-- Goes before every script behind Codis: see core/redis/topology/codis_anchor.h. It takes off what that adds.
 -- KEYS: the anchors, then the script's own
 -- ARGV: the script's own, then 1 if some key has no hash tag, and the number of anchors
 do

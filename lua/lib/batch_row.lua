@@ -4,7 +4,7 @@
 -- until the next touch. Nothing acts on it.
 local ABANDONED_MS = 30 * 1000
 
--- What core/store/batches.c reads.
+-- What core/store/flow/batches.c reads.
 local function batch_row(id, batch)
     local is_abandoned = batch.input == 'open' and flows.now - batch.touched > ABANDONED_MS
     return {id, batch.job, is_abandoned and 'abandoned' or state_of(batch),

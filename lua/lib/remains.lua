@@ -1,4 +1,4 @@
--- The deleted jobs that may have keys of their own, for core/store/remains.c to see to.
+-- The deleted jobs that may have keys of their own, for core/store/queue/job_keys.c to see to.
 local remains = {}
 
 local function note_remains(payload)

@@ -1,7 +1,7 @@
 /* What every fuzz target includes. A target breaks a `require`, or trips a sanitizer. */
 #pragma once
 
-#include "proto/buffer.h"
+#include "base/buffer.h"
 
 #include <stdio.h>
 #include <stdlib.h>

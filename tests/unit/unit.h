@@ -1,7 +1,7 @@
 /* What every unit test includes. */
 #pragma once
 
-#include "proto/buffer.h"
+#include "base/buffer.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,7 +1,7 @@
 /* A handler's bytes, cut anywhere, give bounded lines and sane answers. */
 #include "proto/answer.h"
+#include "base/lines.h"
 #include "fuzz.h"
-#include "proto/lines.h"
 
 enum {
     LIMIT = 40

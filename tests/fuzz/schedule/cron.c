@@ -1,5 +1,5 @@
 /* Any bytes are an error, or an expression whose instants keep coming, in order. */
-#include "schedule/cron.h"
+#include "schedule/time/cron.h"
 #include "fuzz.h"
 
 static void fuzz(struct span input)

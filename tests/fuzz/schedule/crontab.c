@@ -1,5 +1,5 @@
 /* Any bytes are an error, or tasks that each have a command and a name of their own. */
-#include "schedule/crontab.h"
+#include "schedule/sources/crontab.h"
 #include "fuzz.h"
 
 static void fuzz(struct span input)

@@ -1,5 +1,5 @@
 /* Any line from the PHP bridge is refused, or read as something sane. */
-#include "worker/bridge.h"
+#include "worker/laravel/bridge.h"
 #include "fuzz.h"
 
 static void fuzz(struct span input)

@@ -1,8 +1,8 @@
 /* Any reserved bytes can be judged and written back, and a readable job stays readable. */
-#include "worker/job.h"
+#include "worker/job/job.h"
 #include "fuzz.h"
 #include "proto/scan.h"
-#include "worker/job_flow.h"
+#include "worker/job/job_flow.h"
 
 static struct job *job_of(struct span reserved)
 {

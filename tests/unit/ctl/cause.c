@@ -1,6 +1,6 @@
-#include "ctl/serve/cause.h"
+#include "ctl/serve/routes/cause.h"
 
-#include "proto/text.h"
+#include "base/text.h"
 #include "unit.h"
 
 static void assert_cause(const char *reason, const char *expected)

@@ -1,4 +1,4 @@
-#include "proto/lines.h"
+#include "base/lines.h"
 #include "proto/answer.h"
 #include "unit.h"
 

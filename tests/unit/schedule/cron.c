@@ -1,5 +1,5 @@
-#include "schedule/cron.h"
-#include "schedule/agenda.h"
+#include "schedule/time/cron.h"
+#include "schedule/time/due_instants.h"
 #include "unit.h"
 
 #include <time.h>

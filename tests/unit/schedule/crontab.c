@@ -1,4 +1,4 @@
-#include "schedule/crontab.h"
+#include "schedule/sources/crontab.h"
 #include "unit.h"
 
 /* Returns the number of tasks, or -1 if the file is refused. */

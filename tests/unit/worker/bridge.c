@@ -1,4 +1,4 @@
-#include "worker/bridge.h"
+#include "worker/laravel/bridge.h"
 #include "unit.h"
 
 static struct bridge_line parsed(const char *text)

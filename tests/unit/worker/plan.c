@@ -1,4 +1,4 @@
-#include "worker/plan.h"
+#include "worker/fetch/plan.h"
 #include "unit.h"
 
 TEST(strict_order_asks_no_further_than_it_must)

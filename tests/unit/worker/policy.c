@@ -1,5 +1,5 @@
-#include "worker/policy.h"
-#include "core/app/units.h"
+#include "worker/job/policy.h"
+#include "base/units.h"
 #include "unit.h"
 
 enum {
@@ -88,7 +88,7 @@ TEST(each_ending_has_its_verdict)
         assert_int_equal(verdict.action, cases[i].expected.action);
         assert_int_equal(verdict.uses_try, cases[i].expected.uses_try);
         assert_int_equal(verdict.delay_ms, cases[i].expected.delay_ms);
-        assert_int_equal(verdict.most_exceptions, cases[i].expected.most_exceptions);
+        assert_int_equal(verdict.max_exceptions, cases[i].expected.max_exceptions);
         assert_int_equal(verdict.leaves_no_record, cases[i].expected.leaves_no_record);
     }
 }

@@ -1,0 +1,26 @@
+/* How many failed jobs a Laravel application keeps. Asking boots PHP, so answers are reused. */
+#pragma once
+
+#include "core/client/overview.h"
+
+/* Starts as {0}. Release with app_tally_free. */
+struct app_tally {
+    struct app_count *counts;
+    size_t queue_count;
+    int64_t stale_at_ms;
+};
+
+/*
+ * Asks the store's application, if it has one, unless the last answer is recent. It does not run
+ * the loop. A failure is reported on stderr and leaves no counts, so that Redis's are still shown.
+ */
+void app_tally_refresh(struct app_tally *tally, const struct store *store);
+
+/* Takes over a list that ends in NULL, and returns it with the counted queues that it lacked. */
+char **app_tally_add_queues(const struct app_tally *tally, const struct store *store, char **names);
+
+/* Sets each queue's `app_failed`, and adds that to its count of failed jobs. */
+void app_tally_add_counts(const struct app_tally *tally, const struct store *store,
+                          struct glance *glance);
+
+void app_tally_free(struct app_tally *tally);

@@ -1,0 +1,45 @@
+/*
+ * Waits for a job, chain or batch on behalf of a person or a script: results go to stdout, and
+ * failures and progress to stderr. It polls, so that it needs nothing that a proxy refuses.
+ */
+#pragma once
+
+#include "core/config/options.h"
+#include "core/store/store.h"
+
+/* Fill in the first three and zero the rest. */
+struct watch {
+    const struct store_queue *queue;
+    const char *id;
+    bool shows_progress;
+
+    int64_t heard;      /* the number of the batch's last result that is printed */
+    int64_t started_ms; /* monotonic, like the next five */
+    int64_t polled_ms;
+    int64_t next_poll_ms;
+    int64_t next_search_ms; /* for jobs that may have left without a word */
+    int64_t shown_ms;
+    int64_t answered_ms;
+    int64_t quiet_ms; /* how long Redis has answered, since it last failed, with no change */
+    int64_t version;
+    int64_t ended_at_start; /* of the batch's jobs */
+    int64_t pending;        /* likewise, at the last poll */
+    bool is_in_outage;
+    bool has_told_why; /* its jobs do not start */
+};
+
+/* Fills an int64_t of milliseconds. */
+extern const struct option_table watch_options;
+
+/* Prints what is new of a batch that is still being sent, if a look is due. */
+void watch_glance(struct watch *watch);
+
+/* Takes the progress bar off the terminal. */
+void watch_hide_progress(struct watch *watch);
+
+/*
+ * Returns 0 if it ends as done. Fails with EX_CHECK_FAILED if it ends otherwise or is unknown, and
+ * with EX_TEMPFAIL if its outcome is lost, it is abandoned, or `timeout_ms` (0 for none) passes.
+ * Sits out outages.
+ */
+int watch_until_end(struct watch *watch, int64_t timeout_ms, struct error *error);

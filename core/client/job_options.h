@@ -1,0 +1,43 @@
+/* What can be said about a new job, by `dispatch` and by anything else that makes jobs. */
+#pragma once
+
+#include "core/config/options.h"
+#include "proto/envelope.h"
+
+enum {
+    MAX_CHAINED_JOBS = 64,
+    LONGEST_UNIQUE_KEY = 4096,
+};
+
+struct name_list {
+    struct span names[MAX_CHAINED_JOBS];
+    size_t count;
+};
+
+/* A negative number was not given. */
+struct job_options {
+    const char *queue;
+    int64_t delay_ms;
+    int64_t at_ms;
+    int64_t tries;
+    int64_t timeout_ms;
+    struct number_list backoff_ms;
+    const char *retry_until;
+    int64_t replicas; /* that must have a job before it counts as queued; 0 for none */
+    bool is_unique;
+    const char *unique_key;
+    int64_t keep_result_ms; /* 0: until a waiter has read it */
+    struct name_list then;
+    const char *catch_job;
+    const char *finally_job;
+
+    /* No option: the open batch that the jobs join. The three above are then the batch's. */
+    const char *batch;
+};
+
+extern const struct job_options job_option_defaults;
+extern const struct option_table job_option_table;
+
+/* Checks the options and the name, and prepares the envelope. `now_ms` dates a time like 14:30. */
+int job_options_make_envelope(const struct job_options *options, const char *name, int64_t now_ms,
+                              struct envelope *envelope, struct error *error);

@@ -1,0 +1,204 @@
+#include "core/config/location.h"
+
+#include "base/buffer.h"
+#include "proto/hash_tag.h"
+
+#include <event2/http.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+struct location_flags {
+    struct laravel_choice laravel; /* first, so that laravel_options fills one alone */
+    const char *url;
+    const char *prefix;
+    const char *config;
+};
+
+#define FIELD(name) offsetof(struct location_flags, name)
+
+enum {
+    FIRST_LARAVEL_SPEC = 3
+};
+
+static const struct option_spec specs[] = {
+    {"redis", "URL", option_text, FIELD(url),
+     "The server (default: REDIS_URL, else the application's, else redis://127.0.0.1:6379)", 0},
+    {"prefix", "TEXT", option_any_text, FIELD(prefix),
+     "What goes before every key (default: REDIS_PREFIX, else the application's)", 0},
+    {"config", "FILE", option_text, FIELD(config),
+     "The file of settings (default: ./" DEFAULT_CONFIG ")", 0},
+    [FIRST_LARAVEL_SPEC] = {"laravel", "DIR", option_text, FIELD(laravel.folder),
+                            "The Laravel application (default: here, if ./artisan exists)", 0},
+    {"connection", "NAME", option_text, FIELD(laravel.connection),
+     "Its queue connection (default: its own default)", 0},
+    {"php", "PROGRAM", option_text, FIELD(laravel.php), "Its interpreter (default: php)", 0},
+    {0},
+};
+
+const struct option_table location_options = {"Where the queues are:", specs};
+const struct option_table laravel_options = {NULL, specs + FIRST_LARAVEL_SPEC};
+
+/* Laravel's .env files write "null" for what is not set. */
+static const char *variable(const char *name, const char *fallback)
+{
+    const char *value = getenv(name);
+    return value && *value && strcmp(value, "null") != 0 ? value : fallback;
+}
+
+static void add_url_encoded(struct buffer *url, const char *text)
+{
+    char *encoded = allocated(evhttp_uriencode(text, -1, 0));
+    buffer_add(url, span_of(encoded));
+    free(encoded);
+}
+
+static char *url_from_laravel_variables(void)
+{
+    const char *host = variable("REDIS_HOST", "127.0.0.1");
+    const char *port = variable("REDIS_PORT", "6379");
+    const char *password = variable("REDIS_PASSWORD", NULL);
+    const char *database = variable("REDIS_DB", "0");
+
+    /* Kubernetes sets REDIS_PORT=tcp://ADDRESS:PORT for a service that is named redis. */
+    if (span_starts_with(span_of(port), SPAN("tcp://")))
+        port = strrchr(port, ':') + 1;
+
+    const char *scheme_end = strstr(host, "://");
+    bool is_tls = span_starts_with(span_of(host), SPAN("tls://"));
+    host = scheme_end ? scheme_end + 3 : host;
+
+    struct buffer url = {0};
+    buffer_add(&url, span_of(*host == '/' ? "unix://" : is_tls ? "rediss://" : "redis://"));
+    if (password) {
+        add_url_encoded(&url, variable("REDIS_USERNAME", ""));
+        buffer_add_byte(&url, ':');
+        add_url_encoded(&url, password);
+        buffer_add_byte(&url, '@');
+    }
+    if (*host == '/')
+        buffer_printf(&url, "%s?db=%s", host, database);
+    else if (strchr(host, ':') && *host != '[')
+        buffer_printf(&url, "[%s]:%s/%s", host, port, database);
+    else
+        buffer_printf(&url, "%s:%s/%s", host, port, database);
+    return url.data;
+}
+
+/* Leaves a value that is already there. */
+static int fill_from_config(const struct document *config, const char *key, const char **value,
+                            struct error *error)
+{
+    const struct node *node = config_section(config, key);
+    const char *text = node ? config_text(node, error) : NULL;
+
+    if (!*value)
+        *value = text;
+    return node && !text ? -1 : 0;
+}
+
+int location_choose_laravel(const struct command_line *line, const struct document *config,
+                            struct laravel_choice *choice, struct error *error)
+{
+    const struct node *folder = config_section(config, "laravel");
+    const struct node *php = config_section(config, "php");
+
+    if (command_line_apply(line, &laravel_options, choice, error) < 0 ||
+        (!choice->folder && folder && !(choice->folder = config_path(folder, error))) ||
+        (!choice->php && php && !(choice->php = config_program(php, error))))
+        return -1;
+    return fill_from_config(config, "connection", &choice->connection, error);
+}
+
+static int consult_laravel(struct location_flags *given, const struct location_wish *wish,
+                           struct location *location, struct error *error)
+{
+    bool is_named = given->laravel.folder || given->laravel.connection;
+    bool is_needed = is_named || !given->url || !given->prefix;
+
+    if (!given->laravel.folder) {
+        given->laravel.folder = wish->folder ? wish->folder : ".";
+        if (!is_named && !laravel_is_in(given->laravel.folder))
+            return 0;
+        if (location_trust_folder(given->laravel.folder, "artisan", error) < 0)
+            return is_needed ? -1 : 0;
+    }
+
+    struct laravel_app *app = location->app = laravel_open(&given->laravel, error);
+    if (!app || (is_needed && laravel_locate(app, error) < 0))
+        return -1;
+    if (given->url && given->prefix) {
+        /* It can tell how its keys are spelled. Without its word, workers still find every job. */
+        if (hash_tag_of(span_of(given->prefix)).data)
+            laravel_locate(app, &(struct error){0});
+        return 0;
+    }
+    if (!(wish->is_for_locks && (app->url || given->url)) && laravel_check_served(app, error) < 0)
+        return -1;
+    given->url = given->url ? given->url : app->url;
+    given->prefix = given->prefix ? given->prefix : app->prefix;
+    return 0;
+}
+
+int location_resolve_for(const struct command_line *line, const struct document *config,
+                         const struct location_wish *wish, struct location *location,
+                         struct error *error)
+{
+    struct location_flags given = {.url = variable("REDIS_URL", NULL),
+                                   .prefix = variable("REDIS_PREFIX", NULL)};
+
+    *location = (struct location){0};
+    if (wish->laravel)
+        given.laravel = *wish->laravel;
+    if (command_line_apply(line, &location_options, &given, error) < 0 ||
+        fill_from_config(config, "redis", &given.url, error) < 0 ||
+        fill_from_config(config, "prefix", &given.prefix, error) < 0 ||
+        location_choose_laravel(line, config, &given.laravel, error) < 0 ||
+        consult_laravel(&given, wish, location, error) < 0)
+        return -1;
+    location->url = given.url ? text_copy(given.url) : url_from_laravel_variables();
+    location->prefix = text_copy(given.prefix ? given.prefix : "");
+    return 0;
+}
+
+int location_resolve_wishing(const struct command_line *line, const struct location_wish *wish,
+                             struct location *location, struct error *error)
+{
+    struct document *config;
+
+    *location = (struct location){0};
+    if (config_open(line, &config, error) < 0)
+        return -1;
+    int status = location_resolve_for(line, config, wish, location, error);
+    document_free(config);
+    return status;
+}
+
+int location_resolve(const struct command_line *line, struct location *location,
+                     struct error *error)
+{
+    return location_resolve_wishing(line, &(struct location_wish){0}, location, error);
+}
+
+const char *location_default_queues(const struct laravel_app *app)
+{
+    if (!app)
+        return "default";
+    return app->queue ? app->queue : variable("REDIS_QUEUE", "default");
+}
+
+void location_free(struct location *location)
+{
+    free(location->url);
+    free(location->prefix);
+}
+
+int location_trust_folder(const char *path, const char *what, struct error *error)
+{
+    struct stat folder;
+    if (stat(path, &folder) == 0 && !(folder.st_mode & S_IWOTH))
+        return 0;
+    return fail(error, EX_CONFIG,
+                "%s is not used by default, because its folder is world-writable: name it with "
+                "a flag, or run `chmod o-w %s`",
+                what, path);
+}

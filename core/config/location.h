@@ -1,0 +1,52 @@
+/* Which Redis a program talks to, and under which prefix. */
+#pragma once
+
+#include "core/config/config.h"
+#include "core/laravel/application.h"
+
+/* Release with location_free. */
+struct location {
+    char *url; /* may hold a password: never print it */
+    char *prefix;
+    struct laravel_app *app; /* NULL if there is none; not owned */
+};
+
+extern const struct option_table location_options;
+
+/* The last of those again, to fill a struct laravel_choice. */
+extern const struct option_table laravel_options;
+
+/* Fills what `choice` lacks from the flags, then from the top of `config`. */
+int location_choose_laravel(const struct command_line *line, const struct document *config,
+                            struct laravel_choice *choice, struct error *error);
+
+struct location_wish {
+    const struct laravel_choice *laravel; /* yields to flags, but not to the top of the file */
+    const char *folder;                   /* where to look for artisan, if not here */
+    bool is_for_locks;                    /* so the application's queue driver does not matter */
+};
+
+/*
+ * Takes each from the first that gives it: the flag, REDIS_URL or REDIS_PREFIX, `config` (which
+ * may be NULL), the Laravel application, Laravel's variables. An application that was not named is
+ * booted only if it is needed for that.
+ */
+int location_resolve_for(const struct command_line *line, const struct document *config,
+                         const struct location_wish *wish, struct location *location,
+                         struct error *error);
+
+/* The same, for a program that has no other use for queue.yaml. */
+int location_resolve_wishing(const struct command_line *line, const struct location_wish *wish,
+                             struct location *location, struct error *error);
+
+/* And with no wish. */
+int location_resolve(const struct command_line *line, struct location *location,
+                     struct error *error);
+
+/* The queues for a program that is given none: the application's, else "default". */
+const char *location_default_queues(const struct laravel_app *app);
+
+void location_free(struct location *location);
+
+/* Fails if anyone may write to the folder, where a default would pick up `what`. */
+int location_trust_folder(const char *path, const char *what, struct error *error);

@@ -1,0 +1,194 @@
+#include "core/laravel/application.h"
+
+#include "core/config/options.h"
+#include "laravel/bridge.h"
+#include "proto/scan.h"
+#include "proto/value.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+/* The other side is laravel/main.php. */
+#define LOADER "$parts = explode(chr(0), stream_get_contents(STDIN)); eval($parts[0]);"
+
+static struct laravel_app *known_apps;
+
+/* What laravel_forward has returned. */
+static struct kept_text {
+    char *text;
+    struct kept_text *next;
+} * kept_texts;
+
+bool laravel_is_in(const char *folder)
+{
+    char *path = text_format("%s/artisan", folder ? folder : ".");
+    bool is_there = access(path, F_OK) == 0;
+
+    free(path);
+    return is_there;
+}
+
+/* By way of $PWD, which still knows the link through which the shell came here. */
+static char *absolute(const char *path)
+{
+    char *here = *path == '/' ? NULL : get_current_dir_name();
+    char *whole = !here                    ? text_copy(path)
+                  : strcmp(path, ".") == 0 ? text_copy(here)
+                                           : text_format("%s/%s", here, path);
+    free(here);
+    return whole;
+}
+
+static bool is_same(const struct laravel_app *a, const struct laravel_app *b)
+{
+    return strcmp(a->folder, b->folder) == 0 && strcmp(a->php, b->php) == 0 &&
+           span_equals(span_of(a->connection), span_of(b->connection));
+}
+
+struct laravel_app *laravel_open(const struct laravel_choice *choice, struct error *error)
+{
+    const char *folder = choice->folder ? choice->folder : ".";
+    const char *php = choice->php ? choice->php : "php";
+
+    if (!laravel_is_in(folder)) {
+        error_set(error, EX_CONFIG,
+                  "there is no %s/artisan: give --laravel the folder of a Laravel application",
+                  folder);
+        return NULL;
+    }
+
+    struct laravel_app wanted = {
+        .folder = absolute(folder),
+        .php = strchr(php, '/') ? absolute(php) : text_copy(php),
+        .connection = choice->connection ? text_copy(choice->connection) : NULL,
+        .next = known_apps,
+    };
+    for (struct laravel_app *app = known_apps; app; app = app->next) {
+        if (is_same(app, &wanted)) {
+            free(wanted.folder);
+            free(wanted.php);
+            free(wanted.connection);
+            return app;
+        }
+    }
+    known_apps = allocate(1, sizeof *known_apps);
+    *known_apps = wanted;
+    return known_apps;
+}
+
+static char *member_copy(struct span row, const char *name)
+{
+    struct buffer space = {0};
+    char *copy = scan_member(row, span_of(name)).data
+                     ? span_copy(value_member_text(row, name, &space))
+                     : NULL;
+
+    buffer_free(&space);
+    return copy;
+}
+
+static void take_location(void *owner, struct span row)
+{
+    struct laravel_app *app = owner;
+
+    app->is_located = true;
+    app->url = member_copy(row, "url");
+    app->prefix = member_copy(row, "prefix");
+    app->queue = member_copy(row, "queue");
+    app->adds_braces = span_equals(scan_member(row, SPAN("braces")), SPAN("true"));
+    app->refusal = member_copy(row, "refusal");
+
+    struct span forwards = scan_member(row, SPAN("forwards"));
+    app->forwards = forwards.size > SPAN("[]").size ? span_copy(forwards) : NULL;
+}
+
+int laravel_locate(struct laravel_app *app, struct error *error)
+{
+    const struct laravel_question question = {
+        .words = (const char *const[]){"locate", "queue:locate", app->connection, NULL},
+        .on_row = take_location,
+        .owner = app,
+    };
+    return app->is_located ? 0 : laravel_ask(app, &question, error);
+}
+
+int laravel_check_served(const struct laravel_app *app, struct error *error)
+{
+    const char *queue = NULL;
+
+    if (app->refusal)
+        return fail(error, EX_CONFIG, "%s: %s", app->folder, app->refusal);
+    if (option_queues(app->queue, &queue, error) == 0)
+        return 0;
+    error->status = EX_CONFIG;
+    error_prefix(error, "%s: the queue in config/queue.php", app->folder);
+    return -1;
+}
+
+static const char *keep_once(struct span text)
+{
+    struct kept_text *kept = kept_texts;
+
+    while (kept && !span_equals(span_of(kept->text), text))
+        kept = kept->next;
+    if (!kept) {
+        kept = allocate(1, sizeof *kept);
+        *kept = (struct kept_text){span_copy(text), kept_texts};
+        kept_texts = kept;
+    }
+    return kept->text;
+}
+
+static void add_destination(struct buffer *out, const struct laravel_app *app, const char *queue)
+{
+    struct buffer space = {0};
+    struct span destination = span_of(queue);
+    struct scanner scanner = scan_array(span_of(app->forwards));
+    struct json_member forward;
+
+    while (scan_next(&scanner, &forward)) {
+        if (span_equals(value_member_text(forward.value, "from", &space), span_of(queue))) {
+            destination = value_member_text(forward.value, "to", &space);
+            break;
+        }
+    }
+    buffer_add(out, destination);
+    buffer_free(&space);
+}
+
+const char *laravel_forward(const struct laravel_app *app, const char *queues)
+{
+    if (!app || !app->forwards)
+        return queues;
+
+    char **names = queue_names_split(queues, &(size_t){0});
+    struct buffer list = {0};
+    for (char **name = names; *name; name++) {
+        buffer_add(&list, span_of(name == names ? "" : ","));
+        add_destination(&list, app, *name);
+    }
+
+    const char *forwarded = keep_once(buffer_span(&list));
+    buffer_free(&list);
+    texts_free(names);
+    return forwarded;
+}
+
+char **laravel_command(const struct laravel_app *app, const char *const *words)
+{
+    const char *const start[] = {app->php, "-r", LOADER, "--"};
+    size_t count = COUNT_OF(start);
+
+    while (words[count - COUNT_OF(start)])
+        count++;
+
+    char **argv = allocate(count + 1, sizeof *argv);
+    for (size_t i = 0; i < count; i++)
+        argv[i] = text_copy(i < COUNT_OF(start) ? start[i] : words[i - COUNT_OF(start)]);
+    return argv;
+}
+
+struct span laravel_input(void)
+{
+    return laravel_bridge;
+}

@@ -1,0 +1,70 @@
+/* A Laravel application, and running the PHP bridge of laravel/ inside it. */
+#pragma once
+
+#include "base/error.h"
+#include "base/span.h"
+
+/* What flags or queue.yaml say. Each may be NULL. */
+struct laravel_choice {
+    const char *folder;
+    const char *php;
+    const char *connection;
+};
+
+/* There is one for each choice, and it lasts as long as the program. */
+struct laravel_app {
+    char *folder; /* absolute, with its links kept: each start of PHP follows them afresh */
+    char *php;
+    char *connection; /* NULL for the application's default */
+
+    /* From laravel_locate. Each may be NULL. */
+    bool is_located;
+    char *url; /* may hold a password: never print it */
+    char *prefix;
+    char *queue;
+    bool adds_braces; /* to a queue's name in its keys, even if the prefix has a hash tag */
+    char *forwards;   /* a JSON array, if there are any */
+    char *refusal;    /* why we cannot serve the queue connection */
+
+    struct laravel_app *next;
+};
+
+/* Whether this folder, or the current one for NULL, holds an application. */
+bool laravel_is_in(const char *folder);
+
+/* The application in the chosen folder, else in the current one. Returns NULL on failure. */
+struct laravel_app *laravel_open(const struct laravel_choice *choice, struct error *error);
+
+/* Asks the application where its queues are, the first time only. */
+int laravel_locate(struct laravel_app *app, struct error *error);
+
+/* Fails with the refusal of a located application, if it has one. */
+int laravel_check_served(const struct laravel_app *app, struct error *error);
+
+/*
+ * These queues, between commas, with each that the application forwards replaced by its
+ * destination. `app` may be NULL or not located. The result lasts as long as both arguments.
+ */
+const char *laravel_forward(const struct laravel_app *app, const char *queues);
+
+/*
+ * The arguments that start the bridge: `words` (ending in NULL) are its mode and what artisan would
+ * be given. Run them in `folder`, with laravel_input on stdin. Release with texts_free.
+ */
+char **laravel_command(const struct laravel_app *app, const char *const *words);
+struct span laravel_input(void);
+
+/* Sets the error for a bridge that gave no whole reply, quoting the end of what it printed. */
+void laravel_blame(const struct laravel_app *app, struct span output, struct error *error);
+
+struct laravel_question {
+    const char *const *words;
+    struct span line;                             /* for descriptor 3; may be absent */
+    void (*on_row)(void *owner, struct span row); /* a JSON object */
+    void *owner;
+    const bool *has_enough; /* if `on_row` sets it, PHP is stopped; may be NULL */
+};
+
+/* Runs the bridge and waits, without running the loop. A failure quotes what PHP printed. */
+int laravel_ask(const struct laravel_app *app, const struct laravel_question *question,
+                struct error *error);

@@ -1,1 +1,0 @@
-add_module(process USES app)

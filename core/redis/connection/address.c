@@ -1,0 +1,274 @@
+#include "core/redis/connection/address.h"
+
+#include "base/buffer.h"
+
+#include <event2/http.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <strings.h>
+#include <sys/un.h>
+
+enum {
+    REDIS_PORT = 6379,
+    SENTINEL_PORT = 26379,
+};
+
+/* No message here may quote the URL: a password could be anywhere in a bad one. */
+#define bad_url(error, text) fail(error, EX_CONFIG, "%s", "the Redis URL " text)
+#define URL_FORMS                                                                                  \
+    "redis://[USER:PASSWORD@]HOST[:PORT][/DB], rediss://... for TLS, unix:///PATH or "             \
+    "redis+sentinel://HOST:PORT,HOST:PORT/SERVICE"
+#define ENCODE_PASSWORD "(in a password, / is written %2F, ? is %3F and # is %23)"
+
+static const struct scheme {
+    const char *name;
+    bool uses_tls;
+    bool has_sentinels;
+    bool is_socket;
+} schemes[] = {
+    {"redis", false, false, false},
+    {"rediss", true, false, false},
+    {"redis+sentinel", false, true, false},
+    {"rediss+sentinel", true, true, false},
+    {"unix", false, false, true},
+    {"tcp", false, false, false}, /* Laravel's configuration takes these two as well */
+    {"tls", true, false, false},
+};
+
+/* Replaces the field. Empty text unsets it. */
+static void decode_into(char **field, struct span text)
+{
+    char *encoded = span_copy(text);
+
+    free(*field);
+    *field = text.size > 0 ? allocated(evhttp_uridecode(encoded, 0, NULL)) : NULL;
+    free(encoded);
+}
+
+/* Takes what precedes the first separator off `rest`, or all of it. */
+static struct span take_until(struct span *rest, char separator)
+{
+    struct span item = SPAN("");
+
+    span_split(rest, separator, &item);
+    if (!rest->data)
+        *rest = SPAN("");
+    return item;
+}
+
+/* As for redis-cli, a lone word before the @ is a password. */
+static void take_login(struct span *authority, struct redis_login *login)
+{
+    const char *at = memrchr(authority->data, '@', authority->size);
+    if (!at)
+        return;
+
+    struct span userinfo = span_between(authority->data, at);
+    if (span_find(userinfo, SPAN(":")))
+        decode_into(&login->username, take_until(&userinfo, ':'));
+    decode_into(&login->password, userinfo);
+    *authority = span_between(at + 1, span_end(*authority));
+}
+
+static int read_database(struct span text, struct redis_address *address, struct error *error)
+{
+    int64_t number = 0;
+
+    if (text.size > 0 && (!span_to_count(text, &number) || number > INT_MAX))
+        return bad_url(error, "has a database that is not a number " ENCODE_PASSWORD);
+    address->database = (int)number;
+    return 0;
+}
+
+static int read_switch(struct span text, bool *field, struct error *error)
+{
+    *field = span_equals(text, SPAN("true")) || span_equals(text, SPAN("1"));
+    if (*field || span_equals(text, SPAN("false")) || span_equals(text, SPAN("0")))
+        return 0;
+    return bad_url(error, "must give insecure and sentinel-tls as true or false");
+}
+
+static int read_setting(struct span name, struct span value, struct redis_address *address,
+                        struct error *error)
+{
+    const struct {
+        const char *name;
+        char **field;
+    } texts[] = {
+        {"cacert", &address->tls.ca_file},
+        {"cacertdir", &address->tls.ca_folder},
+        {"cert", &address->tls.certificate_file},
+        {"key", &address->tls.key_file},
+        {"sni", &address->tls.server_name},
+        {"sentinel-username", &address->sentinel_login.username},
+        {"sentinel-password", &address->sentinel_login.password},
+    };
+
+    if (span_starts_with(name, SPAN("sentinel-")) && !address->service)
+        return bad_url(error, "has a setting for sentinels: begin it with redis+sentinel://");
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        if (span_equals(name, span_of(texts[i].name))) {
+            decode_into(texts[i].field, value);
+            return 0;
+        }
+    }
+    if (span_equals(name, SPAN("db")) || span_equals(name, SPAN("database")))
+        return read_database(value, address, error);
+    if (span_equals(name, SPAN("insecure")))
+        return read_switch(value, &address->tls.is_insecure, error);
+    if (span_equals(name, SPAN("sentinel-tls")))
+        return read_switch(value, &address->sentinels_use_tls, error);
+    return bad_url(error, "has an unknown setting: there are db, cacert, cacertdir, cert, key, "
+                          "sni, insecure, sentinel-username, sentinel-password and sentinel-tls");
+}
+
+static int read_query(struct span query, struct redis_address *address, struct error *error)
+{
+    const struct tls_settings *tls = &address->tls;
+
+    while (query.size > 0) {
+        struct span value = take_until(&query, '&');
+        struct span name = take_until(&value, '=');
+        if (read_setting(name, value, address, error) < 0)
+            return -1;
+    }
+    if (tls->key_file && !tls->certificate_file)
+        return bad_url(error, "has a key but no cert");
+    if ((tls->ca_file || tls->ca_folder || tls->certificate_file || tls->server_name) &&
+        !address->uses_tls && !address->sentinels_use_tls)
+        return bad_url(error, "has TLS settings, but does not begin with rediss");
+    return 0;
+}
+
+static struct endpoint *add_endpoint(struct redis_address *address)
+{
+    size_t count = ++address->endpoint_count;
+
+    address->endpoints = reallocate(address->endpoints, count, sizeof(struct endpoint));
+    return &address->endpoints[count - 1];
+}
+
+static int read_socket(struct span hosts, struct span path, struct redis_address *address,
+                       struct error *error)
+{
+    if (hosts.size > 0 || path.size == 0)
+        return bad_url(error, "of a socket needs three slashes: unix:///PATH");
+
+    char *plain = NULL;
+    decode_into(&plain, path);
+    size_t size = strlen(plain);
+    bool fits = 1 + size < sizeof((struct sockaddr_un){0}.sun_path);
+    if (fits) {
+        struct endpoint *endpoint = add_endpoint(address);
+        *endpoint = (struct endpoint){.host = "/"};
+        memcpy(endpoint->host + 1, plain, size);
+    }
+    free(plain);
+    return fits ? 0 : bad_url(error, "has a socket's path that is longer than 107 bytes");
+}
+
+static bool read_host(struct span text, int64_t port, struct endpoint *endpoint)
+{
+    bool is_ipv6 = span_starts_with(text, SPAN("[")) && span_find(text, SPAN("]"));
+    struct span host = is_ipv6 ? span_after(take_until(&text, ']'), 1) : NO_SPAN;
+    struct span before_port = take_until(&text, ':');
+
+    if (is_ipv6 && before_port.size > 0)
+        return false;
+    return (text.size == 0 || span_to_count(text, &port)) &&
+           endpoint_make(is_ipv6 ? host : before_port, port, endpoint);
+}
+
+static int read_servers(const struct scheme *scheme, struct span hosts, struct span path,
+                        struct redis_address *address, struct error *error)
+{
+    if (span_find(path, SPAN("@")))
+        return bad_url(error, "has an @ after its host " ENCODE_PASSWORD);
+    do {
+        if (!read_host(take_until(&hosts, ','), scheme->has_sentinels ? SENTINEL_PORT : REDIS_PORT,
+                       add_endpoint(address)))
+            return bad_url(error, "has a bad host or port " ENCODE_PASSWORD ": use " URL_FORMS);
+    } while (hosts.size > 0);
+
+    if (scheme->has_sentinels) {
+        decode_into(&address->service, take_until(&path, '/'));
+        if (!address->service)
+            return bad_url(error, "names no service: use redis+sentinel://HOST:PORT/SERVICE");
+    }
+    return read_database(path, address, error);
+}
+
+static char *display_of(const struct scheme *scheme, const struct redis_address *address)
+{
+    struct buffer text = {0};
+
+    buffer_printf(&text, "%s://", scheme->name);
+    for (size_t i = 0; i < address->endpoint_count; i++)
+        buffer_printf(&text, "%s%s", i ? "," : "", endpoint_text(&address->endpoints[i]).text);
+    if (address->service)
+        buffer_printf(&text, "/%s", address->service);
+    if (address->database)
+        buffer_printf(&text, "%s%d", scheme->is_socket ? "?db=" : "/", address->database);
+    return text.data;
+}
+
+static const struct scheme *take_scheme(struct span *url)
+{
+    for (const struct scheme *each = schemes; each < schemes + COUNT_OF(schemes); each++) {
+        size_t size = strlen(each->name);
+        if (strncasecmp(url->data, each->name, size) == 0 &&
+            span_starts_with(span_after(*url, size), SPAN("://"))) {
+            *url = span_after(*url, size + SPAN("://").size);
+            return each;
+        }
+    }
+    return NULL;
+}
+
+static int read_url(struct span url, struct redis_address *address, struct error *error)
+{
+    const struct scheme *scheme = take_scheme(&url);
+
+    if (!scheme)
+        return bad_url(error, "has an unknown scheme: use " URL_FORMS);
+    if (span_find(url, SPAN("#")))
+        return bad_url(error, "has a #, which in a password is written %23");
+
+    struct span path = take_until(&url, '?');
+    struct span hosts = take_until(&path, '/');
+    address->uses_tls = scheme->uses_tls;
+    address->sentinels_use_tls = scheme->uses_tls && scheme->has_sentinels;
+    take_login(&hosts, &address->login);
+    if ((scheme->is_socket ? read_socket(hosts, path, address, error)
+                           : read_servers(scheme, hosts, path, address, error)) < 0 ||
+        read_query(url, address, error) < 0)
+        return -1;
+    address->display = display_of(scheme, address);
+    return 0;
+}
+
+int redis_address_parse(const char *url, struct redis_address *address, struct error *error)
+{
+    *address = (struct redis_address){0};
+    if (read_url(span_trim(span_of(url)), address, error) == 0)
+        return 0;
+    redis_address_free(address);
+    return -1;
+}
+
+void redis_address_free(struct redis_address *address)
+{
+    free(address->endpoints);
+    free(address->login.username);
+    free(address->login.password);
+    free(address->tls.ca_file);
+    free(address->tls.ca_folder);
+    free(address->tls.certificate_file);
+    free(address->tls.key_file);
+    free(address->tls.server_name);
+    free(address->service);
+    free(address->sentinel_login.username);
+    free(address->sentinel_login.password);
+    free(address->display);
+    *address = (struct redis_address){0};
+}

@@ -1,0 +1,32 @@
+/* Learns what is behind a proxy, by asking for sample keys which server got them. */
+#pragma once
+
+#include "core/redis/topology/topology.h"
+
+/* A zeroed one is ready. Release with shard_probe_free, and not while it runs unless the link goes.
+ */
+struct shard_probe {
+    struct redis_shards shards; /* those that answered */
+    bool ignores_tags;          /* keys with one hash tag went to different shards */
+    bool has_failures;
+    struct redis_result failure; /* the first */
+    bool is_done;
+
+    struct redis_link *link;
+    bool is_thorough;
+    uint32_t asked;
+    uint32_t answered;
+    uint32_t last_news;
+    char *duplicate_shard;
+    char *problem;
+    void (*on_done)(void *owner);
+    void *owner;
+};
+
+/* One round trip tells whether there are several shards; a thorough probe finds them all. */
+void shard_probe_start(struct shard_probe *probe, struct redis_link *link, bool is_thorough,
+                       void (*on_done)(void *owner), void *owner);
+void shard_probe_free(struct shard_probe *probe);
+
+/* A proxy passes on only what names a key, so the command is sent inside a script. */
+struct redis_request *shard_probe_wrap(struct redis_request *command, const char *key);

@@ -1,1 +1,0 @@
-add_module(store USES redis PRIVATELY scripts)

@@ -1,0 +1,85 @@
+#include "core/store/flow/flows.h"
+
+#include "core/store/queue/job_keys.h"
+#include "core/store/queue/scan_queue.h"
+#include "lua/scripts.h"
+
+/* One search of a long queue can miss a job that another worker's crash moves meanwhile. */
+enum {
+    SEARCHES_TO_BE_SURE = 2
+};
+
+struct redis_request *flow_request(const struct redis_script *script,
+                                   const struct store_queue *queue, const char *id)
+{
+    struct redis_request *request = redis_script(script);
+
+    store_add_keys(request, queue, KEY_READY, KEY_NOTIFY, FLOW_KEYS);
+    redis_add(request, span_of(id));
+    return request;
+}
+
+int flow_poll(const struct store_queue *queue, const char *id, int64_t heard,
+              struct flow_news *news, struct error *error)
+{
+    struct redis_request *request = redis_script(&script_flow_poll);
+
+    store_add_keys(request, queue, KEY_READY, KEY_NOTIFY, FLOW_KEYS);
+    remains_add_results_key(request, queue, span_of(id));
+    redis_add(request, span_of(id));
+    redis_add_integer(request, heard);
+
+    redisReply *reply = redis_call(queue->store->redis, request, error);
+    if (!reply)
+        return -1;
+    *news = (struct flow_news){
+        .is_known = reply_count(reply) > 0,
+        .is_batch = reply_count(reply_at(reply, 1)) > 0,
+        .version = reply_integer(reply_at(reply, 0)),
+        .job = {reply_span(reply_at(reply, 1)), span_of(id), reply_span(reply_at(reply, 2))},
+        .batch = batch_status_of(reply_at(reply, 1)),
+        .last_result = reply_integer(reply_at(reply, 2)),
+        .result_count = reply_count(reply_at(reply, 3)),
+        .reply = reply,
+    };
+    return 0;
+}
+
+struct flow_result flow_news_result(const struct flow_news *news, size_t index)
+{
+    struct flow_result result = {.text = reply_span(reply_at(reply_at(news->reply, 3), index))};
+
+    span_split(&result.text, ':', &result.ending);
+    span_split(&result.text, ':', &result.id);
+    return result;
+}
+
+void flow_news_free(struct flow_news *news)
+{
+    freeReplyObject(news->reply);
+}
+
+static int note_finding(void *found, const redisReply *step, UNUSED struct error *error)
+{
+    *(int64_t *)found += reply_integer(reply_at(step, 2));
+    return 0;
+}
+
+int flow_give_up_if_gone(const struct store_queue *queue, const char *id, int64_t version,
+                         struct error *error)
+{
+    int64_t found = 0;
+    struct span sought = span_of(id);
+    struct queue_scan queue_scan = {
+        &script_flow_search, QUEUE_SCAN_DELAYED, &sought, 1, note_finding, &found};
+
+    for (int i = 0; i < SEARCHES_TO_BE_SURE && found == 0; i++)
+        if (queue_scan_take(queue, &queue_scan, error) < 0)
+            return -1;
+    if (found > 0)
+        return 0;
+
+    struct redis_request *request = flow_request(&script_flow_give_up, queue, id);
+    redis_add_integer(request, version);
+    return store_call_for_integer(queue->store, request, &found, error);
+}

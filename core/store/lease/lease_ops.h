@@ -1,0 +1,122 @@
+/* What a worker does to queues: reserve jobs, and keep their leases. */
+#pragma once
+
+#include "core/store/store.h"
+
+enum {
+    SERIALS_PER_CALL = 1000, /* a reserve call's jobs count up from its number times this */
+    MAX_JOBS_PER_CALL = 500,
+    MAX_QUEUES_PER_CALL = 128,
+};
+
+/* One holder's hold on one queue. Release with hold_free. */
+struct hold {
+    struct store_queue *queue;
+    const char *holder; /* HOST:PID/NONCE; not owned */
+    char *last_serial_key;
+    char *history_key_stem;
+    int64_t confirmed_serial; /* the highest that Redis has said it has */
+};
+
+void hold_init(struct hold *hold, struct store *store, const char *queue, const char *holder);
+void hold_free(struct hold *hold);
+
+/*
+ * Each operation below answers through a redis_callback. After any failure, the holder no longer
+ * knows what it holds: it must renew with a fence and search for strays before it goes on.
+ */
+
+/* Which expired leases to take over. A zeroed one takes none. */
+struct reclaim_terms {
+    int64_t before_ms;    /* those that had expired by this time on the server's clock... */
+    int64_t max_lease_ms; /* ...and are no longer than this */
+};
+
+struct reserve_wish {
+    const struct hold *hold;
+    size_t quota;
+    bool should_tend;             /* make due and expired jobs ready, even if enough others are */
+    bool was_woken;               /* by a token of this queue */
+    struct reclaim_terms reclaim; /* needs `should_tend` */
+    int64_t expected_ms;          /* from lease_watch_expected_ms */
+};
+
+/* What the last look suggests. A right guess saves Redis most of the call's work. */
+enum reserve_guess {
+    GUESS_NONE,
+    GUESS_NOTHING, /* every queue is empty */
+    GUESS_BACKLOG, /* so are all but the last, which has given us jobs and needs no tending */
+};
+
+struct reserve_call {
+    int64_t number;
+    size_t wanted;
+    int64_t lease_ms;
+    int64_t horizon_ms; /* how far ahead to report due times */
+    enum reserve_guess guess;
+    const struct reserve_wish *wishes;
+    size_t wish_count;
+};
+
+void hold_reserve(const struct reserve_call *call, redis_callback *callback, void *owner);
+
+enum queue_state {
+    QUEUE_OPEN,
+    QUEUE_PAUSED,
+    QUEUE_EMPTY,   /* of delayed and reserved jobs too */
+    QUEUE_LIMITED, /* it has ready jobs, but its rate or concurrency allows no more for now */
+};
+
+enum {
+    NOT_COUNTED = -1,
+    BEYOND_HORIZON = -1,
+    NOT_TENDED = -2,
+};
+
+struct reserve_report {
+    const char *problem; /* if not NULL, nothing else is known */
+    enum queue_state state;
+    int64_t server_ms;            /* or 0 */
+    int64_t waiting;              /* or NOT_COUNTED */
+    int64_t due_in_ms;            /* or BEYOND_HORIZON, or NOT_TENDED */
+    int64_t expiry_in_ms;         /* likewise */
+    const redisReply *jobs;       /* a list of reserved payloads */
+    int64_t open_in_ms;           /* if it is limited by its rate; else 0 or less */
+    bool limits_concurrency;      /* known only if there are jobs */
+    int64_t passed_over_lease_ms; /* the shortest that was too long to reclaim, or 0 */
+    struct span outline;          /* of a large job to reclaim, if any: see lua/lib/outline.lua */
+    struct span reference;        /* to that job */
+};
+
+/* What a reply to hold_reserve says about the wish at `index`, of `count`. */
+struct reserve_report hold_read_report(const redisReply *reply, size_t index, size_t count);
+
+/*
+ * With `may_restore`, lost reservations are restored, so jobs must come by rising serial. Reserve
+ * calls up to the serial `fence` are barred.
+ */
+struct redis_request *hold_renewal(const struct hold *hold, int64_t lease_ms, bool may_restore,
+                                   int64_t fence);
+void hold_add_renewed(struct redis_request *request, int64_t serial, struct span reserved);
+
+struct renewal_report {
+    bool limits_concurrency;
+    const redisReply *held; /* for each job added: 1 if it is still held, else 0 */
+};
+
+struct renewal_report hold_read_renewal(const redisReply *reply);
+
+/* One step of a search for all that is reserved in the holder's name. The first cursor is "0". */
+struct redis_request *hold_search(const struct hold *hold, struct span cursor);
+
+struct search_page {
+    struct span cursor; /* absent at the end */
+    size_t count;
+    const redisReply *found;
+};
+
+struct search_page hold_read_search(const redisReply *reply);
+redisReply *hold_search_item(const struct search_page *page, size_t index);
+
+/* For a holder that holds nothing and is leaving. */
+struct redis_request *hold_farewell(const struct hold *hold);

@@ -1,0 +1,52 @@
+/* How a worker ends its reservations. */
+#pragma once
+
+#include "core/store/lease/lease_ops.h"
+
+/* Settles plain jobs that are done. The reply is how many were still reserved. */
+struct redis_request *hold_acknowledgement(const struct hold *hold);
+void hold_add_acknowledged(struct redis_request *request, struct span reserved);
+
+/* Deletes the histories of jobs that were acknowledged, which would otherwise have to expire. */
+struct redis_request *hold_erasure(void);
+void hold_add_history_key(struct redis_request *request, const struct hold *hold, struct span id);
+
+enum settle_action {
+    SETTLE_DONE,
+    SETTLE_RETRY,  /* to the back of the queue, after `delay_ms` */
+    SETTLE_RETURN, /* to its front */
+    SETTLE_FAIL,
+    SETTLE_AMEND, /* it stays reserved, as `payload` */
+};
+
+struct settlement {
+    enum settle_action action;
+    struct span reserved;
+    struct span payload;
+    struct span lease;
+    struct span id;
+    int64_t delay_ms;
+    struct span attempts;      /* to add to its history: lines from record_add_attempt */
+    struct span summary;       /* from record_add_summary, if it may fail */
+    struct span brief_summary; /* likewise, from record_add_brief_summary */
+    struct span predecessor;   /* the payload that it returns behind, if that still waits */
+    int64_t max_exceptions;    /* if not 0, this attempt counts towards that many */
+
+    /* For a job with a flow. The last two count only if the job ends here. */
+    struct span flow;
+    struct span result; /* or why it failed */
+    struct span next;   /* the payload that follows it in its chain */
+};
+
+/* Adds the key of lua/lib/steps.lua. */
+void hold_add_steps_key(struct redis_request *request, const struct hold *hold);
+
+enum settle_result {
+    SETTLED_NOTHING, /* it was no longer reserved */
+    SETTLED_AS_ASKED,
+    SETTLED_OUT_OF_EXCEPTIONS,
+};
+
+/* The reply lists a settle_result for each. */
+struct redis_request *hold_settlement(const struct hold *hold, const struct settlement *settlements,
+                                      size_t count);

@@ -1,0 +1,214 @@
+#include "core/store/queue/cancel.h"
+
+#include "core/store/fleet/fleet.h"
+#include "core/store/queue/job_keys.h"
+#include "core/store/queue/scan_queue.h"
+#include "lua/scripts.h"
+#include "proto/flow.h"
+#include "proto/value.h"
+
+#include <stdlib.h>
+
+enum {
+    /* For more ids than this, sending us every job costs Redis less than searching each. */
+    MAX_TEXTS = 8
+};
+
+struct search {
+    const struct store_queue *queue;
+    struct cancellation *each;
+    size_t count;
+    size_t left;                      /* of those */
+    enum queue_scan_place only_place; /* QUEUE_SCAN_END for any */
+    bool has_moved;                   /* a job was seen, but gone before it could be removed */
+};
+
+/* Where a job was seen. */
+struct sighting {
+    struct span payload;
+    enum queue_scan_place place;
+    int64_t index;
+};
+
+static struct cancellation *find_sought(const struct search *search, const struct listed_job *job)
+{
+    struct span chain = value_unquoted(flow_parse(job->payload.flow).members[FLOW_ROOT]);
+
+    for (struct cancellation *each = search->each; each < search->each + search->count; each++)
+        if (each->result == CANCELLED_NOTHING &&
+            (span_equals(job->id, each->id) || (chain.data && span_equals(chain, each->id))))
+            return each;
+    return NULL;
+}
+
+static enum cancel_result result_of(const redisReply *deleted)
+{
+    struct listed_job job = {.place = KEY_RESERVED};
+    struct buffer text = {0};
+
+    if (reply_integer(reply_at(deleted, 0)) != QUEUE_SCAN_RESERVED)
+        return CANCELLED_WAITING;
+    jobs_read(&job, reply_span(reply_at(deleted, 1)), &text);
+    buffer_free(&text);
+    return job.worker.data ? CANCELLED_RUNNING : CANCELLED_ELSEWHERE;
+}
+
+static int remove_seen(struct search *search, struct cancellation *sought, struct sighting seen,
+                       struct error *error)
+{
+    struct redis_request *request = queue_scan_request(&script_cancel, search->queue);
+
+    redis_add(request, seen.payload);
+    redis_add_integer(request, seen.place);
+    redis_add_integer(request, seen.index);
+    redis_add(request, search->only_place ? NO_SPAN : sought->id);
+    redisReply *deleted = redis_call(search->queue->store->redis, request, error);
+    if (!deleted)
+        return -1;
+
+    if (reply_count(deleted) == 0) {
+        search->has_moved = true;
+    } else {
+        sought->result = result_of(deleted);
+        search->left--;
+    }
+    int status = remains_settle(search->queue, deleted, 1, error);
+    freeReplyObject(deleted);
+    return status;
+}
+
+/* Holders hear of it at once, as the rest of the search may be long. */
+static int tell_holders(const struct search *search, struct error *error)
+{
+    return fleet_give_order(search->queue->store, FLEET_RECHECK, &(int64_t){0}, error);
+}
+
+static int remove_sought(void *owner, const redisReply *step, struct error *error)
+{
+    struct search *search = owner;
+    const redisReply *found = reply_at(step, 2);
+    struct buffer text = {0};
+    bool was_any_running = false;
+    int status = 0;
+
+    for (size_t i = 0; status == 0 && i < reply_count(found); i += 3) {
+        struct sighting seen = {reply_span(reply_at(found, i + 2)),
+                                (enum queue_scan_place)reply_integer(reply_at(found, i)),
+                                reply_integer(reply_at(found, i + 1))};
+        struct listed_job job = {.queue = search->queue};
+
+        jobs_read(&job, seen.payload, &text);
+        struct cancellation *sought = find_sought(search, &job);
+        if (sought && (!search->only_place || search->only_place == seen.place)) {
+            status = remove_seen(search, sought, seen, error);
+            was_any_running |= sought->result >= CANCELLED_RUNNING;
+        }
+    }
+    buffer_free(&text);
+    if (status < 0 || (was_any_running && tell_holders(search, error) < 0))
+        return -1;
+    return search->left == 0 ? QUEUE_SCAN_ENOUGH : 0;
+}
+
+static int search_once(struct search *search, struct error *error)
+{
+    struct span texts[MAX_TEXTS];
+    struct queue_scan queue_scan = {
+        &script_job_search, QUEUE_SCAN_MOVING, texts, 0, remove_sought, search};
+    bool are_all_in_text = search->left <= MAX_TEXTS;
+
+    for (size_t i = 0; are_all_in_text && i < search->count; i++) {
+        if (search->each[i].result == CANCELLED_NOTHING) {
+            texts[queue_scan.argument_count++] = search->each[i].id;
+            are_all_in_text = !payload_may_have_made(search->each[i].id);
+        }
+    }
+    if (!are_all_in_text)
+        queue_scan.argument_count = 0;
+    search->has_moved = false;
+    return queue_scan_take(search->queue, &queue_scan, error);
+}
+
+static void add_to_digest(void *digest, UNUSED size_t index, struct redis_result *result)
+{
+    for (size_t i = 0; result->outcome == REDIS_ANSWERED && i < reply_count(result->reply); i++)
+        *(uint64_t *)digest += span_hash(SPAN_HASH_START, reply_span(reply_at(result->reply, i)));
+}
+
+/* It changes with each failed attempt of a job that is still sought. */
+static uint64_t digest_histories(const struct search *search)
+{
+    struct redis_request **requests = allocate(search->count, sizeof(struct redis_request *));
+    uint64_t digest = 0;
+    size_t count = 0;
+
+    for (size_t i = 0; i < search->count; i++) {
+        if (search->each[i].result == CANCELLED_NOTHING) {
+            requests[count] = redis_command("HGETALL");
+            remains_add_history_key(requests[count++], search->queue, search->each[i].id);
+        }
+    }
+    redis_call_all(search->queue->store->redis, requests, count, add_to_digest, &digest);
+    free(requests);
+    return digest;
+}
+
+/*
+ * A census misses only a job that goes back from reserved while it runs. So we give up only after
+ * a second one, in which no attempt of the job has failed either.
+ */
+static int search_until_sure(struct search *search, struct error *error)
+{
+    uint64_t last_digest = 0;
+
+    for (bool is_first = true; search->left > 0; is_first = false) {
+        if (search_once(search, error) < 0)
+            return -1;
+        uint64_t digest = search->left > 0 ? digest_histories(search) : 0;
+        if (!is_first && !search->has_moved && digest == last_digest)
+            break;
+        last_digest = digest;
+    }
+    return 0;
+}
+
+int cancel_jobs(const struct store_queue *queue, struct cancellation *each, size_t count,
+                struct error *error)
+{
+    return search_until_sure(&(struct search){queue, each, count, .left = count}, error);
+}
+
+struct near_search {
+    struct search search;
+    struct buffer payload;
+};
+
+static bool keep_if_sought(void *owner, const struct listed_job *job)
+{
+    struct near_search *near = owner;
+
+    if (find_sought(&near->search, job))
+        buffer_add(&near->payload, job->payload.text);
+    return near->payload.size == 0;
+}
+
+int cancel_listed_job(const struct store_queue *queue, enum queue_key place,
+                      struct job_cursor cursor, struct cancellation *one, struct error *error)
+{
+    enum queue_scan_place only_place = place == KEY_READY     ? QUEUE_SCAN_READY
+                                       : place == KEY_DELAYED ? QUEUE_SCAN_DELAYED
+                                                              : QUEUE_SCAN_RESERVED;
+    struct near_search near = {.search = {queue, one, 1, .left = 1, only_place}};
+    struct jobs_walk walk = {place, .cursor = cursor, .visit = keep_if_sought, .owner = &near};
+    int status = jobs_walk(queue, &walk, error);
+
+    if (status == 0 && near.payload.size > 0) {
+        struct sighting seen = {buffer_span(&near.payload), only_place, walk.cursor.offset};
+        status = remove_seen(&near.search, one, seen, error);
+    }
+    buffer_free(&near.payload);
+    if (status < 0)
+        return -1;
+    return one->result >= CANCELLED_RUNNING ? tell_holders(&near.search, error)
+                                            : search_until_sure(&near.search, error);
+}

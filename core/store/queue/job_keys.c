@@ -1,0 +1,142 @@
+#include "core/store/queue/job_keys.h"
+
+#include "core/store/queue/jobs.h"
+#include "lua/scripts.h"
+#include "proto/flow.h"
+#include "proto/value.h"
+
+#include <stdlib.h>
+
+enum {
+    KEYS_PER_DELETION = 1000
+};
+
+static void add_job_key(struct redis_request *request, const struct store_queue *queue,
+                        const char *kind, struct span id)
+{
+    struct key_space space = store_key_space(queue->store);
+    char *name = text_format("%s:%.*s", kind, SPAN_ARGS(id));
+    char *key = key_beside_queue(&space, queue->name, name);
+
+    redis_add_key(request, key);
+    free(key);
+    free(name);
+}
+
+void remains_add_history_key(struct redis_request *request, const struct store_queue *queue,
+                             struct span id)
+{
+    add_job_key(request, queue, "history", id);
+}
+
+void remains_add_results_key(struct redis_request *request, const struct store_queue *queue,
+                             struct span id)
+{
+    add_job_key(request, queue, "results", id);
+}
+
+void remains_add_result(struct redis_request **request, const struct store_queue *queue,
+                        const struct payload *payload)
+{
+    struct flow flow = flow_parse(payload->flow);
+    struct span keep = flow.members[FLOW_KEEP];
+    struct span batch = flow.members[FLOW_BATCH];
+    struct span group = batch.data ? batch : flow.members[FLOW_ROOT];
+
+    /* A twin that a unique job kept out may have asked for its result. */
+    if ((!keep.data || span_equals(keep, SPAN("0"))) && !flow.members[FLOW_UNIQUE].data)
+        return;
+    if (!*request) {
+        *request = redis_script(&script_results_move);
+        store_add_keys(*request, queue, KEY_READY, KEY_NOTIFY, FLOW_KEYS);
+    }
+    remains_add_results_key(*request, queue,
+                            group.data ? value_unquoted(group) : payload_id(payload));
+}
+
+static int call_if_any(struct store *store, struct redis_request *request, struct error *error)
+{
+    return request ? store_call_for_integer(store, request, &(int64_t){0}, error) : 0;
+}
+
+int remains_settle(const struct store_queue *queue, const redisReply *payloads, size_t first,
+                   struct error *error)
+{
+    struct redis_request *histories = NULL, *results = NULL;
+    struct buffer text = {0};
+
+    for (size_t i = first; i < reply_count(payloads); i++) {
+        struct listed_job job = {.queue = queue};
+
+        jobs_read(&job, reply_span(reply_at(payloads, i)), &text);
+        histories = histories ? histories : redis_command("DEL");
+        remains_add_history_key(histories, queue, job.id);
+        remains_add_result(&results, queue, &job.payload);
+    }
+    buffer_free(&text);
+    if (call_if_any(queue->store, histories, error) < 0) {
+        redis_request_free(results);
+        return -1;
+    }
+    return call_if_any(queue->store, results, error);
+}
+
+struct found_keys {
+    char *stem;
+    struct buffer keys; /* each ends in a NUL */
+};
+
+static void note_history(void *owner, struct span key)
+{
+    for (struct found_keys *found = owner; found->stem; found++) {
+        struct span stem = span_of(found->stem);
+
+        /* With another colon it may be a key of a queue whose name begins like the stem. */
+        if (span_starts_with(key, stem) && !span_find(span_after(key, stem.size), SPAN(":")) &&
+            !memchr(key.data, '\0', key.size)) {
+            buffer_add(&found->keys, key);
+            buffer_add_byte(&found->keys, '\0');
+        }
+    }
+}
+
+static int delete_keys(struct store *store, struct span keys, struct error *error)
+{
+    for (const char *key = keys.data; key != span_end(keys);) {
+        struct redis_request *request = redis_command("DEL");
+
+        for (int i = 0; i < KEYS_PER_DELETION && key != span_end(keys); i++) {
+            redis_add_key(request, key);
+            key += strlen(key) + 1;
+        }
+        if (call_if_any(store, request, error) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+void remains_delete_histories(struct store *store, char *const *names)
+{
+    struct key_space space = store_key_space(store);
+    struct buffer pattern = {0};
+    struct error ignored;
+    size_t count = 0;
+
+    while (names[count])
+        count++;
+    struct found_keys *found = allocate(count + 1, sizeof *found);
+    for (size_t i = 0; i < count; i++)
+        found[i].stem = key_beside_queue(&space, names[i], "history:");
+
+    key_add_glob_escaped(&pattern, span_of(store->prefix));
+    buffer_add(&pattern, SPAN("queue-work:*:history:*"));
+    int status = redis_scan(store->redis, buffer_text(&pattern), note_history, found, &ignored);
+    for (size_t i = 0; i < count; i++) {
+        if (status == 0 && found[i].keys.size > 0)
+            status = delete_keys(store, buffer_span(&found[i].keys), &ignored);
+        buffer_free(&found[i].keys);
+        free(found[i].stem);
+    }
+    buffer_free(&pattern);
+    free(found);
+}

@@ -1,0 +1,49 @@
+/* A queue's ready, delayed and reserved jobs. Each call runs the loop until it has its answer. */
+#pragma once
+
+#include "core/store/queue/filter.h"
+#include "core/store/store.h"
+#include "proto/payload.h"
+
+/* All of it is good only during the visit. */
+struct listed_job {
+    const struct store_queue *queue;
+    enum queue_key place; /* KEY_READY, KEY_DELAYED or KEY_RESERVED */
+    struct span id;
+    struct span name;
+    struct payload payload;
+    int64_t age_ms;     /* since it was dispatched; negative if it does not say */
+    int64_t until_ms;   /* Unix time at which it is due, or its lease ends; negative if ready */
+    struct span worker; /* HOST:PID of its holder; absent unless one of ours has reserved it */
+};
+
+/* Fills in a job whose queue and place are set. Its id and name point into `text`. */
+void jobs_read(struct listed_job *job, struct span bytes, struct buffer *text);
+
+struct jobs_walk {
+    enum queue_key place;
+    struct job_filter filter;
+    struct job_cursor cursor;
+    bool is_last_first;
+
+    /* Returns false to stop, which leaves the cursor before this job. */
+    bool (*visit)(void *owner, const struct listed_job *job);
+    void *owner;
+};
+
+/*
+ * Visits the jobs that the filter takes, in the order in which they will run, reading about a
+ * megabyte at a time. Jobs that leave the front meanwhile make it pass over others, unless it goes
+ * last first.
+ */
+int jobs_walk(const struct store_queue *queue, struct jobs_walk *walk, struct error *error);
+
+/* "ready", "delayed" or "reserved". */
+const char *jobs_place_name(enum queue_key place);
+
+/*
+ * How long the next job in line has waited for a worker: since it fell due if it is still among
+ * the delayed, else since it was dispatched. 0 if none waits; negative if it does not say.
+ */
+struct redis_request *jobs_oldest_wait_request(const struct store_queue *queue);
+int64_t jobs_oldest_wait_read(const redisReply *reply);

@@ -1,0 +1,210 @@
+#include "core/store/queue/queues.h"
+
+#include "core/store/queue/job_keys.h"
+#include "core/store/queue/scan_queue.h"
+#include "lua/scripts.h"
+
+#include <stdlib.h>
+
+struct search {
+    struct key_space space;
+    char **names;
+    size_t count;
+    size_t capacity;
+};
+
+static void note_key(void *owner, struct span key)
+{
+    struct search *search = owner;
+    struct span name = key_find_queue(&search->space, key);
+
+    if (!name.data)
+        return;
+    if (search->count + 1 == search->capacity) {
+        search->capacity *= 2;
+        search->names = reallocate(search->names, search->capacity, sizeof(char *));
+    }
+    search->names[search->count++] = span_copy(name);
+    search->names[search->count] = NULL;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static void sort_without_repeats(char **names, size_t count)
+{
+    size_t kept = 0;
+
+    qsort(names, count, sizeof *names, compare_names);
+    for (size_t i = 0; i < count; i++) {
+        if (kept > 0 && strcmp(names[kept - 1], names[i]) == 0)
+            free(names[i]);
+        else
+            names[kept++] = names[i];
+    }
+    names[kept] = NULL;
+}
+
+char **queues_find(struct store *store, struct error *error)
+{
+    struct search search = {store_key_space(store), allocate(1, sizeof(char *)), 0, 1};
+    char *pattern = key_pattern_of_queues(&search.space);
+    int status = redis_scan(store->redis, pattern, note_key, &search, error);
+
+    free(pattern);
+    if (status < 0) {
+        texts_free(search.names);
+        return NULL;
+    }
+    sort_without_repeats(search.names, search.count);
+    return search.names;
+}
+
+struct ready_search {
+    void (*visit)(void *owner, struct span prefix, struct span name);
+    void *owner;
+};
+
+static void note_ready_key(void *owner, struct span key)
+{
+    const struct ready_search *search = owner;
+    const char *stem = span_find(key, SPAN("queues:"));
+    struct span name = span_after(span_between(stem, span_end(key)), SPAN("queues:").size);
+
+    if (!queue_name_problem(name))
+        search->visit(search->owner, span_between(key.data, stem), name);
+}
+
+int queues_find_ready(struct store *store,
+                      void (*visit)(void *owner, struct span prefix, struct span name), void *owner,
+                      struct error *error)
+{
+    struct ready_search search = {visit, owner};
+    return redis_scan(store->redis, "*queues:*", note_ready_key, &search, error);
+}
+
+struct redis_request *queue_counts_request(const struct store_queue *queue)
+{
+    struct redis_request *request = redis_script(&script_count);
+    store_add_keys(request, queue, KEY_READY, KEY_DELAYED, KEY_RESERVED, KEY_FAILED, KEY_CONTROL,
+                   KEY_BATCHES);
+    return request;
+}
+
+struct queue_counts queue_counts_read(const redisReply *reply)
+{
+    return (struct queue_counts){
+        .ready = reply_integer(reply_at(reply, 0)),
+        .delayed = reply_integer(reply_at(reply, 1)),
+        .reserved = reply_integer(reply_at(reply, 2)),
+        .failed = reply_integer(reply_at(reply, 3)),
+        .is_paused = reply_integer(reply_at(reply, 4)),
+        .batches = reply_integer(reply_at(reply, 5)),
+        .limits.rate = reply_integer(reply_at(reply, 6)),
+        .limits.period_ms = reply_integer(reply_at(reply, 7)),
+        .limits.concurrency = reply_integer(reply_at(reply, 8)),
+        .last_failed_ms = store_score_ms(reply_at(reply, 9)),
+    };
+}
+
+int queue_count(const struct store_queue *queue, struct queue_counts *counts, struct error *error)
+{
+    redisReply *reply = redis_call(queue->store->redis, queue_counts_request(queue), error);
+    if (!reply)
+        return -1;
+    *counts = queue_counts_read(reply);
+    freeReplyObject(reply);
+    return 0;
+}
+
+struct count {
+    counts_visitor *visit;
+    void *owner;
+};
+
+static void ask_for_counts(UNUSED void *owner, const struct store_queue *queue,
+                           struct redis_request **requests)
+{
+    *requests = queue_counts_request(queue);
+}
+
+static int hear_counts(void *owner, const struct store_queue *queue, redisReply *const *replies,
+                       struct error *error)
+{
+    const struct count *count = owner;
+    struct queue_counts counts = queue_counts_read(*replies);
+
+    return count->visit(count->owner, queue, &counts, error);
+}
+
+int queues_count(struct store *store, char *const *names, counts_visitor *visit, void *owner,
+                 struct error *error)
+{
+    struct count count = {visit, owner};
+    const struct survey survey = {ask_for_counts, 1, hear_counts, .owner = &count};
+
+    return survey_queues(store, names, &survey, error);
+}
+
+static void ask_to_pause(void *is_paused, const struct store_queue *queue,
+                         struct redis_request **requests)
+{
+    *requests = redis_script(&script_pause);
+    store_add_keys(*requests, queue, KEY_READY, KEY_NOTIFY, KEY_CONTROL);
+    redis_add_integer(*requests, *(const bool *)is_paused);
+}
+
+int queues_set_paused(struct store *store, char *const *names, bool is_paused, struct error *error)
+{
+    return survey_queues(store, names, &(struct survey){ask_to_pause, 1, .owner = &is_paused},
+                         error);
+}
+
+static void ask_to_limit(void *owner, const struct store_queue *queue,
+                         struct redis_request **requests)
+{
+    const struct queue_limits *limits = owner;
+
+    *requests = redis_script(&script_limit);
+    store_add_keys(*requests, queue, KEY_READY, KEY_NOTIFY, KEY_CONTROL);
+    redis_add_integer(*requests, limits->rate);
+    redis_add_integer(*requests, limits->period_ms);
+    redis_add_integer(*requests, limits->concurrency);
+}
+
+int queues_set_limits(struct store *store, char *const *names, struct queue_limits limits,
+                      struct error *error)
+{
+    return survey_queues(store, names, &(struct survey){ask_to_limit, 1, .owner = &limits}, error);
+}
+
+int queue_clear(const struct store_queue *queue, int64_t expected, int64_t *deleted,
+                struct error *error)
+{
+    int64_t deleted_from[3] = {0}; /* each place */
+
+    for (bool has_more = true; has_more;) {
+        redisReply *reply =
+            redis_call(queue->store->redis, queue_scan_request(&script_clear, queue), error);
+        if (!reply)
+            return -1;
+
+        has_more = false;
+        for (size_t i = 0; i < COUNT_OF(deleted_from); i++) {
+            const redisReply *place = reply_at(reply_at(reply, 0), i);
+            int64_t count = reply_integer(reply_at(place, 0));
+
+            *deleted += count;
+            deleted_from[i] += count;
+            has_more |= reply_integer(reply_at(place, 1)) > 0 && deleted_from[i] <= expected;
+        }
+        int status = remains_settle(queue, reply_at(reply, 1), 0, error);
+        freeReplyObject(reply);
+        if (status < 0)
+            return -1;
+    }
+    return queue_scan_take(
+        queue, &(struct queue_scan){&script_flow_clear, .start = QUEUE_SCAN_DELAYED}, error);
+}

@@ -1,0 +1,203 @@
+#include "core/store/schedule/schedule_ops.h"
+
+#include "base/text.h"
+#include "core/store/schedule/schedule_keys.h"
+#include "lua/scripts.h"
+#include "proto/value.h"
+
+#include <stdlib.h>
+
+enum {
+    LONGEST_TEXT = 1024
+};
+
+struct redis_request *schedule_ops_claim(struct store *store, const char *scope, int64_t instant,
+                                         const char *owner)
+{
+    struct redis_request *request = redis_script(&script_task_claim);
+
+    schedule_add_key(request, store, "claims", scope);
+    redis_add_integer(request, instant);
+    redis_add(request, span_of(owner));
+    return request;
+}
+
+char *schedule_ops_claims_beside(struct store *store, const char *queue, const char *scope)
+{
+    struct key_space space = store_key_space(store);
+    char *what = text_format("task:%s:claims", scope);
+    char *key = key_beside_queue(&space, queue, what);
+
+    free(what);
+    return key;
+}
+
+struct redis_request *schedule_ops_lock(struct store *store, const char *scope,
+                                        const struct lock_request *lock)
+{
+    static const char *const names[] = {
+        [LOCK_TAKE] = "take",
+        [LOCK_RENEW] = "renew",
+        [LOCK_RELEASE] = "release",
+        [LOCK_BREAK] = "break",
+    };
+    struct redis_request *request = redis_script(&script_task_lock);
+
+    schedule_add_key(request, store, "lock", scope);
+    schedule_add_key(request, store, "history", NULL);
+    schedule_add_key(request, store, "server", NULL);
+    redis_add(request, span_of(names[lock->action]));
+    redis_add(request, span_of(lock->owner));
+    redis_add_integer(request, LOCK_LEASE_MS);
+    redis_add_integer(request, lock->since_ms);
+    redis_add(request, lock->abandoned_expiry);
+    redis_add(request, lock->settled_doubt);
+    redis_add_integer(request, lock->has_reconnected);
+    return request;
+}
+
+struct lock_state schedule_ops_read_lock(const redisReply *reply)
+{
+    return (struct lock_state){
+        .holder = reply_span(reply_at(reply, 0)),
+        .lapsed_expiry = reply_span(reply_at(reply, 1)),
+        .doubt = reply_span(reply_at(reply, 2)),
+        .server_ms = reply_integer(reply_at(reply, 3)),
+        .since_ms = reply_integer(reply_at(reply, 4)),
+        .predecessor = reply_span(reply_at(reply, 5)),
+    };
+}
+
+int64_t schedule_ops_steady_since_ms(struct store *store)
+{
+    char *key = schedule_key(store, "control", NULL);
+    int64_t since_ms = redis_steady_since_ms(store->redis, key);
+
+    free(key);
+    return since_ms;
+}
+
+struct redis_request *schedule_ops_control(struct store *store, const char *task)
+{
+    struct redis_request *request = redis_command("HMGET");
+    char *own_pause = text_format("paused:%s", task);
+
+    schedule_add_key(request, store, "control", NULL);
+    redis_add(request, SPAN("paused"));
+    redis_add(request, span_of(own_pause));
+    redis_add(request, SPAN("interruption"));
+    free(own_pause);
+    return request;
+}
+
+struct schedule_control schedule_ops_read_control(const redisReply *reply)
+{
+    struct schedule_control control = {
+        .is_all_paused = reply_span(reply_at(reply, 0)).size > 0,
+        .is_task_paused = reply_span(reply_at(reply, 1)).size > 0,
+    };
+    span_to_count(reply_span(reply_at(reply, 2)), &control.interruption);
+    return control;
+}
+
+static void add_name(struct buffer *object, const char *name)
+{
+    buffer_printf(object, "%c\"%s\":", object->size ? ',' : '{', name);
+}
+
+static void add_text(struct buffer *object, const char *name, struct span text)
+{
+    if (!text.size)
+        return;
+    add_name(object, name);
+    value_add_string(object, utf8_head(text, LONGEST_TEXT));
+}
+
+static void add_number(struct buffer *object, const char *name, int64_t number)
+{
+    if (number < 0)
+        return;
+    add_name(object, name);
+    buffer_add_integer(object, number);
+}
+
+static void add_notice(struct redis_request *request, const struct task_notice *task)
+{
+    struct buffer about = {0};
+
+    add_text(&about, "when", span_of(task->when));
+    add_text(&about, "zone", span_of(task->zone));
+    size_t timing_size = about.size;
+    add_text(&about, "action", span_of(task->action));
+    buffer_add_byte(&about, '}');
+
+    redis_add(request, span_of(task->scope));
+    redis_add(request, buffer_span(&about));
+    redis_add(request, span_head(buffer_span(&about), timing_size));
+    redis_add_integer(request, task->next);
+    redis_add_integer(request, task->start);
+    buffer_free(&about);
+}
+
+struct redis_request *schedule_ops_publication(struct store *store, const struct task_notice *tasks,
+                                               size_t count)
+{
+    struct redis_request *request = redis_script(&script_task_publish);
+
+    schedule_add_key(request, store, "tasks", NULL);
+    schedule_add_key(request, store, "history", NULL);
+    for (size_t i = 0; i < count; i++)
+        schedule_add_key(request, store, "state", tasks[i].scope);
+    redis_add_integer(request, PUBLISHED_FOR_MS);
+    for (size_t i = 0; i < count; i++)
+        add_notice(request, &tasks[i]);
+    return request;
+}
+
+struct task_record task_record_of(const char *scope, const struct task_event *event)
+{
+    struct task_record record = {
+        .task = span_copy(event->task),
+        .scope = text_copy(scope),
+        .is_outcome = event->status != TASK_STARTED && event->status != TASK_SKIPPED,
+    };
+
+    add_text(&record.event, "task", event->task);
+    add_text(&record.event, "status", span_of(task_status_name(event->status)));
+    add_number(&record.event, "instant", event->instant_ms);
+    add_number(&record.event, "time", event->time_ms);
+    add_number(&record.event, "duration", event->duration_ms);
+    add_text(&record.event, "scheduler", event->scheduler);
+    add_text(&record.event, "reason", event->reason);
+    add_text(&record.event, "output", utf8_tail(event->output, LONGEST_TEXT));
+    buffer_add_byte(&record.event, '}');
+    return record;
+}
+
+void task_record_free(struct task_record *record)
+{
+    free(record->task);
+    free(record->scope);
+    buffer_free(&record->event);
+}
+
+struct redis_request *schedule_ops_recording(struct store *store, const struct task_record *records,
+                                             size_t count, bool is_repeat)
+{
+    static const char *const marks[2][2] = {{"", "s"}, {"o", "os"}};
+    struct redis_request *request = redis_script(&script_task_record);
+
+    schedule_add_key(request, store, "history", NULL);
+    for (size_t i = 0; i < count; i++) {
+        schedule_add_key(request, store, "state", records[i].scope);
+        schedule_add_key(request, store, "history", records[i].task);
+    }
+    redis_add_integer(request, is_repeat);
+    for (const struct task_record *record = records; record < records + count; record++) {
+        redis_add(request, buffer_span(&record->event));
+        redis_add(request, span_of(marks[record->is_outcome][record->is_shared]));
+        redis_add_integer(request, record->instant);
+        redis_add_integer(request, record->next);
+    }
+    return request;
+}

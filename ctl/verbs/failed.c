@@ -1,0 +1,257 @@
+/* failed, retry, forget and prune. */
+#include "base/units.h"
+#include "core/client/app_failed.h"
+#include "core/store/flow/flows.h"
+#include "ctl/verbs/id_search.h"
+#include "ctl/verbs/listing.h"
+#include "proto/value.h"
+
+/* Ours, then the application's own. */
+static int walk_all(const struct invocation *call, struct failed_walk *walk, struct error *error)
+{
+    char **names = chosen_queues(call, NULL, error);
+    int status = names ? failed_walk_queues(call->store, names, walk, error) : -1;
+
+    texts_free(names);
+    if (status < 0 || !walk->cursor.is_at_end)
+        return status;
+    return app_failed_walk(call->store, &(struct app_failed_scope){.queues = call->queues}, walk,
+                           error);
+}
+
+static enum failed_choice add_row(void *owner, const struct failed_record *record)
+{
+    struct listing *listing = owner;
+    struct table *table = listing->table;
+    struct buffer space = {0};
+
+    if (!listing_shows_next(listing))
+        return listing->has_more ? FAILED_STOP : FAILED_KEEP;
+    table_text(table, record->id);
+    table_text(table, span_of(record->queue->name));
+    table_text(table, value_member_text(record->summary, "job", &space));
+    table_time(table, record->failed_at_ms);
+    table_text(table, value_member_text(record->summary, "reason", &space));
+    table_text(table, value_member_text(record->summary, "data", &space));
+    buffer_free(&space);
+    return FAILED_KEEP;
+}
+
+static int run_failed(const struct invocation *call, struct error *error)
+{
+    static const char *const columns[] = {"id",     "queue", "job", "failed_at",
+                                          "reason", "data",  NULL};
+    const struct listing_settings *settings = call->settings;
+    struct listing listing = listing_begin(call, columns);
+    struct failed_walk walk = {
+        .choose = add_row,
+        .owner = &listing,
+        .filter = settings->filter,
+        .is_newest_first = settings->is_reversed,
+    };
+    int status = walk_all(call, &walk, error);
+
+    return listing_finish(call, &listing, "No job has failed.", status);
+}
+
+const struct verb verb_failed = {
+    .name = "failed",
+    .summary = "List the failed jobs",
+    .details = "Queue by queue, the oldest first.",
+    .shared_flags = TAKES_QUEUE | TAKES_JSON,
+    .options = OPTIONS(&filter_options, &page_options),
+    .settings = &(struct listing_settings)LISTING_DEFAULTS,
+    .run = run_failed,
+};
+
+struct choice {
+    struct job_filter filter; /* first, for filter_options */
+    bool takes_all;
+};
+
+static const struct option_table all_options = {
+    "Or:",
+    (const struct option_spec[]){
+        {"all", NULL, option_switch, offsetof(struct choice, takes_all), "Every failed job", 0},
+        {0},
+    },
+};
+
+static enum failed_choice pick(UNUSED void *owner, UNUSED const struct failed_record *record)
+{
+    return FAILED_PICK;
+}
+
+static int act_on_matches(const struct invocation *call, enum failed_action action,
+                          const char *participle, struct error *error)
+{
+    const struct choice *choice = call->settings;
+    struct failed_walk walk = {.choose = pick, .filter = choice->filter, .action = action};
+    int status = walk_all(call, &walk, error);
+
+    if (status == 0 || walk.acted_count > 0)
+        print_count(call, walk.acted_count, participle);
+    return status;
+}
+
+static int check_choice(const struct invocation *call, struct error *error)
+{
+    const struct choice *choice = call->settings;
+
+    if ((call->operand_count > 0) != (choice->takes_all || filter_is_set(&choice->filter)))
+        return 0;
+    return fail(error, EX_USAGE,
+                "say which jobs in one way: by their ids, by filters such as --name, or --all");
+}
+
+static int act_on_records(struct id_search *search, const struct store_queue *queue,
+                          enum failed_action action, struct sought_id *ids, size_t count,
+                          struct error *error)
+{
+    struct span failed[LOOKUP_MAX_IDS];
+    size_t failed_count = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        if (ids[i].kinds & ID_FAILED) {
+            failed[failed_count++] = span_of(ids[i].id);
+            ids[i].is_found = true;
+        }
+    }
+    return failed_act(queue, action, failed, failed_count, &search->acted_count, error);
+}
+
+static int retry_batch(struct id_search *search, const struct store_queue *queue,
+                       struct sought_id *batch, struct error *error)
+{
+    struct failed_walk walk = {.choose = pick, .filter.batch = batch->id, .action = FAILED_RETRY};
+    struct flow_news news;
+
+    if (flow_poll(queue, batch->id, FLOW_NO_RESULTS, &news, error) < 0)
+        return -1;
+    batch->is_found = news.is_batch;
+    flow_news_free(&news);
+
+    int status = batch->is_found ? failed_walk(queue, &walk, error) : 0;
+    search->acted_count += walk.acted_count;
+    return status;
+}
+
+static int retry_in_queue(void *search, const struct store_queue *queue, struct sought_id *ids,
+                          size_t count, struct error *error)
+{
+    if (act_on_records(search, queue, FAILED_RETRY, ids, count, error) < 0)
+        return -1;
+    for (size_t i = 0; i < count; i++)
+        if (ids[i].kinds == ID_BATCH && retry_batch(search, queue, &ids[i], error) < 0)
+            return -1;
+    return 0;
+}
+
+static int forget_in_queue(void *search, const struct store_queue *queue, struct sought_id *ids,
+                           size_t count, struct error *error)
+{
+    return act_on_records(search, queue, FAILED_FORGET, ids, count, error);
+}
+
+static enum failed_choice pick_sought(void *owner, const struct failed_record *record)
+{
+    struct id_search *search = owner;
+
+    for (size_t i = 0; i < search->call->operand_count; i++)
+        search->ids[i].is_found |= span_equals(record->id, span_of(search->ids[i].id));
+    return FAILED_PICK;
+}
+
+/* In the application's own store, then in ours. */
+static int act_on_ids(const struct invocation *call, enum failed_action action,
+                      const char *participle, struct error *error)
+{
+    bool is_retry = action == FAILED_RETRY;
+    struct id_search search = id_search_begin(call, is_retry ? ID_FAILED | ID_BATCH : ID_FAILED);
+    const struct app_failed_scope scope = {.queues = call->queues, .ids = call->operands};
+    struct failed_walk walk = {.choose = pick_sought, .owner = &search, .action = action};
+    int status = app_failed_walk(call->store, &scope, &walk, error);
+
+    search.acted_count = walk.acted_count;
+    if (status == 0)
+        status = id_search_run(&search, is_retry ? retry_in_queue : forget_in_queue, error);
+    return id_search_finish(&search, participle, status, error);
+}
+
+static int run_retry(const struct invocation *call, struct error *error)
+{
+    if (check_choice(call, error) < 0)
+        return -1;
+    return call->operand_count > 0 ? act_on_ids(call, FAILED_RETRY, "retried", error)
+                                   : act_on_matches(call, FAILED_RETRY, "retried", error);
+}
+
+const struct verb verb_retry = {
+    .name = "retry",
+    .operands = "ID...|FILTER...|--all",
+    .max_operands = SIZE_MAX,
+    .summary = "Queue failed jobs again, with all their tries",
+    .details = "A batch's id stands for all its failed jobs.",
+    .shared_flags = TAKES_QUEUE | TAKES_JSON | TAKES_FORCE,
+    .options = OPTIONS(&filter_options, &all_options),
+    .settings = &(struct choice){.takes_all = false},
+    .run = run_retry,
+};
+
+static const char *scope_of(const struct invocation *call)
+{
+    return call->queues ? call->queues : "every queue";
+}
+
+static int run_forget(const struct invocation *call, struct error *error)
+{
+    const struct choice *choice = call->settings;
+    const char *which = call->operand_count > 0          ? "these"
+                        : filter_is_set(&choice->filter) ? "the matching"
+                                                         : "all";
+
+    if (check_choice(call, error) < 0 ||
+        confirm(call, error, "Delete %s failed jobs of %s", which, scope_of(call)) < 0)
+        return -1;
+    return call->operand_count > 0 ? act_on_ids(call, FAILED_FORGET, "forgotten", error)
+                                   : act_on_matches(call, FAILED_FORGET, "forgotten", error);
+}
+
+const struct verb verb_forget = {
+    .name = "forget",
+    .operands = "ID...|FILTER...|--all",
+    .max_operands = SIZE_MAX,
+    .summary = "Delete failed jobs",
+    .shared_flags = TAKES_QUEUE | TAKES_JSON | TAKES_FORCE,
+    .options = OPTIONS(&filter_options, &all_options),
+    .settings = &(struct choice){.takes_all = false},
+    .run = run_forget,
+};
+
+static const struct option_table prune_options = {
+    "Which jobs:",
+    (const struct option_spec[]){
+        {"older-than", "DURATION", option_duration, offsetof(struct choice, filter.older_than_ms),
+         "Those that failed at least this long ago (default: 24h)", 0},
+        {0},
+    },
+};
+
+static int run_prune(const struct invocation *call, struct error *error)
+{
+    const struct choice *choice = call->settings;
+
+    if (confirm(call, error, "Delete the jobs of %s that failed over %s ago", scope_of(call),
+                duration_text(choice->filter.older_than_ms).text) < 0)
+        return -1;
+    return act_on_matches(call, FAILED_FORGET, "pruned", error);
+}
+
+const struct verb verb_prune = {
+    .name = "prune",
+    .summary = "Delete old failed jobs",
+    .shared_flags = TAKES_QUEUE | TAKES_JSON | TAKES_FORCE,
+    .options = OPTIONS(&prune_options),
+    .settings = &(struct choice){.filter.older_than_ms = INT64_C(24) * 60 * 60 * 1000},
+    .run = run_prune,
+};

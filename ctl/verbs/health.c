@@ -1,0 +1,146 @@
+/* health: this host's workers or schedulers, for a probe. */
+#include "base/clock.h"
+#include "core/daemon/status_socket.h"
+#include "ctl/verb.h"
+
+struct health_settings {
+    bool is_liveness;
+    bool is_for_schedulers;
+    int64_t pid;
+    const char *name;
+    int64_t timeout_ms;
+};
+
+#define FIELD(name) offsetof(struct health_settings, name)
+
+static const struct option_table health_options = {
+    "What to check:",
+    (const struct option_spec[]){
+        {"live", NULL, option_switch, FIELD(is_liveness),
+         "Only that it answers, whatever Redis does", 0},
+        {"scheduler", NULL, option_switch, FIELD(is_for_schedulers),
+         "Each `queue-schedule work`, in place of the workers", 0},
+        {"pid", "PID", option_positive, FIELD(pid), "The one with this process id", 0},
+        {"name", "NAME", option_text, FIELD(name), "The workers with this --name, or this pool", 0},
+        {"timeout", "DURATION", option_duration, FIELD(timeout_ms),
+         "How long to wait for an answer (default: 3s)", 0},
+        {0},
+    },
+};
+
+static const char *noun_of(const struct health_settings *settings)
+{
+    return settings->is_for_schedulers ? "scheduler" : "worker";
+}
+
+static bool is_meant(const struct health_settings *settings, struct neighbour *neighbour,
+                     int64_t deadline_ms)
+{
+    if (settings->pid ? neighbour->pid != settings->pid
+                      : !settings->name && !neighbour->has_our_configuration)
+        return false;
+    neighbour_listen(neighbour, deadline_ms);
+    return !settings->name ||
+           list_position(span_of(neighbour->report.names), span_of(settings->name)) >= 0;
+}
+
+static const char *problem_of(const struct neighbour *neighbour, bool is_liveness)
+{
+    if (!neighbour->has_answered)
+        return "it does not answer";
+    return is_liveness || !*neighbour->report.problem ? NULL : neighbour->report.problem;
+}
+
+static int refuse_absence(const struct health_settings *settings, struct error *error)
+{
+    if (settings->name)
+        return fail(error, EX_CHECK_FAILED, "no worker named %s answers on this host",
+                    settings->name);
+    if (settings->pid)
+        return fail(error, EX_CHECK_FAILED, "no %s on this host has that process id",
+                    noun_of(settings));
+    return fail(error, EX_CHECK_FAILED,
+                "no %s of this configuration runs on this host: ask from its folder, or with its "
+                "--config%s or --pid",
+                noun_of(settings), settings->is_for_schedulers ? "" : ", --name");
+}
+
+static int check_neighbours(const struct invocation *call, struct neighbours *neighbours,
+                            struct error *error)
+{
+    static const char *const columns[] = {"pid", "name", "healthy", "problem", NULL};
+    const struct health_settings *settings = call->settings;
+    int64_t deadline_ms = monotonic_ms() + settings->timeout_ms;
+    struct table *table = table_new(columns, call->is_json);
+    size_t count = 0;
+    int status = 0;
+
+    for (size_t i = 0; i < neighbours->count; i++) {
+        struct neighbour *neighbour = &neighbours->items[i];
+        if (!is_meant(settings, neighbour, deadline_ms))
+            continue;
+
+        const char *problem = problem_of(neighbour, settings->is_liveness);
+        table_integer(table, neighbour->pid);
+        table_text(table, *neighbour->report.names ? span_of(neighbour->report.names) : NO_SPAN);
+        table_flag(table, !problem);
+        table_text(table, span_of(problem));
+        if (problem)
+            status = fail(error, EX_CHECK_FAILED, "%s %d: %s", noun_of(settings), neighbour->pid,
+                          problem);
+        count++;
+    }
+    table_finish(table, NULL);
+    return count > 0 ? status : refuse_absence(settings, error);
+}
+
+/* An idle worker takes some seconds to notice an outage. */
+static int check_redis(const struct invocation *call, struct error *error)
+{
+    const struct health_settings *settings = call->settings;
+    struct location_wish wish = {.is_for_locks = settings->is_for_schedulers};
+    struct location location;
+
+    if (location_resolve_wishing(call->line, &wish, &location, error) < 0)
+        return -1;
+    struct store *store = store_new(call->base, &location, larger(1, settings->timeout_ms), error);
+    location_free(&location);
+    if (!store)
+        return -1;
+
+    int status = redis_connect_and_wait(store->redis, error);
+    store_free(store);
+    if (status < 0)
+        error->status = EX_CHECK_FAILED;
+    return status;
+}
+
+static int run_health(const struct invocation *call, struct error *error)
+{
+    const struct health_settings *settings = call->settings;
+    enum status_socket_role role =
+        settings->is_for_schedulers ? STATUS_SOCKET_SCHEDULER : STATUS_SOCKET_WORKER;
+    struct neighbours neighbours;
+
+    if (settings->is_for_schedulers && settings->name)
+        return fail(error, EX_USAGE, "a scheduler has no --name: give its --config or --pid");
+    if ((!settings->is_liveness && check_redis(call, error) < 0) ||
+        neighbours_find(call->line, role, &neighbours, error) < 0)
+        return -1;
+
+    int status = check_neighbours(call, &neighbours, error);
+    neighbours_free(&neighbours);
+    return status;
+}
+
+const struct verb verb_health = {
+    .name = "health",
+    .summary = "Exit 1 unless this host's workers can work",
+    .details = "It asks the workers of this configuration, of which there must be one. One that "
+               "is paused, stopping or long busy is healthy.",
+    .shared_flags = TAKES_JSON,
+    .options = OPTIONS(&health_options),
+    .settings = &(struct health_settings){.timeout_ms = 3000},
+    .connects_itself = true,
+    .run = run_health,
+};

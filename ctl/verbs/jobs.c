@@ -1,0 +1,184 @@
+/* jobs and cancel: the jobs that are waiting or running. */
+#include "base/text.h"
+#include "core/store/flow/batches.h"
+#include "core/store/queue/cancel.h"
+#include "ctl/verbs/id_search.h"
+#include "ctl/verbs/listing.h"
+
+enum {
+    DATA_PREVIEW_BYTES = 60
+};
+
+static const enum queue_key places[] = {KEY_RESERVED, KEY_READY, KEY_DELAYED};
+
+struct jobs_settings {
+    struct listing_settings listing;
+    unsigned places; /* a bit for each queue_key; 0 for all */
+};
+
+static int read_states(const char *text, void *field, struct error *error)
+{
+    struct span name;
+
+    for (struct span rest = span_of(text); span_split(&rest, ',', &name);) {
+        size_t i = 0;
+        while (!span_equals(name, span_of(jobs_place_name(places[i]))))
+            if (++i == COUNT_OF(places))
+                return fail(error, EX_USAGE, "\"%.*s\" is none of reserved, ready and delayed",
+                            SPAN_ARGS(name));
+        *(unsigned *)field |= 1U << places[i];
+    }
+    return 0;
+}
+
+static const struct option_table state_options = {
+    "In which state:",
+    (const struct option_spec[]){
+        {"state", "STATE,...", read_states, offsetof(struct jobs_settings, places),
+         "Any of reserved, ready and delayed (default: all)", 0},
+        {0},
+    },
+};
+
+struct job_listing {
+    struct listing listing;
+    const struct invocation *call;
+};
+
+static bool add_job_row(void *owner, const struct listed_job *job)
+{
+    struct job_listing *state = owner;
+    struct table *table = state->listing.table;
+
+    if (!listing_shows_next(&state->listing))
+        return !state->listing.has_more;
+    table_text(table, job->id);
+    table_text(table, span_of(job->queue->name));
+    table_text(table, job->name);
+    table_text(table, span_of(jobs_place_name(job->place)));
+    table_integer(table, job->payload.attempt_count);
+    table_duration(table, job->age_ms);
+    table_time(table, job->place == KEY_DELAYED ? job->until_ms : -1);
+    table_text(table, job->worker);
+    table_text(table, state->call->is_json ? job->payload.text
+                                           : utf8_head(job->payload.data, DATA_PREVIEW_BYTES));
+    return true;
+}
+
+static int64_t count_in(const struct queue_counts *counts, enum queue_key place)
+{
+    return place == KEY_READY     ? counts->ready
+           : place == KEY_DELAYED ? counts->delayed
+                                  : counts->reserved;
+}
+
+static int list_queue(void *owner, const struct store_queue *queue,
+                      const struct queue_counts *counts, struct error *error)
+{
+    struct job_listing *state = owner;
+    const struct jobs_settings *settings = state->call->settings;
+    bool is_reversed = settings->listing.is_reversed;
+
+    for (size_t i = 0; i < COUNT_OF(places) && !state->listing.has_more; i++) {
+        struct jobs_walk walk = {
+            .place = places[is_reversed ? COUNT_OF(places) - 1 - i : i],
+            .filter = settings->listing.filter,
+            .is_last_first = is_reversed,
+            .visit = add_job_row,
+            .owner = state,
+        };
+        bool is_wanted = settings->places == 0 || settings->places & 1U << walk.place;
+        if (is_wanted && count_in(counts, walk.place) > 0 && jobs_walk(queue, &walk, error) < 0)
+            return -1;
+    }
+    return state->listing.has_more ? SURVEY_ENOUGH : 0;
+}
+
+static int run_jobs(const struct invocation *call, struct error *error)
+{
+    const char *const columns[] = {"id",     "queue",    "job",
+                                   "state",  "attempts", "age",
+                                   "due_at", "worker",   call->is_json ? "payload" : "data",
+                                   NULL};
+    struct job_listing state = {listing_begin(call, columns), call};
+    char **names = chosen_queues(call, NULL, error);
+    int status = names ? queues_count(call->store, names, list_queue, &state, error) : -1;
+
+    texts_free(names);
+    return listing_finish(call, &state.listing, "No job is waiting or running.", status);
+}
+
+const struct verb verb_jobs = {
+    .name = "jobs",
+    .summary = "List the running and waiting jobs",
+    .details = "Queue by queue, in the order in which they run.",
+    .shared_flags = TAKES_QUEUE | TAKES_JSON,
+    .options = OPTIONS(&filter_options, &state_options, &page_options),
+    .settings = &(struct jobs_settings){LISTING_DEFAULTS, 0},
+    .run = run_jobs,
+};
+
+static int cancel_unfinished(struct id_search *search, const struct store_queue *queue,
+                             struct sought_id *ids, size_t count, struct error *error)
+{
+    struct cancellation jobs[LOOKUP_MAX_IDS];
+    struct sought_id *sought[LOOKUP_MAX_IDS]; /* for each of those */
+    size_t job_count = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        if (!ids[i].is_found && ids[i].kinds & ID_UNFINISHED) {
+            sought[job_count] = &ids[i];
+            jobs[job_count++] = (struct cancellation){.id = span_of(ids[i].id)};
+        }
+    }
+
+    int status = cancel_jobs(queue, jobs, job_count, error);
+    for (size_t i = 0; i < job_count; i++) {
+        sought[i]->is_found = jobs[i].result != CANCELLED_NOTHING;
+        search->acted_count += sought[i]->is_found;
+        if (jobs[i].result == CANCELLED_ELSEWHERE)
+            verb_warn("%s will not be tried again, but another kind of worker has it, and that "
+                      "cannot be told to stop",
+                      sought[i]->id);
+    }
+    return status;
+}
+
+static int cancel_in_queue(void *owner, const struct store_queue *queue, struct sought_id *ids,
+                           size_t count, struct error *error)
+{
+    struct id_search *search = owner;
+
+    for (size_t i = 0; i < count; i++) {
+        int found = ids[i].kinds & ID_BATCH
+                        ? batch_cancel(queue, ids[i].id, &search->acted_count, error)
+                        : 0;
+        if (found < 0)
+            return -1;
+        ids[i].is_found |= found > 0;
+    }
+    return cancel_unfinished(search, queue, ids, count, error);
+}
+
+static int run_cancel(const struct invocation *call, struct error *error)
+{
+    if (confirm(call, error, "Delete %s, and kill what is running",
+                call->operand_count == 1 ? "this job or batch" : "these jobs or batches") < 0)
+        return -1;
+
+    struct id_search search = id_search_begin(call, ID_BATCH | ID_UNFINISHED);
+    int status = id_search_run(&search, cancel_in_queue, error);
+    return id_search_finish(&search, "cancelled", status, error);
+}
+
+const struct verb verb_cancel = {
+    .name = "cancel",
+    .operands = "ID...",
+    .least_operands = 1,
+    .max_operands = SIZE_MAX,
+    .summary = "Delete a waiting job or batch, or kill a running one",
+    .details = "A running job gets TERM, and KILL a second later. A resident handler that has "
+               "other jobs finishes those first.",
+    .shared_flags = TAKES_QUEUE | TAKES_JSON | TAKES_FORCE,
+    .run = run_cancel,
+};

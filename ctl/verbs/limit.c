@@ -1,0 +1,106 @@
+/* limit: how fast, and how many at once, all workers together may run a queue's jobs. */
+#include "base/units.h"
+#include "ctl/verb.h"
+
+enum {
+    MAX_ALLOWED = 1000000000,
+    LONGEST_PERIOD_DAYS = 366,
+};
+
+static bool is_none(const char *text)
+{
+    return strcmp(text, "none") == 0;
+}
+
+static int check_count(int64_t count, struct error *error)
+{
+    if (count == 0)
+        return fail(error, EX_USAGE, "say \"none\" for no limit, or use `queue-ctl pause`");
+    return count <= MAX_ALLOWED ? 0 : fail(error, EX_USAGE, "it can be %d at most", MAX_ALLOWED);
+}
+
+static int read_concurrency(const char *text, void *field, struct error *error)
+{
+    int64_t *count = field;
+
+    *count = 0;
+    if (is_none(text))
+        return 0;
+    return option_count(text, count, error) < 0 ? -1 : check_count(*count, error);
+}
+
+static int read_rate(const char *text, void *field, struct error *error)
+{
+    struct queue_limits *limits = field;
+    struct span period = span_of(text);
+    struct span count;
+
+    limits->rate = 0;
+    if (is_none(text))
+        return 0;
+    span_split(&period, '/', &count);
+    if (period.size == 0 || !span_to_count(span_trim(count), &limits->rate))
+        return fail(error, EX_USAGE, "\"%s\" is not N/DURATION, as in 100/1m or 5/s", text);
+
+    struct buffer duration = {0};
+    period = span_trim(period);
+    buffer_add(&duration, period.size > 0 && *period.data > '9' ? SPAN("1") : NO_SPAN);
+    buffer_add(&duration, period);
+    int status = duration_parse(buffer_span(&duration), &limits->period_ms, error);
+    buffer_free(&duration);
+    if (status < 0 || check_count(limits->rate, error) < 0)
+        return -1;
+    if (limits->period_ms < 1 || limits->period_ms > LONGEST_PERIOD_DAYS * INT64_C(86400000))
+        return fail(error, EX_USAGE, "the period must be from 1ms to %dd", LONGEST_PERIOD_DAYS);
+    return 0;
+}
+
+static const struct option_table limit_options = {
+    "Across all workers:",
+    (const struct option_spec[]){
+        {"rate", "N/DURATION", read_rate, 0,
+         "Start N jobs at most in any DURATION, as in 100/1m; or none", 0},
+        {"concurrency", "N", read_concurrency, offsetof(struct queue_limits, concurrency),
+         "Run N jobs at most at once; or none", 0},
+        {0},
+    },
+};
+
+static int add_row(void *table, const struct store_queue *queue, const struct queue_counts *counts,
+                   UNUSED struct error *error)
+{
+    table_text(table, span_of(queue->name));
+    add_limits(table, &counts->limits);
+    return 0;
+}
+
+static int run_limit(const struct invocation *call, struct error *error)
+{
+    static const char *const columns[] = {"queue", LIMIT_COLUMNS, NULL};
+    const struct queue_limits *limits = call->settings;
+    bool changes_any = limits->rate >= 0 || limits->concurrency >= 0;
+    char **names =
+        chosen_queues(call, changes_any ? location_default_queues(call->store->app) : NULL, error);
+
+    if (!names)
+        return -1;
+
+    struct table *table = table_new(columns, call->is_json);
+    int status = changes_any ? queues_set_limits(call->store, names, *limits, error) : 0;
+    if (status == 0)
+        status = queues_count(call->store, names, add_row, table, error);
+    texts_free(names);
+    table_finish(table, status == 0 ? "No queue has limits." : NULL);
+    return status;
+}
+
+const struct verb verb_limit = {
+    .name = "limit",
+    .summary = "Set or show a queue's rate and concurrency limits",
+    .details = "Without --queue it sets those of the queue \"default\", or shows all. A limit that "
+               "is not given stays as it is. Jobs wait for a limit in their order, and use no try.",
+    .shared_flags = TAKES_QUEUE | TAKES_JSON,
+    .options = OPTIONS(&limit_options),
+    .settings = &(struct queue_limits){.rate = -1, .concurrency = -1},
+    .run = run_limit,
+};

@@ -1,0 +1,66 @@
+#include "ctl/verbs/listing.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum {
+    DEFAULT_LIMIT = 100
+};
+
+#define FIELD(name) offsetof(struct listing_settings, name)
+
+const struct option_table page_options = {
+    "How many:",
+    (const struct option_spec[]){
+        {"limit", "N", option_count, FIELD(limit),
+         "Jobs to a page; 0 is all (default: 100, but all for --json with no --page)", 0},
+        {"page", "N", option_positive, FIELD(page), "Which page (default: 1)", 0},
+        {"reverse", NULL, option_switch, FIELD(is_reversed), "Start from the other end", 0},
+        {0},
+    },
+};
+
+struct listing listing_begin(const struct invocation *call, const char *const *columns)
+{
+    const struct listing_settings *settings = call->settings;
+    struct listing listing = {table_new(columns, call->is_json), settings->page,
+                              .to_show = settings->limit};
+
+    if (listing.to_show < 0)
+        listing.to_show =
+            call->is_json && !command_line_value(call->line, "page") ? 0 : DEFAULT_LIMIT;
+    if (listing.to_show == 0)
+        listing.to_show = INT64_MAX;
+    if (__builtin_mul_overflow(settings->page - 1, listing.to_show, &listing.to_skip))
+        listing.to_skip = INT64_MAX;
+    return listing;
+}
+
+bool listing_shows_next(struct listing *listing)
+{
+    if (listing->to_skip > 0) {
+        listing->to_skip--;
+        return false;
+    }
+    listing->has_more = listing->to_show == 0 || ferror(stdout); /* as when `head` has left */
+    listing->to_show -= !listing->has_more;
+    return !listing->has_more;
+}
+
+int listing_finish(const struct invocation *call, struct listing *listing, const char *if_empty,
+                   int status)
+{
+    const struct listing_settings *settings = call->settings;
+
+    if (listing->page > 1)
+        if_empty = "There is no such page.";
+    else if (filter_is_set(&settings->filter))
+        if_empty = "No job matches.";
+    table_finish(listing->table, status == 0 ? if_empty : NULL);
+    if (listing->has_more && !call->is_json && !ferror(stdout)) {
+        fflush(stdout);
+        fprintf(stderr, "There are more: add --page=%" PRId64 ", or --limit=0 for all.\n",
+                listing->page + 1);
+    }
+    return status;
+}

@@ -1,0 +1,87 @@
+/* clear, pause and resume. */
+#include "core/store/fleet/fleet.h"
+#include "core/store/queue/job_keys.h"
+#include "ctl/verb.h"
+
+static int clear_queue(void *deleted, const struct store_queue *queue,
+                       const struct queue_counts *counts, struct error *error)
+{
+    return queue_clear(queue, queue_counts_unfinished(counts), deleted, error);
+}
+
+static int run_clear(const struct invocation *call, struct error *error)
+{
+    const char *list = call->queues ? call->queues : location_default_queues(call->store->app);
+    int64_t deleted = 0;
+
+    if (confirm(call, error, "Delete the ready, delayed and running jobs of %s", list) < 0)
+        return -1;
+
+    char **names = chosen_queues(call, list, error);
+    /* First, while no history can be that of a job which comes after the clearing. */
+    remains_delete_histories(call->store, names);
+    int status = queues_count(call->store, names, clear_queue, &deleted, error);
+    texts_free(names);
+    if (status == 0 || deleted > 0)
+        print_count(call, deleted, "deleted");
+
+    /* Also after a failure, as running jobs may be among the deleted. */
+    if (deleted > 0 && fleet_give_order(call->store, FLEET_RECHECK, &(int64_t){0}, error) < 0)
+        return -1;
+    return status;
+}
+
+static int add_row(void *table, const struct store_queue *queue, const struct queue_counts *counts,
+                   UNUSED struct error *error)
+{
+    add_counts(table, queue->name, counts);
+    return 0;
+}
+
+static int pause_or_resume(const struct invocation *call, bool is_paused, struct error *error)
+{
+    static const char *const columns[] = {COUNT_COLUMNS, NULL};
+    struct table *table = table_new(columns, call->is_json);
+    char **names = chosen_queues(call, location_default_queues(call->store->app), error);
+    int status = queues_set_paused(call->store, names, is_paused, error);
+
+    if (status == 0)
+        status = queues_count(call->store, names, add_row, table, error);
+    table_finish(table, NULL);
+    texts_free(names);
+    return status;
+}
+
+static int run_pause(const struct invocation *call, struct error *error)
+{
+    return pause_or_resume(call, true, error);
+}
+
+static int run_resume(const struct invocation *call, struct error *error)
+{
+    return pause_or_resume(call, false, error);
+}
+
+const struct verb verb_clear = {
+    .name = "clear",
+    .summary = "Delete a queue's ready, delayed and running jobs",
+    .details = "Without --queue it acts on the queue \"default\".",
+    .shared_flags = TAKES_QUEUE | TAKES_JSON | TAKES_FORCE,
+    .run = run_clear,
+};
+
+const struct verb verb_pause = {
+    .name = "pause",
+    .summary = "Have workers take no jobs from a queue",
+    .details = "Without --queue it acts on the queue \"default\".",
+    .shared_flags = TAKES_QUEUE | TAKES_JSON,
+    .run = run_pause,
+};
+
+const struct verb verb_resume = {
+    .name = "resume",
+    .summary = "Let workers take jobs from a paused queue",
+    .details = "Without --queue it acts on the queue \"default\".",
+    .shared_flags = TAKES_QUEUE | TAKES_JSON,
+    .run = run_resume,
+};

@@ -1,0 +1,30 @@
+/* One command of a task, running: its environment, and where its output goes. */
+#pragma once
+
+#include "schedule/run/lock.h"
+#include "schedule/sources/timetable.h"
+
+/* What a hook is told of the task's own command. */
+struct command_result {
+    int status;
+    const char *reason; /* NULL until it has ended */
+    struct buffer tail; /* of its output */
+};
+
+/* The command is freed when this returns. */
+typedef void command_callback(void *owner, const struct process_end *end);
+
+struct command_spec {
+    const struct task *task;
+    enum task_command which;
+    int64_t instant;
+    struct command_result *result; /* COMMAND_RUN fills the tail; it must outlive the command */
+    bool is_by_hand;
+    struct lock *lock; /* that it must not run without; or NULL */
+};
+
+/* Returns NULL if it cannot even be tried. */
+struct command *command_start(struct guards *guards, const struct command_spec *spec,
+                              command_callback *callback, void *owner, struct error *error);
+
+void command_stop(struct command *command);

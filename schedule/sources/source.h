@@ -1,0 +1,35 @@
+/* Where timetables come from. A kind is a `struct source`, chosen in source_open. */
+#pragma once
+
+#include "core/config/location.h"
+#include "core/process/guards.h"
+#include "schedule/sources/timetable.h"
+
+/* Gets a timetable to release, or else an error. */
+typedef void source_callback(void *owner, struct timetable *timetable, const struct error *error);
+
+struct source {
+    const char *name; /* for people */
+
+    /* Calls back once, inside this call or later. It is not called again until then. */
+    void (*load)(struct source *source, source_callback *callback, void *owner);
+
+    /* Frees the source, and drops a load that is under way without calling back. */
+    void (*free)(struct source *source);
+
+    /* How often `work` loads it unasked; 0 for on HUP only. */
+    int64_t refresh_ms;
+};
+
+extern const struct option_table source_options;
+
+/*
+ * Chooses by the flags and by `config`, which it takes over and which may be NULL. With nothing to
+ * take tasks from, it succeeds and `*source` is NULL.
+ */
+int source_open(const struct command_line *line, struct document *config, struct source **source,
+                struct error *error);
+
+/* Runs the loop until it has a timetable. NULL on failure. */
+struct timetable *source_load_and_wait(struct source *source, struct event_base *base,
+                                       struct error *error);

@@ -1,0 +1,95 @@
+/* Tasks, wherever they came from. A source does not touch a timetable that it has handed over. */
+#pragma once
+
+#include "core/client/job_options.h"
+#include "core/config/document.h"
+#include "schedule/time/timing.h"
+
+/* In the order in which they run. All but the task's own command may be missing. */
+enum task_command {
+    COMMAND_WHEN,
+    COMMAND_SKIP,
+    COMMAND_BEFORE,
+    COMMAND_RUN,
+    COMMAND_ON_SUCCESS,
+    COMMAND_ON_FAILURE,
+    COMMAND_AFTER,
+    COMMAND_ON_OVERLAP, /* only a bridge has it: it tells the application of the skip */
+    TASK_COMMAND_COUNT,
+};
+
+/* The exit status of a bridge whose application does not want the event to run now. */
+enum {
+    TASK_DECLINED = 77
+};
+
+/* Their keys in queue.yaml. */
+extern const char *const task_command_names[TASK_COMMAND_COUNT];
+
+struct task_job {
+    const char *name;
+    struct job_options options;
+    struct span data;
+    const char *claimant; /* the same for every scheduler that pushes to this queue */
+};
+
+/* What it points to is kept by its timetable's document. */
+struct task {
+    const char *name;   /* the same on every host, as claims and locks go by it; without "@@" */
+    const char *action; /* for people */
+    struct timing timing;
+    int64_t catch_up_ms;
+
+    char *const *commands[TASK_COMMAND_COUNT];
+    const struct task_job *job; /* in place of COMMAND_RUN */
+
+    bool is_on_one_server;
+    bool is_without_overlapping;
+    bool is_per_host; /* each host has its own lock, last outcome and misses */
+    bool is_background;
+    bool is_bridge; /* its commands are the PHP bridge: each gets `input`, and may decline */
+    bool runs_in_maintenance;
+    bool runs_when_paused;
+    bool is_for_other_environment; /* so it is never due */
+
+    const char *lock_scope; /* another task's, whose lock it shares; or NULL */
+    const char *folder;
+    const char *user;
+    struct span variables; /* NAME=VALUE, each followed by a NUL */
+    struct span input;
+    bool has_cron_ways; /* no variables but those, and daemons are left alone */
+    int64_t timeout_ms; /* 0 for none, like the next two */
+    int64_t hook_timeout_ms;
+    int64_t memory_bytes;
+    const char *output; /* a file; NULL for the log */
+    bool appends_output;
+
+    const char *scope;  /* see core/store/schedule/schedule_view.h; set by timetable_add */
+    bool was_held_back; /* by a pause or maintenance, when a run last asked */
+};
+
+extern const struct task task_defaults;
+
+struct timetable {
+    struct document *document; /* keeps the tasks' memory: see document_keep */
+    struct zone *zones;        /* for zone_find */
+    struct task *tasks;
+    size_t count;
+    size_t capacity;
+    size_t references;
+};
+
+/* Takes over the document. Release with timetable_release. */
+struct timetable *timetable_new(struct document *document);
+struct timetable *timetable_retain(struct timetable *timetable);
+void timetable_release(struct timetable *timetable);
+
+/* Copies the struct. No two tasks may have one name. */
+void timetable_add(struct timetable *timetable, const struct task *task);
+
+/* NULL if there is none. */
+struct task *timetable_find(const struct timetable *timetable, const char *name);
+
+/* Sets the task's timing to a cron expression, which the timetable copies. NULL on failure. */
+struct cron *timetable_set_cron(struct timetable *timetable, struct task *task, struct span text,
+                                struct error *error);

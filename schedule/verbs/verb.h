@@ -1,0 +1,43 @@
+/* What every verb of queue-schedule is given. main.c has the table of them. */
+#pragma once
+
+#include "core/daemon/log.h"
+#include "schedule/run/context.h"
+#include "schedule/sources/source.h"
+
+struct verb_settings {
+    int64_t grace_ms; /* -1 for no limit */
+    int64_t wait_ms;
+    int64_t count; /* 0 if not given */
+    const char *zone;
+    const char *from;
+    struct log_settings log;
+};
+
+struct invocation {
+    const struct command_line *line;
+    struct verb_settings settings;
+    const char *operand;  /* NULL if there is none */
+    char *const *command; /* after `--` */
+    int64_t start;        /* Unix seconds */
+    struct site site;     /* not yet connected */
+    struct source *source;
+    struct timetable *timetable; /* NULL, like the source, if there is none or it is not needed */
+};
+
+typedef int verb_body(struct invocation *call, struct error *error);
+
+/* In scheduler.c. */
+verb_body verb_work, verb_run;
+
+/* In by_hand.c. */
+verb_body verb_test, verb_lock;
+
+/* In inspection.c. */
+verb_body verb_list, verb_history, verb_next;
+
+/* In steering.c. */
+verb_body verb_pause, verb_resume, verb_interrupt, verb_unlock;
+
+/* The task that the operand names; NULL, with the error, if the timetable has none. */
+struct task *invocation_task(const struct invocation *call, struct error *error);

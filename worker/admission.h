@@ -1,7 +1,0 @@
-/* Why a reserved job must go to the failed store without starting. */
-#pragma once
-
-#include "worker/job.h"
-
-/* NULL if it may start. Release with free. */
-char *admission_refuse(const struct job *job, const struct policy *policy);

@@ -1,0 +1,280 @@
+#include "worker/config/pool_config.h"
+
+#include "worker/laravel/laravel_pool.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+struct selection {
+    const char *pools;
+    const char *queues;
+};
+
+const struct option_table lineup_options = {
+    "With pools in queue.yaml (--queue selects too, and other flags override the file):",
+    (const struct option_spec[]){
+        {"pool", "NAME,...", option_text, offsetof(struct selection, pools),
+         "Run these pools only (default: all)", 0},
+        {0},
+    },
+};
+
+static bool names_a_handler(const struct command_line *line)
+{
+    return line->command || command_line_value(line, "jobs") || command_line_value(line, "laravel");
+}
+
+static struct pool_spec *add_spec(struct lineup *lineup, const char *key,
+                                  const struct pool_settings *settings)
+{
+    lineup->specs = reallocate(lineup->specs, lineup->count + 1, sizeof *lineup->specs);
+    lineup->specs[lineup->count] = (struct pool_spec){lineup, key, *settings, .digest = ""};
+    return &lineup->specs[lineup->count++];
+}
+
+static int complete(struct pool_spec *spec, const struct command_line *line, struct error *error)
+{
+    struct pool_settings *settings = &spec->settings;
+    const struct location_wish wish = {.laravel = &settings->laravel,
+                                       .folder = pool_settings_folder(settings)};
+
+    if (line->word_count > 0)
+        settings->laravel.connection = line->words[0];
+    if (location_resolve_for(line, spec->lineup->config, &wish, &spec->location, error) < 0 ||
+        laravel_pool_complete(settings, spec->location.app, error) < 0)
+        return -1;
+    return pool_settings_complete(settings, error);
+}
+
+static int add_pool_of_flags(struct lineup *lineup, const struct command_line *line,
+                             struct error *error)
+{
+    struct pool_spec *spec = add_spec(lineup, "", &pool_defaults);
+
+    spec->settings.handler = line->command;
+    if (command_line_apply(line, &pool_options, &spec->settings, error) < 0)
+        return -1;
+    return complete(spec, line, error);
+}
+
+static int check_keys(const struct node *pool, struct error *error)
+{
+    if (!*pool->key || strpbrk(pool->key, ",*") ||
+        span_trim(span_of(pool->key)).size < strlen(pool->key))
+        return config_fail(pool, error, "a pool's name cannot be empty, or hold a comma or a star");
+    for (const struct option_spec *spec = location_options.specs; spec->name; spec++) {
+        const struct node *member = node_member(pool, spec->name);
+        if (member && !option_find(&laravel_options, spec->name))
+            return config_fail(member, error,
+                               "pools share this setting: move it to the top of the file");
+    }
+    return 0;
+}
+
+static int read_pool(const struct node *pool, struct pool_settings *settings,
+                     struct log_settings *log, struct error *error)
+{
+    static const char *const own_keys[] = {"handler", NULL};
+    const struct config_target targets[] = {{&pool_options, settings},
+                                            {&laravel_options, &settings->laravel},
+                                            {&log_options, log},
+                                            {0}};
+    const struct node *handler = node_member(pool, "handler");
+
+    *settings = pool_defaults;
+    settings->name = pool->key;
+    settings->file = pool->document;
+    if (check_keys(pool, error) < 0 || config_apply(pool, targets, own_keys, error) < 0)
+        return -1;
+    return handler && !(settings->handler = config_command(handler, error)) ? -1 : 0;
+}
+
+/* Keeps those of the pool's queues that are wanted, in the order wanted. False if there is none. */
+static bool narrow(struct pool_settings *settings, const char *wanted, struct document *config)
+{
+    struct buffer weights = {0};
+    struct buffer kept = {0};
+    struct span name;
+
+    for (struct span rest = span_of(wanted); span_split(&rest, ',', &name);) {
+        int64_t position = list_position(span_of(settings->queues), span_trim(name));
+        if (position < 0)
+            continue;
+        buffer_printf(&kept, "%s%.*s", kept.size > 0 ? "," : "", SPAN_ARGS(span_trim(name)));
+        if (position < (int64_t)settings->weights.count)
+            buffer_printf(&weights, "%s%" PRId64, weights.size > 0 ? "," : "",
+                          number_list_at(&settings->weights, (size_t)position));
+    }
+    if (kept.size == 0)
+        return false;
+    buffer_text(&kept);
+    settings->queues = document_keep(config, kept.data);
+    settings->weights = (struct number_list){0};
+    if (weights.size > 0)
+        option_positives(document_keep(config, weights.data), &settings->weights,
+                         &(struct error){0});
+    return true;
+}
+
+static int override(struct pool_settings *settings, const struct command_line *line,
+                    struct error *error)
+{
+    const char *queues = settings->queues;
+
+    /* The paths of a handler that is named here start from here. */
+    if (names_a_handler(line)) {
+        settings->handler = line->command;
+        settings->is_resident &= line->command != NULL;
+        settings->job_folder = NULL;
+        settings->file = NULL;
+    }
+    if (command_line_apply(line, &pool_options, settings, error) < 0)
+        return -1;
+    settings->queues = queues;
+    settings->handler_jobs = settings->max_jobs;
+    settings->handler_time_ms = settings->max_time_ms;
+    settings->max_jobs = settings->max_time_ms = 0;
+    return 0;
+}
+
+/* A process has one log, which any of its pools may describe. */
+static int merge_log(struct log_settings *log, const struct log_settings *own,
+                     const struct node *pool, struct error *error)
+{
+    if (own->path && log->path && strcmp(own->path, log->path) != 0)
+        return config_fail(node_member(pool, "log"), error,
+                           "pools in one process share a log: name the same file, or run each "
+                           "with its own `queue-work --pool`");
+    log->path = own->path ? own->path : log->path;
+    log->is_json |= own->is_json;
+    log->is_quiet |= own->is_quiet;
+    return 0;
+}
+
+static const char *digest_of(const struct pool_spec *spec, const struct node *pool)
+{
+    struct buffer digest = {0};
+
+    node_add_json(&digest, pool);
+    buffer_printf(&digest, "\n%s\n%s\n%s\n%p", pool->document->folder, spec->location.url,
+                  spec->location.prefix, (void *)spec->location.app);
+    return document_keep(pool->document, digest.data);
+}
+
+static int add_if_selected(struct lineup *lineup, const struct node *pool,
+                           const struct command_line *line, const struct selection *selection,
+                           struct error *error)
+{
+    struct pool_settings settings;
+    struct log_settings log = {0};
+
+    if (read_pool(pool, &settings, &log, error) < 0)
+        return -1;
+    if ((selection->pools && list_position(span_of(selection->pools), span_of(pool->key)) < 0) ||
+        (selection->queues && !narrow(&settings, selection->queues, lineup->config)))
+        return 0;
+    if (override(&settings, line, error) < 0 || merge_log(&lineup->log, &log, pool, error) < 0)
+        return -1;
+
+    struct pool_spec *spec = add_spec(lineup, pool->key, &settings);
+    if (complete(spec, line, error) < 0) {
+        config_blame(pool, error);
+        return -1;
+    }
+    spec->digest = digest_of(spec, pool);
+    return 0;
+}
+
+static int refuse_selection(const struct node *pools, const char *kind, struct span name,
+                            struct error *error)
+{
+    struct buffer names = {0};
+
+    for (size_t i = 0; i < pools->count; i++)
+        buffer_printf(&names, "%s%s", i > 0 ? ", " : "", pools->children[i].key);
+    error_set(error, EX_CONFIG, "--%s=%.*s selects none of the pools of %s, which are: %s", kind,
+              SPAN_ARGS(name), pools->document->path, buffer_text(&names));
+    buffer_free(&names);
+    return -1;
+}
+
+/* Each name of --pool, or else of --queue, must have found a pool. */
+static int check_selection(const struct lineup *lineup, const struct node *pools, const char *names,
+                           bool are_pools, struct error *error)
+{
+    struct span name;
+
+    for (struct span rest = span_of(names); names && span_split(&rest, ',', &name);) {
+        const struct pool_spec *spec = lineup->specs, *end = spec + lineup->count;
+        while (spec < end && list_position(span_of(are_pools ? spec->key : spec->settings.queues),
+                                           span_trim(name)) < 0)
+            spec++;
+        if (spec == end)
+            return refuse_selection(pools, are_pools ? "pool" : "queue", name, error);
+    }
+    return 0;
+}
+
+static int add_pools(struct lineup *lineup, const struct command_line *line,
+                     const struct selection *selection, struct error *error)
+{
+    const struct node *pools = config_section(lineup->config, "pools");
+
+    if (pools && config_expect_mapping(pools, error) < 0)
+        return -1;
+    if (selection->pools && (!pools || pools->count == 0))
+        return fail(error, EX_CONFIG, "--pool selects among the pools of %s, and there are none",
+                    lineup->config ? lineup->config->path : DEFAULT_CONFIG);
+
+    /* A handler on the command line replaces only those of pools that were asked for. */
+    bool may_stand_alone = names_a_handler(line) && !selection->pools;
+    bool asks_for_pools = selection->queues || command_line_value(line, "config");
+    if (!pools || pools->count == 0 || (may_stand_alone && !asks_for_pools))
+        return add_pool_of_flags(lineup, line, error);
+
+    for (size_t i = 0; i < pools->count; i++)
+        if (add_if_selected(lineup, &pools->children[i], line, selection, error) < 0)
+            return -1;
+    if (lineup->count == 0 && may_stand_alone)
+        return add_pool_of_flags(lineup, line, error);
+
+    lineup->is_from_file = true;
+    if (check_selection(lineup, pools, selection->queues, false, error) < 0)
+        return -1;
+    return check_selection(lineup, pools, selection->pools, true, error);
+}
+
+struct lineup *lineup_read(const struct command_line *line, struct error *error)
+{
+    struct lineup *lineup = allocate(1, sizeof *lineup);
+    struct selection selection = {.queues = command_line_value(line, "queue")};
+    struct pool_settings flags = pool_defaults;
+
+    lineup->users = 1;
+    if (command_line_apply(line, &pool_options, &flags, error) < 0 ||
+        command_line_apply(line, &lineup_options, &selection, error) < 0 ||
+        config_open(line, &lineup->config, error) < 0 ||
+        add_pools(lineup, line, &selection, error) < 0 ||
+        command_line_apply(line, &log_options, &lineup->log, error) < 0) {
+        lineup_release(lineup);
+        return NULL;
+    }
+
+    /* Where the file has no pools, a named application is all that there is to run. */
+    bool is_whole_app =
+        command_line_value(line, "laravel") && !config_section(lineup->config, "pools");
+    lineup->is_selection =
+        selection.pools || selection.queues || (names_a_handler(line) && !is_whole_app);
+    return lineup;
+}
+
+void lineup_release(struct lineup *lineup)
+{
+    if (!lineup || --lineup->users > 0)
+        return;
+    for (size_t i = 0; i < lineup->count; i++)
+        location_free(&lineup->specs[i].location);
+    free(lineup->specs);
+    document_free(lineup->config);
+    free(lineup);
+}

@@ -1,0 +1,33 @@
+/* The pools that this process is to run: those of queue.yaml that the flags select, or the flags'.
+ */
+#pragma once
+
+#include "core/config/location.h"
+#include "core/daemon/log.h"
+#include "worker/config/settings.h"
+
+struct pool_spec {
+    struct lineup *lineup;
+    const char *key; /* its name in the file; "" for a pool made of flags alone */
+    struct pool_settings settings;
+    struct location location;
+    const char *digest; /* equal for two readings of a pool that has not changed */
+};
+
+struct lineup {
+    struct document *config; /* or NULL */
+    struct pool_spec *specs;
+    size_t count;
+    struct log_settings log;
+    bool is_from_file;
+    bool is_selection; /* the flags chose something other than all that there is to run */
+    size_t users;
+};
+
+extern const struct option_table lineup_options;
+
+/* Returns NULL on failure. The caller is its first user. */
+struct lineup *lineup_read(const struct command_line *line, struct error *error);
+
+/* Frees it once it has no user left. */
+void lineup_release(struct lineup *lineup);

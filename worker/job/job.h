@@ -1,0 +1,93 @@
+/* A job that this worker has reserved. */
+#pragma once
+
+#include "core/loop/loop.h"
+#include "core/store/queue/stats.h"
+#include "proto/flow.h"
+#include "proto/lease.h"
+#include "worker/job/policy.h"
+
+#include <sys/queue.h>
+
+enum job_state {
+    JOB_RUNNING,
+    JOB_TAKEN_AWAY, /* someone else has it; our copy is being stopped */
+    JOB_JUDGED,     /* its verdict waits to be sent */
+    JOB_SETTLING,
+    JOB_SETTLED, /* but it runs on: see custody_settle_early */
+};
+
+/* A failover can make a verdict need delivering again, but it is counted and logged only once. */
+enum delivery {
+    DELIVERY_FIRST,
+    DELIVERY_COUNTED,
+    DELIVERY_REPORTED,
+};
+
+struct job {
+    const char *queue;
+    struct buffer reserved;  /* exactly as Redis has it */
+    struct buffer rewritten; /* the original if unreadable; else how it should be reserved */
+    char *reference;     /* if not NULL, `reserved` is only an outline: see lua/lib/outline.lua */
+    const char *problem; /* why it is unreadable, or NULL */
+    struct payload payload;
+    struct lease lease;
+    struct span id;
+    struct span name;
+    struct buffer own_text; /* an id that we made, and a name that had escapes */
+    int64_t attempt;
+
+    struct buffer attempts; /* failed ones that Redis has no record of yet */
+    char *lost_worker;      /* HOST:PID, if the last attempt was lost with it */
+    int64_t started_ms;     /* monotonic; 0 if it never started */
+    int64_t duration_ms;
+    int64_t timeout_ms;
+    int64_t allowed_until_ms; /* monotonic: it is suspended from then on; or NEVER */
+    int64_t progress_logged_ms;
+    double progress_percent;
+    char *progress_note; /* NULL until it reports progress */
+    enum ending ending;
+    char *cause;
+    struct buffer result; /* for its flow: what it gave, or why it failed and its last output */
+    struct verdict verdict;
+
+    /* For its custody. */
+    struct custody *custody;
+    enum job_state state;
+    enum delivery delivery;
+    bool is_repeat;      /* a call with its verdict has failed... */
+    bool may_be_applied; /* ...perhaps after Redis had run it */
+    bool outlives_verdict;
+    int64_t renewed_ms;   /* monotonic, like the next: when its lease was last asked for... */
+    int64_t confirmed_ms; /* ...and when it was last asked for and granted */
+    bool is_unique;
+    const struct job *last_attempt; /* at the same job; valid only while a restore is composed */
+    TAILQ_ENTRY(job) held;
+    TAILQ_ENTRY(job) batched;
+
+    /* For its runner. */
+    struct runner *runner;
+    void *run;
+};
+
+TAILQ_HEAD(job_list, job);
+
+/* Takes over `reserved`. Returns NULL if that has no lease of this holder. */
+struct job *job_new(struct buffer reserved, const char *queue, struct span holder);
+void job_free(struct job *job);
+
+/* Whether the attempt has yet to be counted in Redis, with SETTLE_AMEND, before it may start. */
+bool job_needs_amending(const struct job *job);
+void job_note_amended(struct job *job);
+
+/* False if the lease that was found is only quoted in the data of another holder's job. */
+bool job_has_newest_lease(const struct job *job);
+
+/* Adds the payload as it should wait in Redis, with this attempt counted or not. */
+void job_add_payload(const struct job *job, struct buffer *out, bool uses_try);
+
+/* Judges the attempt, and keeps what its record and log line need. */
+void job_conclude(struct job *job, const struct policy *policy, const struct outcome *outcome);
+
+/* What became of a job whose verdict was applied. */
+enum stats_outcome job_fate(const struct job *job, enum settle_result result);

@@ -1,0 +1,52 @@
+/*
+ * The PHP bridge is a resident handler with one slot. It applies Laravel's rules itself, so it has
+ * these lines besides those of proto/answer.h:
+ *
+ *     wait                       give me nothing until my next `ready`
+ *     skip QUEUE,...             nor anything from these queues, until my next `skip`
+ *     return TAG                 I may not start it after all
+ *     again TAG SECONDS [WHY]    it is to come back, whatever tries it has left
+ *     backoff TAG SECONDS WHY    the same, where the seconds are its backoff and not its own wish
+ *     logged TAG WHY             it has failed, and the application has the record
+ *     will ANSWER                what stands if I end without an answer; a final one, at once
+ *     confirm TAG                send me an empty line when Redis has my final will
+ *     interrupt TAG              send me TERM if the worker is told to stop during this job
+ *
+ * A job's line has a member `failure` if the job has failed already, and only PHP must yet know.
+ * It has `suspendable` if the job may be suspended. Then it is the worker that sends SIGALRM at the
+ * job's timeout, as PHP's own alarm would count that time.
+ */
+#pragma once
+
+#include "worker/job/policy.h"
+
+/* Starts the reason of a failure whose hooks have had their turn; laravel/Job.php has it too. */
+#define BRIDGE_NOT_LOGGED "not logged yet: "
+
+/* In place of a reason, before a lease: the answer is `done` if a record with it was removed. */
+#define BRIDGE_DONE_LATE "done late under the lease "
+
+enum bridge_verb {
+    BRIDGE_WAIT,
+    BRIDGE_SKIP,
+    BRIDGE_ANSWER,
+    BRIDGE_WILL,
+    BRIDGE_CONFIRM,
+    BRIDGE_INTERRUPT,
+};
+
+struct bridge_line {
+    enum bridge_verb verb;
+    struct span queues;
+    int64_t tag;
+    struct outcome outcome;
+};
+
+/* False if the line is none of the above. The spans are the line's. */
+bool bridge_line_parse(struct span line, struct bridge_line *parsed);
+
+/* `done` and `logged`. A job that is to come back is held to its end, or two copies would run. */
+static inline bool bridge_outcome_is_final(const struct outcome *outcome)
+{
+    return outcome->ending == ENDING_DONE || (outcome->ending == ENDING_FAIL && outcome->is_judged);
+}

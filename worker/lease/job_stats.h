@@ -1,0 +1,19 @@
+/*
+ * Counts what becomes of one queue's jobs, and records that once a second while anything happens.
+ * It is only statistics: counts that Redis does not take are dropped, never sent twice. The same
+ * timer has Redis free those jobs' results on time, or else a later flow frees them.
+ */
+#pragma once
+
+#include "worker/job/job.h"
+
+struct tally;
+
+struct tally *tally_new(struct event_base *base, const struct store_queue *queue);
+void tally_free(struct tally *tally);
+
+void tally_add(struct tally *tally, const struct job *job, enum settle_result result);
+
+/* Records all within half a second. With nothing to send, it returns false and does not call back.
+ */
+bool tally_flush(struct tally *tally, redis_callback *callback, void *owner);

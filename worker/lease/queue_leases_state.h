@@ -1,0 +1,88 @@
+/* The inside of a custody, for custody.c and the files that it names below alone. */
+#pragma once
+
+#include "core/redis/lease_timing.h"
+#include "worker/lease/queue_leases.h"
+
+/* Bounds on what one request carries, apart from its last job. */
+enum {
+    BATCH_JOBS = 250,
+    BATCH_BYTES = 1 << 20,
+};
+
+enum certainty {
+    SURE,
+    IN_DOUBT, /* waiting for calls in flight to end, and then a moment more */
+    RECOVERING,
+    SEARCHING, /* for strays, which takes long among many reservations, so renewal goes on */
+};
+
+struct custody {
+    struct holder *holder;
+    struct hold hold;
+    struct tally *tally;
+    struct job_list jobs;       /* all of them, by rising serial */
+    struct job_list judged;     /* those whose verdict has not left */
+    LIST_HEAD(, batch) batches; /* of verdicts, in flight */
+    enum certainty certainty;
+    bool may_have_orphans;
+    size_t calls_in_flight;
+    struct timer *recovery;
+    bool limits_concurrency;
+    struct timer *suspension; /* only tells the log: guards suspend jobs by themselves */
+    bool has_logged_suspension;
+
+    struct timer *renewal;
+    int64_t renewing[BATCH_JOBS]; /* the serials in the renewal in flight */
+    size_t renewing_count;
+    bool is_renewing;
+    int64_t renewal_sent_ms;
+    bool has_more_to_renew;
+    int64_t fence;
+
+    struct job_list settled; /* the latest, linked by `held`, and no longer among `jobs` */
+    struct timer *audit;
+    size_t overdue_count;        /* successes in flight that may turn out to be late */
+    struct late_successes *late; /* NULL until there has been one */
+};
+
+void custody_send(struct custody *custody, struct redis_request *request, redis_callback *callback,
+                  void *owner);
+void custody_announce_allowance(struct job *job);
+void custody_release(struct job *job); /* from the custody, to the caller */
+void custody_drop(struct job *job);
+
+/* In settlement.c, for batches whose reply will never be read. */
+void custody_free_batches(struct custody *custody);
+
+/* In settlement.c: what became of the job's verdict is known. */
+void custody_finish(struct job *job, enum settle_result result);
+
+/* In late_success.c, for a job that is done but no longer reserved. It ends in custody_finish. */
+void custody_settle_late(struct job *job, enum settle_result otherwise);
+void late_successes_advance(struct late_successes *all);
+bool late_successes_are_sought(const struct late_successes *all);
+void late_successes_free(struct late_successes *all);
+
+/* In redelivery.c. The first takes over a job that has been settled and released. */
+void custody_remember(struct job *job);
+void custody_forget_settled(struct custody *custody, int64_t before_ms);
+void custody_plan_audit(struct custody *custody);
+void custody_audit(void *owner);
+
+/* If the job with these reserved bytes has been settled, settles it again and returns true. */
+bool custody_redeliver(struct custody *custody, redisReply *reserved);
+
+/* Begins a recovery by reserving again what Redis has put back. Goes on to custody_renew_all. */
+void custody_restore(struct custody *custody);
+
+/* In renewal.c, where all but the first are timer callbacks. */
+void custody_renew_all(struct custody *custody);
+void custody_renew(void *owner);
+void custody_recover(void *owner);
+void custody_log_suspension(void *owner);
+
+static inline int64_t custody_renewal_interval_ms(const struct custody *custody)
+{
+    return lease_renewal_ms(custody->holder->lease_ms);
+}

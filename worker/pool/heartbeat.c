@@ -1,0 +1,250 @@
+#include "worker/pool/heartbeat.h"
+
+#include "base/clock.h"
+#include "base/identity.h"
+#include "core/daemon/log.h"
+#include "core/redis/outage.h"
+
+#include <stdlib.h>
+
+enum {
+    LEAVING_PATIENCE_MS = 1000
+};
+
+struct heartbeat {
+    struct event_base *base;
+    struct store *store;
+    struct fleet_member member;
+    const struct heartbeat_listener *listener;
+    void *owner;
+    struct timer *tick;
+    struct redis_waiter *bell;
+
+    struct fleet_orders orders;
+    bool has_beaten;
+    bool is_beating; /* a beat is the write of the record, then the read of the orders */
+    bool is_urgent;
+    bool was_refused;
+    char *problem;
+    int64_t next_beat_ms; /* monotonic, like the next two */
+    int64_t next_join_ms;
+    int64_t term_end_ms; /* what the beat under way earns; 0 once a part of it has failed */
+    uint64_t told;       /* a digest of the last record */
+
+    struct timer *departure; /* once it is leaving */
+    bool has_left;
+    void (*on_left)(void *owner);
+};
+
+static void tick(void *owner);
+
+static bool note_result(struct heartbeat *heartbeat, const struct redis_result *result)
+{
+    struct error error;
+
+    free(heartbeat->problem);
+    heartbeat->problem = NULL;
+    if (redis_result_check(result, &error) == 0)
+        return true;
+    /* A Redis that allows no beats at all is no reason to take no jobs. */
+    if (result->outcome != REDIS_REFUSED || !redis_result_is_lasting(result))
+        heartbeat->term_end_ms = 0;
+    if (result->outcome != REDIS_REFUSED) {
+        heartbeat->problem = text_copy(error.message);
+        heartbeat->next_beat_ms = 0;
+    } else if (!heartbeat->was_refused && heartbeat->next_join_ms == 0) {
+        heartbeat->was_refused = true;
+        log_warning("queue-ctl may not see or steer this worker for now: %s", error.message);
+    }
+    return false;
+}
+
+static void obey(struct heartbeat *heartbeat, struct fleet_orders orders)
+{
+    const struct heartbeat_listener *listener = heartbeat->listener;
+    struct fleet_orders last = heartbeat->orders;
+    bool is_first = !heartbeat->has_beaten;
+
+    heartbeat->orders = orders;
+    heartbeat->has_beaten = true;
+    heartbeat->is_urgent |= orders.serial != last.serial;
+    if (is_first || !orders.down != !last.down)
+        listener->on_maintenance(heartbeat->owner, orders.down);
+    if (!is_first && orders.restart && orders.restart != last.restart)
+        listener->on_restart(heartbeat->owner);
+    if (!is_first && orders.recheck && orders.recheck != last.recheck)
+        listener->on_recheck(heartbeat->owner);
+}
+
+/* Where the orders have a shard of their own, its outage must not stop the queues of the others. */
+static void renew_term(const struct heartbeat *heartbeat)
+{
+    const struct store *store = heartbeat->store;
+
+    if (!redis_keys_go_together(store->redis, heartbeat->member.record_key, store->prefix))
+        heartbeat->listener->on_term(heartbeat->owner, NEVER);
+    else if (heartbeat->term_end_ms > 0)
+        heartbeat->listener->on_term(heartbeat->owner, heartbeat->term_end_ms);
+}
+
+static void on_orders(void *owner, struct redis_result *result)
+{
+    struct heartbeat *heartbeat = owner;
+    bool is_answered = note_result(heartbeat, result);
+
+    heartbeat->is_beating = false;
+    if (heartbeat->departure)
+        return;
+    obey(heartbeat, is_answered ? fleet_orders_read(result->reply) : heartbeat->orders);
+    renew_term(heartbeat);
+    if (heartbeat->is_urgent)
+        timer_start_soon(heartbeat->tick);
+    else if (heartbeat->problem)
+        timer_start(heartbeat->tick, OUTAGE_RETRY_MS);
+}
+
+/* Reading comes second: whoever gives an order either finds our record, or we find the order. */
+static void on_written(void *owner, struct redis_result *result)
+{
+    struct heartbeat *heartbeat = owner;
+    bool is_joining = heartbeat->next_join_ms == 0;
+
+    if (!note_result(heartbeat, result) || !fleet_beat_was_kept(result->reply)) {
+        heartbeat->next_join_ms = 0;
+        heartbeat->is_urgent |= !is_joining;
+        if (!is_joining)
+            heartbeat->term_end_ms = 0;
+    } else if (is_joining) {
+        heartbeat->next_join_ms = monotonic_ms() + FLEET_REJOIN_MS;
+        heartbeat->was_refused = false;
+    }
+    /* A server that has not answered the write would keep us waiting as long for the read. */
+    if (result->outcome == REDIS_UNSENT || result->outcome == REDIS_IN_DOUBT)
+        on_orders(heartbeat, result);
+    else if (!heartbeat->departure)
+        redis_send(heartbeat->store->redis, fleet_orders_request(heartbeat->store), on_orders,
+                   heartbeat);
+}
+
+static uint64_t digest_of(const struct worker_status *worker_status)
+{
+    uint64_t counts =
+        SPAN_HASH_START + (uint64_t)worker_status->done * 2 + (worker_status->busy > 0);
+    return span_hash(span_hash(counts, worker_status->state), worker_status->problem);
+}
+
+static void beat(struct heartbeat *heartbeat, struct worker_status *worker_status)
+{
+    int64_t now_ms = monotonic_ms();
+    struct buffer record = {0};
+
+    worker_status->obeyed = heartbeat->orders.serial;
+    worker_status_add_json(&record, worker_status);
+    if (now_ms >= heartbeat->next_join_ms)
+        heartbeat->next_join_ms = 0;
+    redis_send(heartbeat->store->redis,
+               (heartbeat->next_join_ms ? fleet_beat : fleet_join)(&heartbeat->member,
+                                                                   buffer_span(&record)),
+               on_written, heartbeat);
+    buffer_free(&record);
+
+    heartbeat->told = digest_of(worker_status);
+    heartbeat->next_beat_ms = now_ms + FLEET_IDLE_BEAT_MS - FLEET_TICK_MS / 2;
+    heartbeat->term_end_ms = now_ms + FLEET_SILENCE_MS;
+    heartbeat->is_beating = true;
+    heartbeat->is_urgent = false;
+}
+
+static void wait_for_bell(struct heartbeat *heartbeat)
+{
+    redis_waiter_arm(heartbeat->bell, (const char *const[]){heartbeat->member.bell_key}, 1);
+}
+
+static void tick(void *owner)
+{
+    struct heartbeat *heartbeat = owner;
+    struct worker_status worker_status = {0};
+
+    timer_start(heartbeat->tick, FLEET_TICK_MS);
+    wait_for_bell(heartbeat);
+    if (heartbeat->is_beating)
+        return;
+    heartbeat->listener->describe(heartbeat->owner, &worker_status);
+    if (heartbeat->is_urgent || worker_status.busy > 0 ||
+        digest_of(&worker_status) != heartbeat->told || monotonic_ms() >= heartbeat->next_beat_ms)
+        beat(heartbeat, &worker_status);
+}
+
+static void on_bell(void *owner, struct span key)
+{
+    struct heartbeat *heartbeat = owner;
+
+    if (!key.data) {
+        wait_for_bell(heartbeat);
+        return;
+    }
+    heartbeat->is_urgent = true;
+    timer_start_soon(heartbeat->tick);
+}
+
+struct heartbeat *heartbeat_new(struct event_base *base, struct store *store,
+                                const struct heartbeat_listener *listener, void *owner)
+{
+    struct heartbeat *heartbeat = allocate(1, sizeof *heartbeat);
+    char *id = identity_new();
+
+    *heartbeat = (struct heartbeat){
+        .base = base,
+        .store = store,
+        .listener = listener,
+        .owner = owner,
+        .tick = timer_new(base, tick, heartbeat),
+        .bell = redis_waiter_new(store->redis, on_bell, heartbeat),
+    };
+    fleet_member_init(&heartbeat->member, store, span_of(id));
+    free(id);
+    timer_start_soon(heartbeat->tick);
+    return heartbeat;
+}
+
+void heartbeat_free(struct heartbeat *heartbeat)
+{
+    if (!heartbeat)
+        return;
+    redis_waiter_free(heartbeat->bell);
+    timer_free(heartbeat->tick);
+    timer_free(heartbeat->departure);
+    fleet_member_free(&heartbeat->member);
+    free(heartbeat->problem);
+    free(heartbeat);
+}
+
+const char *heartbeat_problem(const struct heartbeat *heartbeat)
+{
+    return heartbeat->problem;
+}
+
+static void depart(void *owner)
+{
+    struct heartbeat *heartbeat = owner;
+
+    if (!heartbeat->has_left)
+        heartbeat->on_left(heartbeat->owner);
+    heartbeat->has_left = true;
+}
+
+static void on_removed(void *owner, UNUSED struct redis_result *result)
+{
+    depart(owner);
+}
+
+void heartbeat_leave(struct heartbeat *heartbeat, void (*on_left)(void *owner))
+{
+    redis_waiter_free(heartbeat->bell);
+    heartbeat->bell = NULL;
+    timer_stop(heartbeat->tick);
+    heartbeat->on_left = on_left;
+    heartbeat->departure = timer_new(heartbeat->base, depart, heartbeat);
+    timer_start(heartbeat->departure, LEAVING_PATIENCE_MS);
+    redis_send(heartbeat->store->redis, fleet_leave(&heartbeat->member), on_removed, heartbeat);
+}
