@@ -10,8 +10,8 @@ static const struct command_syntax syntax = {
                "\vA DURATION is seconds, or has a unit: 250ms, 5m, 2h, 1d. A SIZE is MB, or has a "
                "unit. TERM stops after the running jobs, and a second one kills them; USR2 pauses, "
                "CONT resumes, HUP reloads queue.yaml and replaces resident handlers.",
-    .tables = (const struct option_table *const[]){&pool_options, &lineup_options, &log_options,
-                                                   &location_options, NULL},
+    .tables = (const struct option_table *const[]){&pool_options, &pool_config_options,
+                                                   &log_options, &location_options, NULL},
 };
 
 static int run(const struct command_line *line, struct event_base *base, struct error *error)

@@ -6,17 +6,17 @@
 
 #include <stdlib.h>
 
-TAILQ_HEAD(station_list, station);
+TAILQ_HEAD(session_list, pool_session);
 
 struct worker {
     const struct command_line *line;
-    struct lineup *lineup; /* the first: what a reload cannot change comes from it */
-    struct station_context context;
-    struct station_list stations; /* the oldest first */
+    struct pool_config *config; /* the first: what a reload cannot change comes from it */
+    struct session_context context;
+    struct session_list sessions; /* the oldest first */
     struct service *service;
     struct status_socket *status_socket;
     struct event **signals;
-    struct buffer pools, names, problem; /* for the beacon */
+    struct buffer pools, names, problem; /* for the status socket */
 
     bool has_started;
     bool is_paused;
@@ -33,24 +33,24 @@ static void on_change(void *owner)
 
 static void stop(struct worker *worker)
 {
-    struct station *station;
+    struct pool_session *session;
 
     if (!worker->is_stopping)
         service_stopping(worker->service);
     worker->is_stopping = worker->has_news = true;
-    TAILQ_FOREACH (station, &worker->stations, entry)
-        station_stop(station);
+    TAILQ_FOREACH (session, &worker->sessions, entry)
+        session_stop(session);
 }
 
 static void set_paused(struct worker *worker, bool is_paused)
 {
-    struct station *station;
+    struct pool_session *session;
 
     if (worker->is_paused != is_paused)
         log_info(is_paused ? "paused; CONT resumes" : "resumed");
     worker->is_paused = is_paused;
-    TAILQ_FOREACH (station, &worker->stations, entry)
-        station_set_paused(station, is_paused);
+    TAILQ_FOREACH (session, &worker->sessions, entry)
+        session_set_paused(session, is_paused);
 }
 
 static void on_signal(evutil_socket_t signal, UNUSED short what, void *owner)
@@ -76,36 +76,36 @@ static void add_to_list(struct buffer *list, const char *separator, const char *
 static void describe(void *owner, struct status_socket_report *report)
 {
     struct worker *worker = owner;
-    const struct station *station;
+    const struct pool_session *session;
 
     worker->pools.size = worker->names.size = worker->problem.size = 0;
-    TAILQ_FOREACH (station, &worker->stations, entry) {
-        add_to_list(&worker->pools, ",", station->spec->key);
-        add_to_list(&worker->names, ",", station->spec->settings.name);
+    TAILQ_FOREACH (session, &worker->sessions, entry) {
+        add_to_list(&worker->pools, ",", session->spec->key);
+        add_to_list(&worker->names, ",", session->spec->settings.name);
 
-        const char *problem = station_problem(station);
+        const char *problem = session_problem(session);
         if (problem && worker->problem.size == 0) {
-            add_to_list(&worker->problem, "", station->spec->key);
+            add_to_list(&worker->problem, "", session->spec->key);
             add_to_list(&worker->problem, ": ", problem);
         }
     }
     *report = (struct status_socket_report){
         .has_started = worker->has_started,
         .is_stopping = worker->is_stopping,
-        .pools = worker->lineup->is_selection ? buffer_text(&worker->pools) : "*",
+        .pools = worker->config->is_selection ? buffer_text(&worker->pools) : "*",
         .names = buffer_text(&worker->names),
-        .log = worker->lineup->log.path ? worker->lineup->log.path : "",
+        .log = worker->config->log.path ? worker->config->log.path : "",
         .problem = buffer_text(&worker->problem),
     };
 }
 
-static void free_stations(struct station_list *stations)
+static void free_sessions(struct session_list *sessions)
 {
-    for (struct station *station, *next = TAILQ_FIRST(stations); (station = next);) {
-        next = TAILQ_NEXT(station, entry);
-        station_free(station);
+    for (struct pool_session *session, *next = TAILQ_FIRST(sessions); (session = next);) {
+        next = TAILQ_NEXT(session, entry);
+        session_free(session);
     }
-    TAILQ_INIT(stations);
+    TAILQ_INIT(sessions);
 }
 
 static bool is_same_pool(const struct pool_spec *a, const struct pool_spec *b)
@@ -113,68 +113,69 @@ static bool is_same_pool(const struct pool_spec *a, const struct pool_spec *b)
     return strcmp(a->key, b->key) == 0;
 }
 
-static bool runs_as(const struct station *station, const struct pool_spec *spec)
+static bool runs_as(const struct pool_session *session, const struct pool_spec *spec)
 {
-    return !station->is_stopping && is_same_pool(station->spec, spec) &&
-           strcmp(station->spec->digest, spec->digest) == 0;
+    return !session->is_stopping && is_same_pool(session->spec, spec) &&
+           strcmp(session->spec->digest, spec->digest) == 0;
 }
 
-/* Makes a station for each pool that does not run as the lineup has it: all, or on failure none. */
-static int make_stations(struct worker *worker, const struct lineup *lineup,
-                         struct station_list *made, struct error *error)
+/* Makes a session for each pool that does not run as the configuration has it: all, or on failure
+ * none. */
+static int make_sessions(struct worker *worker, const struct pool_config *config,
+                         struct session_list *made, struct error *error)
 {
-    for (const struct pool_spec *spec = lineup->specs; spec < lineup->specs + lineup->count;
+    for (const struct pool_spec *spec = config->specs; spec < config->specs + config->count;
          spec++) {
-        struct station *station;
-        TAILQ_FOREACH (station, &worker->stations, entry)
-            if (runs_as(station, spec))
+        struct pool_session *session;
+        TAILQ_FOREACH (session, &worker->sessions, entry)
+            if (runs_as(session, spec))
                 break;
-        if (station)
+        if (session)
             continue;
 
-        station = station_new(&worker->context, spec, error);
-        if (!station) {
-            free_stations(made);
+        session = session_new(&worker->context, spec, error);
+        if (!session) {
+            free_sessions(made);
             return -1;
         }
-        station->comes_from_reload = lineup != worker->lineup;
-        station_set_paused(station, worker->is_paused);
-        TAILQ_INSERT_TAIL(made, station, entry);
+        session->comes_from_reload = config != worker->config;
+        session_set_paused(session, worker->is_paused);
+        TAILQ_INSERT_TAIL(made, session, entry);
     }
     return 0;
 }
 
 /* A pool that has changed works on until its successor has connected. */
-static void adapt(struct station *station, const struct lineup *lineup)
+static void adapt(struct pool_session *session, const struct pool_config *config)
 {
-    const struct pool_spec *spec = lineup->specs, *end = spec + lineup->count;
+    const struct pool_spec *spec = config->specs, *end = spec + config->count;
 
-    while (spec < end && !is_same_pool(spec, station->spec))
+    while (spec < end && !is_same_pool(spec, session->spec))
         spec++;
-    if (spec < end && runs_as(station, spec))
-        station_replace_handlers(station);
-    else if (spec == end || station->phase != STATION_WORKING)
-        station_retire(station);
+    if (spec < end && runs_as(session, spec))
+        session_replace_handlers(session);
+    else if (spec == end || session->phase != SESSION_WORKING)
+        session_retire(session);
 }
 
 static int apply_file(struct worker *worker, struct error *error)
 {
-    struct station_list made = TAILQ_HEAD_INITIALIZER(made);
-    struct lineup *lineup = lineup_read(worker->line, error);
-    struct station *station;
+    struct session_list made = TAILQ_HEAD_INITIALIZER(made);
+    struct pool_config *config = pool_config_read(worker->line, error);
+    struct pool_session *session;
 
-    if (!lineup)
+    if (!config)
         return -1;
-    int status = lineup->is_from_file
-                     ? make_stations(worker, lineup, &made, error)
+    int status = config->is_from_file
+                     ? make_sessions(worker, config, &made, error)
                      : fail(error, EX_CONFIG, "the file has no pool for this worker any more");
     if (status == 0) {
-        TAILQ_FOREACH (station, &worker->stations, entry)
-            adapt(station, lineup);
-        TAILQ_CONCAT(&worker->stations, &made, entry);
-        log_info("reloaded %s", lineup->config->path);
+        TAILQ_FOREACH (session, &worker->sessions, entry)
+            adapt(session, config);
+        TAILQ_CONCAT(&worker->sessions, &made, entry);
+        log_info("reloaded %s", config->document->path);
     }
-    lineup_release(lineup);
+    pool_config_release(config);
     return status;
 }
 
@@ -184,8 +185,8 @@ static void reload(struct worker *worker)
     struct error error;
 
     service_reloading(worker->service);
-    if (!worker->lineup->is_from_file) {
-        station_replace_handlers(TAILQ_FIRST(&worker->stations));
+    if (!worker->config->is_from_file) {
+        session_replace_handlers(TAILQ_FIRST(&worker->sessions));
     } else if (apply_file(worker, &error) < 0) {
         log_error("%s; the pools go on as they were", error.message);
         status = error.message;
@@ -193,66 +194,66 @@ static void reload(struct worker *worker)
     service_ready(worker->service, status);
 }
 
-/* Retires the stations that this one replaces, and leaves their jobs the slots that they are in. */
-static void take_over(struct worker *worker, struct station *successor)
+/* Retires the sessions that this one replaces, and leaves their jobs the slots that they are in. */
+static void take_over(struct worker *worker, struct pool_session *successor)
 {
     size_t occupied = 0;
 
-    for (struct station *station = TAILQ_FIRST(&worker->stations); station != successor;
-         station = TAILQ_NEXT(station, entry)) {
-        if (station->phase != STATION_WORKING || !is_same_pool(station->spec, successor->spec))
+    for (struct pool_session *session = TAILQ_FIRST(&worker->sessions); session != successor;
+         session = TAILQ_NEXT(session, entry)) {
+        if (session->phase != SESSION_WORKING || !is_same_pool(session->spec, successor->spec))
             continue;
-        if (!station->is_stopping)
-            station_retire(station);
-        occupied += pool_busy_count(station->pool);
+        if (!session->is_stopping)
+            session_retire(session);
+        occupied += pool_busy_count(session->pool);
     }
-    station_set_occupied(successor, occupied);
+    session_set_occupied(successor, occupied);
 }
 
 /* A pool that fails takes the others with it, so that whoever started us learns of it. */
-static void bury(struct worker *worker, struct station *station)
+static void remove_ended(struct worker *worker, struct pool_session *session)
 {
-    struct error *failure = &station->failure;
+    struct error *failure = &session->failure;
 
-    TAILQ_REMOVE(&worker->stations, station, entry);
-    if (failure->status && *station->spec->key)
-        error_prefix(failure, "pool %s", station->spec->key);
-    if (failure->status && station->comes_from_reload && !station->pool &&
-        !TAILQ_EMPTY(&worker->stations)) {
+    TAILQ_REMOVE(&worker->sessions, session, entry);
+    if (failure->status && *session->spec->key)
+        error_prefix(failure, "pool %s", session->spec->key);
+    if (failure->status && session->comes_from_reload && !session->pool &&
+        !TAILQ_EMPTY(&worker->sessions)) {
         log_error("%s; the change to it is not applied", failure->message);
     } else if (failure->status && !worker->failure.status) {
         worker->failure = *failure;
         if (!worker->is_stopping)
             stop(worker);
     }
-    station_free(station);
+    session_free(session);
 }
 
-static void tend(struct worker *worker)
+static void advance_sessions(struct worker *worker)
 {
     bool have_all_tried = true;
-    struct station *station;
+    struct pool_session *session;
 
-    for (struct station *next = TAILQ_FIRST(&worker->stations); (station = next);) {
-        next = TAILQ_NEXT(station, entry);
-        if (worker->is_stopping && !station->is_stopping)
-            station_stop(station);
-        if (station->phase == STATION_CONNECTED)
-            station_join(station);
-        if (station->phase == STATION_ENDED)
-            bury(worker, station);
+    for (struct pool_session *next = TAILQ_FIRST(&worker->sessions); (session = next);) {
+        next = TAILQ_NEXT(session, entry);
+        if (worker->is_stopping && !session->is_stopping)
+            session_stop(session);
+        if (session->phase == SESSION_CONNECTED)
+            session_join(session);
+        if (session->phase == SESSION_ENDED)
+            remove_ended(worker, session);
     }
-    if (worker->is_stopping || TAILQ_EMPTY(&worker->stations))
+    if (worker->is_stopping || TAILQ_EMPTY(&worker->sessions))
         return;
     if (worker->must_reload) {
         worker->must_reload = false;
         reload(worker);
     }
 
-    TAILQ_FOREACH (station, &worker->stations, entry) {
-        have_all_tried &= station_has_tried(station);
-        if (station->phase >= STATION_JOINING && !station->is_stopping)
-            take_over(worker, station);
+    TAILQ_FOREACH (session, &worker->sessions, entry) {
+        have_all_tried &= session_has_tried(session);
+        if (session->phase >= SESSION_JOINING && !session->is_stopping)
+            take_over(worker, session);
     }
     if (have_all_tried && !worker->has_started)
         service_ready(worker->service, "working");
@@ -267,8 +268,8 @@ static int start(struct worker *worker, struct event_base *base, struct error *e
     /* First, because PID 1 never gets a signal that it does not handle yet. */
     worker->signals = signals_watch(base, signals, on_signal, worker);
     worker->service = service_new(base);
-    if (!(worker->lineup = lineup_read(worker->line, error)) ||
-        log_open(base, &worker->lineup->log, error) < 0 ||
+    if (!(worker->config = pool_config_read(worker->line, error)) ||
+        log_open(base, &worker->config->log, error) < 0 ||
         !(worker->context.guards = guards_new(base, false, error)))
         return -1;
 
@@ -277,7 +278,7 @@ static int start(struct worker *worker, struct event_base *base, struct error *e
                                                     describe, worker, &no_status_socket)))
         log_warning("queue-ctl start, stop and health cannot find this worker: %s",
                     no_status_socket.message);
-    return make_stations(worker, worker->lineup, &worker->stations, error);
+    return make_sessions(worker, worker->config, &worker->sessions, error);
 }
 
 static void finish(struct worker *worker)
@@ -286,7 +287,7 @@ static void finish(struct worker *worker)
     guards_free(worker->context.guards);
     status_socket_free(worker->status_socket);
     service_free(worker->service);
-    lineup_release(worker->lineup);
+    pool_config_release(worker->config);
     buffer_free(&worker->pools);
     buffer_free(&worker->names);
     buffer_free(&worker->problem);
@@ -296,13 +297,13 @@ int worker_run(const struct command_line *line, struct event_base *base, struct 
 {
     struct worker worker = {.line = line, .context = {.on_change = on_change, .owner = &worker}};
 
-    TAILQ_INIT(&worker.stations);
+    TAILQ_INIT(&worker.sessions);
     if (start(&worker, base, error) < 0)
         worker.failure = *error;
-    while (!TAILQ_EMPTY(&worker.stations)) {
+    while (!TAILQ_EMPTY(&worker.sessions)) {
         loop_run_until(base, &worker.has_news);
         worker.has_news = false;
-        tend(&worker);
+        advance_sessions(&worker);
     }
     finish(&worker);
     *error = worker.failure;

@@ -11,7 +11,7 @@ enum {
     MAX_HINTS = 5
 };
 
-void greeting_log(const struct store *store, const struct pool_settings *settings)
+void banner_log(const struct store *store, const struct pool_settings *settings)
 {
     struct key_space space = store_key_space(store);
     struct buffer line = {0};
@@ -54,7 +54,7 @@ static void log_hint(void *owner, struct span prefix, struct span name)
                  SPAN_ARGS(prefix), SPAN_ARGS(name));
 }
 
-void greeting_hint(struct store *store, const struct pool_settings *settings)
+void banner_hint(struct store *store, const struct pool_settings *settings)
 {
     if (log_is_quiet() || !isatty(STDOUT_FILENO))
         return;

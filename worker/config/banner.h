@@ -5,7 +5,7 @@
 #include "worker/config/settings.h"
 
 /* Logs which server and keys a pool watches, and how it runs jobs. */
-void greeting_log(const struct store *store, const struct pool_settings *settings);
+void banner_log(const struct store *store, const struct pool_settings *settings);
 
 /* On a terminal, if the pool's queues are empty, logs where jobs are waiting. Runs the loop. */
-void greeting_hint(struct store *store, const struct pool_settings *settings);
+void banner_hint(struct store *store, const struct pool_settings *settings);

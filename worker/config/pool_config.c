@@ -10,7 +10,7 @@ struct selection {
     const char *queues;
 };
 
-const struct option_table lineup_options = {
+const struct option_table pool_config_options = {
     "With pools in queue.yaml (--queue selects too, and other flags override the file):",
     (const struct option_spec[]){
         {"pool", "NAME,...", option_text, offsetof(struct selection, pools),
@@ -24,12 +24,12 @@ static bool names_a_handler(const struct command_line *line)
     return line->command || command_line_value(line, "jobs") || command_line_value(line, "laravel");
 }
 
-static struct pool_spec *add_spec(struct lineup *lineup, const char *key,
+static struct pool_spec *add_spec(struct pool_config *config, const char *key,
                                   const struct pool_settings *settings)
 {
-    lineup->specs = reallocate(lineup->specs, lineup->count + 1, sizeof *lineup->specs);
-    lineup->specs[lineup->count] = (struct pool_spec){lineup, key, *settings, .digest = ""};
-    return &lineup->specs[lineup->count++];
+    config->specs = reallocate(config->specs, config->count + 1, sizeof *config->specs);
+    config->specs[config->count] = (struct pool_spec){config, key, *settings, .digest = ""};
+    return &config->specs[config->count++];
 }
 
 static int complete(struct pool_spec *spec, const struct command_line *line, struct error *error)
@@ -40,16 +40,16 @@ static int complete(struct pool_spec *spec, const struct command_line *line, str
 
     if (line->word_count > 0)
         settings->laravel.connection = line->words[0];
-    if (location_resolve_for(line, spec->lineup->config, &wish, &spec->location, error) < 0 ||
+    if (location_resolve_for(line, spec->config->document, &wish, &spec->location, error) < 0 ||
         laravel_pool_complete(settings, spec->location.app, error) < 0)
         return -1;
     return pool_settings_complete(settings, error);
 }
 
-static int add_pool_of_flags(struct lineup *lineup, const struct command_line *line,
+static int add_pool_of_flags(struct pool_config *config, const struct command_line *line,
                              struct error *error)
 {
-    struct pool_spec *spec = add_spec(lineup, "", &pool_defaults);
+    struct pool_spec *spec = add_spec(config, "", &pool_defaults);
 
     spec->settings.handler = line->command;
     if (command_line_apply(line, &pool_options, &spec->settings, error) < 0)
@@ -161,7 +161,7 @@ static const char *digest_of(const struct pool_spec *spec, const struct node *po
     return document_keep(pool->document, digest.data);
 }
 
-static int add_if_selected(struct lineup *lineup, const struct node *pool,
+static int add_if_selected(struct pool_config *config, const struct node *pool,
                            const struct command_line *line, const struct selection *selection,
                            struct error *error)
 {
@@ -171,12 +171,12 @@ static int add_if_selected(struct lineup *lineup, const struct node *pool,
     if (read_pool(pool, &settings, &log, error) < 0)
         return -1;
     if ((selection->pools && list_position(span_of(selection->pools), span_of(pool->key)) < 0) ||
-        (selection->queues && !narrow(&settings, selection->queues, lineup->config)))
+        (selection->queues && !narrow(&settings, selection->queues, config->document)))
         return 0;
-    if (override(&settings, line, error) < 0 || merge_log(&lineup->log, &log, pool, error) < 0)
+    if (override(&settings, line, error) < 0 || merge_log(&config->log, &log, pool, error) < 0)
         return -1;
 
-    struct pool_spec *spec = add_spec(lineup, pool->key, &settings);
+    struct pool_spec *spec = add_spec(config, pool->key, &settings);
     if (complete(spec, line, error) < 0) {
         config_blame(pool, error);
         return -1;
@@ -199,13 +199,13 @@ static int refuse_selection(const struct node *pools, const char *kind, struct s
 }
 
 /* Each name of --pool, or else of --queue, must have found a pool. */
-static int check_selection(const struct lineup *lineup, const struct node *pools, const char *names,
-                           bool are_pools, struct error *error)
+static int check_selection(const struct pool_config *config, const struct node *pools,
+                           const char *names, bool are_pools, struct error *error)
 {
     struct span name;
 
     for (struct span rest = span_of(names); names && span_split(&rest, ',', &name);) {
-        const struct pool_spec *spec = lineup->specs, *end = spec + lineup->count;
+        const struct pool_spec *spec = config->specs, *end = spec + config->count;
         while (spec < end && list_position(span_of(are_pools ? spec->key : spec->settings.queues),
                                            span_trim(name)) < 0)
             spec++;
@@ -215,66 +215,66 @@ static int check_selection(const struct lineup *lineup, const struct node *pools
     return 0;
 }
 
-static int add_pools(struct lineup *lineup, const struct command_line *line,
+static int add_pools(struct pool_config *config, const struct command_line *line,
                      const struct selection *selection, struct error *error)
 {
-    const struct node *pools = config_section(lineup->config, "pools");
+    const struct node *pools = config_section(config->document, "pools");
 
     if (pools && config_expect_mapping(pools, error) < 0)
         return -1;
     if (selection->pools && (!pools || pools->count == 0))
         return fail(error, EX_CONFIG, "--pool selects among the pools of %s, and there are none",
-                    lineup->config ? lineup->config->path : DEFAULT_CONFIG);
+                    config->document ? config->document->path : DEFAULT_CONFIG);
 
     /* A handler on the command line replaces only those of pools that were asked for. */
     bool may_stand_alone = names_a_handler(line) && !selection->pools;
     bool asks_for_pools = selection->queues || command_line_value(line, "config");
     if (!pools || pools->count == 0 || (may_stand_alone && !asks_for_pools))
-        return add_pool_of_flags(lineup, line, error);
+        return add_pool_of_flags(config, line, error);
 
     for (size_t i = 0; i < pools->count; i++)
-        if (add_if_selected(lineup, &pools->children[i], line, selection, error) < 0)
+        if (add_if_selected(config, &pools->children[i], line, selection, error) < 0)
             return -1;
-    if (lineup->count == 0 && may_stand_alone)
-        return add_pool_of_flags(lineup, line, error);
+    if (config->count == 0 && may_stand_alone)
+        return add_pool_of_flags(config, line, error);
 
-    lineup->is_from_file = true;
-    if (check_selection(lineup, pools, selection->queues, false, error) < 0)
+    config->is_from_file = true;
+    if (check_selection(config, pools, selection->queues, false, error) < 0)
         return -1;
-    return check_selection(lineup, pools, selection->pools, true, error);
+    return check_selection(config, pools, selection->pools, true, error);
 }
 
-struct lineup *lineup_read(const struct command_line *line, struct error *error)
+struct pool_config *pool_config_read(const struct command_line *line, struct error *error)
 {
-    struct lineup *lineup = allocate(1, sizeof *lineup);
+    struct pool_config *config = allocate(1, sizeof *config);
     struct selection selection = {.queues = command_line_value(line, "queue")};
     struct pool_settings flags = pool_defaults;
 
-    lineup->users = 1;
+    config->users = 1;
     if (command_line_apply(line, &pool_options, &flags, error) < 0 ||
-        command_line_apply(line, &lineup_options, &selection, error) < 0 ||
-        config_open(line, &lineup->config, error) < 0 ||
-        add_pools(lineup, line, &selection, error) < 0 ||
-        command_line_apply(line, &log_options, &lineup->log, error) < 0) {
-        lineup_release(lineup);
+        command_line_apply(line, &pool_config_options, &selection, error) < 0 ||
+        config_open(line, &config->document, error) < 0 ||
+        add_pools(config, line, &selection, error) < 0 ||
+        command_line_apply(line, &log_options, &config->log, error) < 0) {
+        pool_config_release(config);
         return NULL;
     }
 
     /* Where the file has no pools, a named application is all that there is to run. */
     bool is_whole_app =
-        command_line_value(line, "laravel") && !config_section(lineup->config, "pools");
-    lineup->is_selection =
+        command_line_value(line, "laravel") && !config_section(config->document, "pools");
+    config->is_selection =
         selection.pools || selection.queues || (names_a_handler(line) && !is_whole_app);
-    return lineup;
+    return config;
 }
 
-void lineup_release(struct lineup *lineup)
+void pool_config_release(struct pool_config *config)
 {
-    if (!lineup || --lineup->users > 0)
+    if (!config || --config->users > 0)
         return;
-    for (size_t i = 0; i < lineup->count; i++)
-        location_free(&lineup->specs[i].location);
-    free(lineup->specs);
-    document_free(lineup->config);
-    free(lineup);
+    for (size_t i = 0; i < config->count; i++)
+        location_free(&config->specs[i].location);
+    free(config->specs);
+    document_free(config->document);
+    free(config);
 }

@@ -7,15 +7,15 @@
 #include "worker/config/settings.h"
 
 struct pool_spec {
-    struct lineup *lineup;
+    struct pool_config *config;
     const char *key; /* its name in the file; "" for a pool made of flags alone */
     struct pool_settings settings;
     struct location location;
     const char *digest; /* equal for two readings of a pool that has not changed */
 };
 
-struct lineup {
-    struct document *config; /* or NULL */
+struct pool_config {
+    struct document *document; /* or NULL */
     struct pool_spec *specs;
     size_t count;
     struct log_settings log;
@@ -24,10 +24,10 @@ struct lineup {
     size_t users;
 };
 
-extern const struct option_table lineup_options;
+extern const struct option_table pool_config_options;
 
 /* Returns NULL on failure. The caller is its first user. */
-struct lineup *lineup_read(const struct command_line *line, struct error *error);
+struct pool_config *pool_config_read(const struct command_line *line, struct error *error);
 
 /* Frees it once it has no user left. */
-void lineup_release(struct lineup *lineup);
+void pool_config_release(struct pool_config *config);

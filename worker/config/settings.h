@@ -40,7 +40,7 @@ struct pool_settings {
     bool drains;
     int64_t max_jobs;
     int64_t max_time_ms;
-    int64_t lull_ms;
+    int64_t max_empty_ms;
     int64_t grace_ms; /* negative for no limit */
     bool is_daemon;   /* accepted for artisan's sake */
 };

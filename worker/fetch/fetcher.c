@@ -9,54 +9,54 @@
 
 enum {
     MAX_CALLS_IN_FLIGHT = 4,
-    /* While we work, an empty queue is looked at again after this times the number of queues... */
-    GLANCE_US_PER_QUEUE = 20,
+    /* While we work, an empty queue is polled again after this times the number of queues... */
+    REPOLL_US_PER_QUEUE = 20,
     /* ...or, if that takes calls of their own, this long after the last of those was answered. */
-    FAR_GLANCE_US = 10000,
+    OTHER_SHARDS_POLL_US = 10000,
     /* So many empty queues at most go along in a call, which leaves room for those with jobs. */
-    MAX_GLANCES_PER_CALL = MAX_QUEUES_PER_CALL / 2,
+    MAX_EMPTY_PER_CALL = MAX_QUEUES_PER_CALL / 2,
     /* Slots go to other shards once a call has taken this long, and many times the last one's. */
-    LEAST_PATIENCE_MS = 250,
-    PATIENCE_FACTOR = 4,
-    PATIENCES_PER_LEASE = 60, /* whoever allows a longer lease expects longer stalls */
+    MIN_CALL_TIMEOUT_MS = 250,
+    CALL_TIMEOUT_FACTOR = 4,
+    CALL_TIMEOUTS_PER_LEASE = 60, /* whoever allows a longer lease expects longer stalls */
 };
 
 struct group {
-    struct intake *intake;
+    struct fetcher *fetcher;
     struct redis_waiter *waiter;
     const char **notify_keys;
     size_t count;
 };
 
-struct intake {
-    struct holder *holder;
+struct fetcher {
+    struct lease_owner *holder;
     void (*on_job)(void *owner, struct job *job);
     int64_t sleep_ms;
     size_t count;
-    struct source *sources;
-    struct prospect *prospects;
+    struct queue_view *views;
+    struct plan_input *inputs;
     size_t *order;
     struct group *groups;
     size_t group_count;
-    size_t limited_count; /* of the sources */
+    size_t limited_count; /* of the views */
     struct timer *alarm;
-    size_t calls_in_flight; /* apart from those written off, like the next two */
+    size_t calls_in_flight; /* apart from those abandoned, like the next two */
     size_t expected;
     TAILQ_HEAD(, call) calls;
     struct poll_round round;
 
     /* Only with several groups. */
-    TAILQ_HEAD(, call) written_off;
-    struct timer *patience;
+    TAILQ_HEAD(, call) abandoned;
+    struct timer *timeout;
     int64_t last_call_ms; /* how long it took */
-    int64_t glanced_us;
+    int64_t shards_polled_us;
 };
 
 struct call {
-    struct intake *intake;
+    struct fetcher *fetcher;
     TAILQ_ENTRY(call) next;
-    struct look look;
-    bool is_written_off;
+    struct queue_poll poll;
+    bool is_abandoned;
     size_t wanted;
     size_t count;
     struct plan_step steps[];
@@ -64,393 +64,388 @@ struct call {
 
 static void announce_change(void *owner)
 {
-    const struct holder *holder = ((struct intake *)owner)->holder;
+    const struct lease_owner *holder = ((struct fetcher *)owner)->holder;
     holder->listener->on_change(holder->owner);
 }
 
 static void on_woken(void *owner, struct span key)
 {
-    struct intake *intake = ((struct group *)owner)->intake;
+    struct fetcher *fetcher = ((struct group *)owner)->fetcher;
 
-    for (struct source *source = intake->sources; source < intake->sources + intake->count;
-         source++)
-        source->was_woken |= span_equals(key, span_of(source_key(source, KEY_NOTIFY)));
-    announce_change(intake);
+    for (struct queue_view *view = fetcher->views; view < fetcher->views + fetcher->count; view++)
+        view->was_woken |= span_equals(key, span_of(view_key(view, KEY_NOTIFY)));
+    announce_change(fetcher);
 }
 
-static size_t join_group(struct intake *intake, const char *notify_key)
+static size_t join_group(struct fetcher *fetcher, const char *notify_key)
 {
-    struct redis *redis = intake->holder->store->redis;
-    struct group *group = intake->groups;
+    struct redis *redis = fetcher->holder->store->redis;
+    struct group *group = fetcher->groups;
 
     while (group->count > 0 && !redis_keys_go_together(redis, *group->notify_keys, notify_key))
         group++;
     if (group->count == 0) {
-        group->intake = intake;
+        group->fetcher = fetcher;
         group->waiter = redis_waiter_new(redis, on_woken, group);
-        intake->group_count++;
+        fetcher->group_count++;
     }
     group->notify_keys = reallocate(group->notify_keys, group->count + 1, sizeof notify_key);
     group->notify_keys[group->count++] = notify_key;
-    return (size_t)(group - intake->groups);
+    return (size_t)(group - fetcher->groups);
 }
 
 /* The call no longer counts against the slots, nor against the queues' backlogs. */
-static void release(struct intake *intake, struct call *call)
+static void release(struct fetcher *fetcher, struct call *call)
 {
-    TAILQ_REMOVE(&intake->calls, call, next);
-    intake->calls_in_flight--;
-    intake->expected -= call->wanted;
+    TAILQ_REMOVE(&fetcher->calls, call, next);
+    fetcher->calls_in_flight--;
+    fetcher->expected -= call->wanted;
     for (size_t i = 0; i < call->count; i++)
-        intake->sources[call->steps[i].queue].claimed -= call->steps[i].expected;
+        fetcher->views[call->steps[i].queue].claimed -= call->steps[i].expected;
 }
 
 /* A silent shard must not keep slots from the others. What its call still brings goes back. */
-static void write_off_slow_calls(void *owner)
+static void abandon_slow_calls(void *owner)
 {
-    struct intake *intake = owner;
-    int64_t patience_ms =
-        larger(larger(LEAST_PATIENCE_MS, intake->holder->lease_ms / PATIENCES_PER_LEASE),
-               PATIENCE_FACTOR * intake->last_call_ms);
+    struct fetcher *fetcher = owner;
+    int64_t timeout_ms =
+        larger(larger(MIN_CALL_TIMEOUT_MS, fetcher->holder->lease_ms / CALL_TIMEOUTS_PER_LEASE),
+               CALL_TIMEOUT_FACTOR * fetcher->last_call_ms);
 
-    for (struct call *call; (call = TAILQ_FIRST(&intake->calls));) {
-        if (monotonic_ms() < call->look.sent_us / 1000 + patience_ms) {
-            timer_start(intake->patience,
-                        smaller(LEAST_PATIENCE_MS,
-                                call->look.sent_us / 1000 + patience_ms - monotonic_ms()));
+    for (struct call *call; (call = TAILQ_FIRST(&fetcher->calls));) {
+        if (monotonic_ms() < call->poll.sent_us / 1000 + timeout_ms) {
+            timer_start(fetcher->timeout,
+                        smaller(MIN_CALL_TIMEOUT_MS,
+                                call->poll.sent_us / 1000 + timeout_ms - monotonic_ms()));
             return;
         }
-        release(intake, call);
-        call->is_written_off = true;
-        TAILQ_INSERT_TAIL(&intake->written_off, call, next);
+        release(fetcher, call);
+        call->is_abandoned = true;
+        TAILQ_INSERT_TAIL(&fetcher->abandoned, call, next);
         for (size_t i = 0; i < call->count; i++)
-            intake->sources[call->steps[i].queue].looks_written_off++;
-        announce_change(intake);
+            fetcher->views[call->steps[i].queue].polls_abandoned++;
+        announce_change(fetcher);
     }
 }
 
-struct intake *intake_new(struct holder *holder, const struct intake_settings *settings,
-                          void (*on_job)(void *owner, struct job *job))
+struct fetcher *fetcher_new(struct lease_owner *holder, const struct fetcher_settings *settings,
+                            void (*on_job)(void *owner, struct job *job))
 {
-    struct intake *intake = allocate(1, sizeof *intake);
+    struct fetcher *fetcher = allocate(1, sizeof *fetcher);
     size_t count = settings->queue_count;
 
-    *intake = (struct intake){
+    *fetcher = (struct fetcher){
         .holder = holder,
         .on_job = on_job,
         .sleep_ms = settings->sleep_ms,
         .count = count,
-        .sources = allocate(count, sizeof(struct source)),
-        .prospects = allocate(count, sizeof(struct prospect)),
+        .views = allocate(count, sizeof(struct queue_view)),
+        .inputs = allocate(count, sizeof(struct plan_input)),
         .order = allocate(count, sizeof(size_t)),
         .groups = allocate(count, sizeof(struct group)),
-        .alarm = timer_new(holder->base, announce_change, intake),
-        .patience = timer_new(holder->base, write_off_slow_calls, intake),
+        .alarm = timer_new(holder->base, announce_change, fetcher),
+        .timeout = timer_new(holder->base, abandon_slow_calls, fetcher),
     };
-    TAILQ_INIT(&intake->calls);
-    TAILQ_INIT(&intake->written_off);
+    TAILQ_INIT(&fetcher->calls);
+    TAILQ_INIT(&fetcher->abandoned);
     for (size_t i = 0; i < count; i++) {
-        intake->sources[i].custody = custody_new(holder, settings->queues[i]);
-        intake->sources[i].expired_lease_ms = NEVER;
-        intake->prospects[i].group =
-            join_group(intake, source_key(&intake->sources[i], KEY_NOTIFY));
-        intake->prospects[i].weight = number_list_at(settings->weights, i);
-        intake->order[i] = i;
+        fetcher->views[i].leases = leases_new(holder, settings->queues[i]);
+        fetcher->views[i].expired_lease_ms = NEVER;
+        fetcher->inputs[i].group = join_group(fetcher, view_key(&fetcher->views[i], KEY_NOTIFY));
+        fetcher->inputs[i].weight = number_list_at(settings->weights, i);
+        fetcher->order[i] = i;
     }
-    return intake;
+    return fetcher;
 }
 
-void intake_close(struct intake *intake)
+void fetcher_close(struct fetcher *fetcher)
 {
-    for (size_t i = 0; i < intake->group_count; i++) {
-        redis_waiter_free(intake->groups[i].waiter);
-        free(intake->groups[i].notify_keys);
+    for (size_t i = 0; i < fetcher->group_count; i++) {
+        redis_waiter_free(fetcher->groups[i].waiter);
+        free(fetcher->groups[i].notify_keys);
     }
-    intake->group_count = 0;
-    timer_stop(intake->alarm);
+    fetcher->group_count = 0;
+    timer_stop(fetcher->alarm);
 }
 
-void intake_free(struct intake *intake)
+void fetcher_free(struct fetcher *fetcher)
 {
-    if (!intake)
+    if (!fetcher)
         return;
-    intake_close(intake);
-    for (size_t i = 0; i < intake->count; i++)
-        custody_free(intake->sources[i].custody);
-    TAILQ_CONCAT(&intake->calls, &intake->written_off, next);
-    for (struct call *call, *next = TAILQ_FIRST(&intake->calls); (call = next); free(call))
+    fetcher_close(fetcher);
+    for (size_t i = 0; i < fetcher->count; i++)
+        leases_free(fetcher->views[i].leases);
+    TAILQ_CONCAT(&fetcher->calls, &fetcher->abandoned, next);
+    for (struct call *call, *next = TAILQ_FIRST(&fetcher->calls); (call = next); free(call))
         next = TAILQ_NEXT(call, next);
-    timer_free(intake->alarm);
-    timer_free(intake->patience);
-    free(intake->sources);
-    free(intake->prospects);
-    free(intake->order);
-    free(intake->groups);
-    free(intake);
+    timer_free(fetcher->alarm);
+    timer_free(fetcher->timeout);
+    free(fetcher->views);
+    free(fetcher->inputs);
+    free(fetcher->order);
+    free(fetcher->groups);
+    free(fetcher);
 }
 
-size_t intake_queue_count(const struct intake *intake)
+size_t fetcher_queue_count(const struct fetcher *fetcher)
 {
-    return intake->count;
+    return fetcher->count;
 }
 
-struct custody *intake_custody(const struct intake *intake, size_t index)
+struct queue_leases *fetcher_leases(const struct fetcher *fetcher, size_t index)
 {
-    return intake->sources[index].custody;
+    return fetcher->views[index].leases;
 }
 
 static void receive(const struct call *call, const struct redis_result *result, size_t index)
 {
-    struct intake *intake = call->intake;
+    struct fetcher *fetcher = call->fetcher;
     size_t queue = call->steps[index].queue;
-    struct source *source = &intake->sources[queue];
-    struct prospect *prospect = &intake->prospects[queue];
+    struct queue_view *view = &fetcher->views[queue];
+    struct plan_input *input = &fetcher->inputs[queue];
     struct reserve_report report = hold_read_report(result->reply, index, call->count);
     struct redis_result refusal = {.outcome = REDIS_REFUSED, .problem = report.problem};
     int64_t now_ms = monotonic_ms();
 
-    if (!custody_end_call(source->custody, report.problem ? &refusal : result)) {
-        source_end_look(source, &call->look, NULL, now_ms);
+    if (!leases_end_call(view->leases, report.problem ? &refusal : result)) {
+        view_end_poll(view, &call->poll, NULL, now_ms);
         return;
     }
-    intake->limited_count -= source->state == QUEUE_LIMITED;
-    intake->limited_count += report.state == QUEUE_LIMITED;
-    source_end_look(source, &call->look, &report, now_ms);
-    if (prospect->weight > 0)
-        prospect->served += (double)reply_count(report.jobs) / (double)prospect->weight;
-    struct job *large =
-        report.outline.data ? custody_admit_outline(source->custody, &report) : NULL;
+    fetcher->limited_count -= view->state == QUEUE_LIMITED;
+    fetcher->limited_count += report.state == QUEUE_LIMITED;
+    view_end_poll(view, &call->poll, &report, now_ms);
+    if (input->weight > 0)
+        input->served += (double)reply_count(report.jobs) / (double)input->weight;
+    struct job *large = report.outline.data ? leases_admit_outline(view->leases, &report) : NULL;
     if (large)
-        intake->on_job(intake->holder->owner, large);
+        fetcher->on_job(fetcher->holder->owner, large);
     if (reply_count(report.jobs) > 0)
-        custody_note_limit(source->custody, report.limits_concurrency);
+        leases_note_limit(view->leases, report.limits_concurrency);
     for (size_t i = 0; i < reply_count(report.jobs); i++) {
-        struct job *job = custody_admit(source->custody, reply_take(reply_at(report.jobs, i)),
-                                        call->look.sent_us / 1000);
-        if (job && call->is_written_off)
-            custody_hand_back(job, "Redis's reply came too late");
+        struct job *job = leases_admit(view->leases, reply_take(reply_at(report.jobs, i)),
+                                       call->poll.sent_us / 1000);
+        if (job && call->is_abandoned)
+            leases_hand_back(job, "Redis's reply came too late");
         else if (job)
-            intake->on_job(intake->holder->owner, job);
+            fetcher->on_job(fetcher->holder->owner, job);
     }
 }
 
 static void on_reply(void *owner, struct redis_result *result)
 {
     struct call *call = owner;
-    struct intake *intake = call->intake;
+    struct fetcher *fetcher = call->fetcher;
 
-    if (call->is_written_off)
-        TAILQ_REMOVE(&intake->written_off, call, next);
+    if (call->is_abandoned)
+        TAILQ_REMOVE(&fetcher->abandoned, call, next);
     else
-        release(intake, call);
-    if (intake->group_count > 1 && result->outcome == REDIS_ANSWERED)
-        intake->last_call_ms = monotonic_ms() - call->look.sent_us / 1000;
+        release(fetcher, call);
+    if (fetcher->group_count > 1 && result->outcome == REDIS_ANSWERED)
+        fetcher->last_call_ms = monotonic_ms() - call->poll.sent_us / 1000;
 
     for (size_t i = 0; i < call->count; i++) {
-        struct source *source = &intake->sources[call->steps[i].queue];
-        source->looks_written_off -= call->is_written_off;
-        if (source->is_glanced_at)
-            intake->glanced_us = monotonic_us();
-        source->is_glanced_at = false;
+        struct queue_view *view = &fetcher->views[call->steps[i].queue];
+        view->polls_abandoned -= call->is_abandoned;
+        if (view->is_in_shard_poll)
+            fetcher->shards_polled_us = monotonic_us();
+        view->is_in_shard_poll = false;
         receive(call, result, i);
     }
     free(call);
 }
 
-static enum reserve_guess guess_for(const struct intake *intake, const struct plan *plan,
+static enum reserve_guess guess_for(const struct fetcher *fetcher, const struct plan *plan,
                                     int64_t now_ms)
 {
     for (size_t i = 0; i < plan->count; i++) {
-        const struct source *source = &intake->sources[plan->steps[i].queue];
-        if (source->was_woken)
+        const struct queue_view *view = &fetcher->views[plan->steps[i].queue];
+        if (view->was_woken)
             return GUESS_NONE;
-        if (source->state == QUEUE_EMPTY)
+        if (view->state == QUEUE_EMPTY)
             continue;
-        return i == plan->count - 1 && source_can_fill(source, plan->wanted, now_ms) ? GUESS_BACKLOG
-                                                                                     : GUESS_NONE;
+        return i == plan->count - 1 && view_can_fill(view, plan->wanted, now_ms) ? GUESS_BACKLOG
+                                                                                 : GUESS_NONE;
     }
     return GUESS_NOTHING;
 }
 
-static void send_call(struct intake *intake, const struct plan *plan, int64_t now_us)
+static void send_call(struct fetcher *fetcher, const struct plan *plan, int64_t now_us)
 {
     struct reserve_wish wishes[MAX_QUEUES_PER_CALL];
     struct reserve_call request = {
-        .number = ++intake->holder->last_call,
+        .number = ++fetcher->holder->last_call,
         .wanted = plan->wanted,
-        .lease_ms = intake->holder->lease_ms,
-        .horizon_ms = source_horizon_ms(intake->sleep_ms),
-        .guess = guess_for(intake, plan, now_us / 1000),
+        .lease_ms = fetcher->holder->lease_ms,
+        .horizon_ms = view_horizon_ms(fetcher->sleep_ms),
+        .guess = guess_for(fetcher, plan, now_us / 1000),
         .wishes = wishes,
         .wish_count = plan->count,
     };
     struct call *call = allocate(1, sizeof *call + plan->count * sizeof *plan->steps);
 
     *call = (struct call){
-        .intake = intake,
-        .look = {request.number, now_us, intake->sleep_ms},
+        .fetcher = fetcher,
+        .poll = {request.number, now_us, fetcher->sleep_ms},
         .wanted = plan->wanted,
         .count = plan->count,
     };
     for (size_t i = 0; i < plan->count; i++) {
         const struct plan_step *step = &plan->steps[i];
         call->steps[i] = *step;
-        wishes[i] = source_begin_look(&intake->sources[step->queue], &call->look, step->quota,
-                                      step->expected);
+        wishes[i] =
+            view_begin_poll(&fetcher->views[step->queue], &call->poll, step->quota, step->expected);
     }
-    intake->calls_in_flight++;
-    intake->expected += plan->wanted;
-    TAILQ_INSERT_TAIL(&intake->calls, call, next);
-    if (intake->group_count > 1 && !timer_is_running(intake->patience))
-        timer_start(intake->patience, LEAST_PATIENCE_MS);
+    fetcher->calls_in_flight++;
+    fetcher->expected += plan->wanted;
+    TAILQ_INSERT_TAIL(&fetcher->calls, call, next);
+    if (fetcher->group_count > 1 && !timer_is_running(fetcher->timeout))
+        timer_start(fetcher->timeout, MIN_CALL_TIMEOUT_MS);
     hold_reserve(&request, on_reply, call);
 }
 
-/* Before a backlog gets more slots, the empty queues that its calls cannot name are looked at. */
-static void glance_afar(struct intake *intake, int64_t now_us)
+/* Before a backlog gets more slots, the empty queues that its calls cannot name are polled. */
+static void poll_other_shards(struct fetcher *fetcher, int64_t now_us)
 {
-    struct source *end = intake->sources + intake->count;
+    struct queue_view *end = fetcher->views + fetcher->count;
 
-    if (now_us - intake->glanced_us < FAR_GLANCE_US || intake_backlog(intake) == 0)
+    if (now_us - fetcher->shards_polled_us < OTHER_SHARDS_POLL_US || fetcher_backlog(fetcher) == 0)
         return;
-    for (const struct source *source = intake->sources; source < end; source++)
-        if (source->is_glanced_at && source_is_usable(source))
+    for (const struct queue_view *view = fetcher->views; view < end; view++)
+        if (view->is_in_shard_poll && view_is_usable(view))
             return;
 
-    intake->glanced_us = now_us;
-    for (struct source *source = intake->sources; source < end; source++) {
-        if (source->looks_in_flight == 0 && source_backlog(source) == 0) {
-            source->next_look_ms = 0;
-            source->is_glanced_at = true;
+    fetcher->shards_polled_us = now_us;
+    for (struct queue_view *view = fetcher->views; view < end; view++) {
+        if (view->polls_in_flight == 0 && view_backlog(view) == 0) {
+            view->next_poll_ms = 0;
+            view->is_in_shard_poll = true;
         }
     }
 }
 
-static void update_prospects(struct intake *intake, int64_t now_us)
+static void update_inputs(struct fetcher *fetcher, int64_t now_us)
 {
-    size_t page_count = (intake->count - 1) / MAX_GLANCES_PER_CALL + 1;
-    size_t page = (size_t)intake->holder->last_call % page_count;
+    size_t page_count = (fetcher->count - 1) / MAX_EMPTY_PER_CALL + 1;
+    size_t page = (size_t)fetcher->holder->last_call % page_count;
 
-    poll_round_advance(&intake->round, intake->sources, intake->count, intake->sleep_ms,
+    poll_round_advance(&fetcher->round, fetcher->views, fetcher->count, fetcher->sleep_ms,
                        now_us / 1000);
-    for (size_t i = 0; i < intake->count; i++) {
-        const struct source *source = &intake->sources[i];
-        struct prospect *prospect = &intake->prospects[i];
-        int64_t unseen_us = now_us - source->asked_us;
+    for (size_t i = 0; i < fetcher->count; i++) {
+        const struct queue_view *view = &fetcher->views[i];
+        struct plan_input *input = &fetcher->inputs[i];
+        int64_t unseen_us = now_us - view->asked_us;
 
-        prospect->is_usable = source_is_usable(source);
-        prospect->backlog = source_backlog(source);
-        prospect->needs_look = poll_round_includes(&intake->round, source);
-        prospect->is_awaited = intake->group_count > 1 && prospect->weight == 0 &&
-                               source->looks_in_flight > 0 && prospect->backlog == 0;
-        prospect->may_be_seen = i / MAX_GLANCES_PER_CALL == page &&
-                                unseen_us >= (int64_t)intake->count * GLANCE_US_PER_QUEUE;
+        input->is_usable = view_is_usable(view);
+        input->backlog = view_backlog(view);
+        input->needs_poll = poll_round_includes(&fetcher->round, view);
+        input->is_awaited = fetcher->group_count > 1 && input->weight == 0 &&
+                            view->polls_in_flight > 0 && input->backlog == 0;
+        input->may_be_seen = i / MAX_EMPTY_PER_CALL == page &&
+                             unseen_us >= (int64_t)fetcher->count * REPOLL_US_PER_QUEUE;
     }
 }
 
-static void wait_for_pushes(struct intake *intake)
+static void wait_for_pushes(struct fetcher *fetcher)
 {
-    for (size_t group = 0; group < intake->group_count; group++) {
-        bool is_idle = intake->groups[group].count > 0;
-        for (size_t i = 0; is_idle && i < intake->count; i++) {
-            const struct source *source = &intake->sources[i];
-            is_idle = intake->prospects[i].group != group || source->is_skipped ||
-                      (source->looks_in_flight == 0 && source_backlog(source) == 0);
+    for (size_t group = 0; group < fetcher->group_count; group++) {
+        bool is_idle = fetcher->groups[group].count > 0;
+        for (size_t i = 0; is_idle && i < fetcher->count; i++) {
+            const struct queue_view *view = &fetcher->views[i];
+            is_idle = fetcher->inputs[i].group != group || view->is_skipped ||
+                      (view->polls_in_flight == 0 && view_backlog(view) == 0);
         }
         if (is_idle)
-            redis_waiter_arm(intake->groups[group].waiter, intake->groups[group].notify_keys,
-                             intake->groups[group].count);
+            redis_waiter_arm(fetcher->groups[group].waiter, fetcher->groups[group].notify_keys,
+                             fetcher->groups[group].count);
     }
 }
 
-static void set_alarm(struct intake *intake)
+static void set_alarm(struct fetcher *fetcher)
 {
     int64_t next_ms = NEVER;
 
-    for (const struct source *source = intake->sources; source < intake->sources + intake->count;
-         source++)
-        if (source->looks_in_flight == 0 && custody_is_sure(source->custody) && !source->is_skipped)
-            next_ms = smaller(next_ms, larger(1, poll_round_next_ms(&intake->round, source)));
+    for (const struct queue_view *view = fetcher->views; view < fetcher->views + fetcher->count;
+         view++)
+        if (view->polls_in_flight == 0 && leases_is_sure(view->leases) && !view->is_skipped)
+            next_ms = smaller(next_ms, larger(1, poll_round_next_ms(&fetcher->round, view)));
 
-    /* With calls in flight and no look overdue, a reply will bring us here again. */
-    if (intake->calls_in_flight == 0 ||
-        (intake->group_count > 1 && intake->calls_in_flight < MAX_CALLS_IN_FLIGHT))
-        timer_start_at(intake->alarm, next_ms);
+    /* With calls in flight and no poll overdue, a reply will bring us here again. */
+    if (fetcher->calls_in_flight == 0 ||
+        (fetcher->group_count > 1 && fetcher->calls_in_flight < MAX_CALLS_IN_FLIGHT))
+        timer_start_at(fetcher->alarm, next_ms);
 }
 
-void intake_ask(struct intake *intake, size_t wanted, bool could_take_more)
+void fetcher_ask(struct fetcher *fetcher, size_t wanted, bool could_take_more)
 {
     int64_t now_us = monotonic_us();
     struct plan plan;
 
-    if (intake->calls_in_flight >= MAX_CALLS_IN_FLIGHT)
+    if (fetcher->calls_in_flight >= MAX_CALLS_IN_FLIGHT)
         return;
-    if (intake->group_count > 1 && wanted > 0)
-        glance_afar(intake, now_us);
-    update_prospects(intake, now_us);
-    plan_make(intake->prospects, intake->order, intake->count,
+    if (fetcher->group_count > 1 && wanted > 0)
+        poll_other_shards(fetcher, now_us);
+    update_inputs(fetcher, now_us);
+    plan_make(fetcher->inputs, fetcher->order, fetcher->count,
               wanted < MAX_JOBS_PER_CALL ? wanted : MAX_JOBS_PER_CALL, &plan);
     if (plan.count > 0)
-        send_call(intake, &plan, now_us);
+        send_call(fetcher, &plan, now_us);
     if (could_take_more)
-        wait_for_pushes(intake);
-    set_alarm(intake);
+        wait_for_pushes(fetcher);
+    set_alarm(fetcher);
 }
 
-size_t intake_expected(const struct intake *intake)
+size_t fetcher_expected(const struct fetcher *fetcher)
 {
-    return intake->expected;
+    return fetcher->expected;
 }
 
-int64_t intake_backlog(const struct intake *intake)
+int64_t fetcher_backlog(const struct fetcher *fetcher)
 {
     int64_t backlog = 0;
-    for (size_t i = 0; i < intake->count; i++)
-        backlog += source_is_usable(&intake->sources[i]) ? source_backlog(&intake->sources[i]) : 0;
+    for (size_t i = 0; i < fetcher->count; i++)
+        backlog += view_is_usable(&fetcher->views[i]) ? view_backlog(&fetcher->views[i]) : 0;
     return backlog;
 }
 
-bool intake_is_limited(const struct intake *intake)
+bool fetcher_is_limited(const struct fetcher *fetcher)
 {
-    return intake->limited_count > 0;
+    return fetcher->limited_count > 0;
 }
 
-bool intake_awaits_takeover(const struct intake *intake, int64_t max_lease_ms)
+bool fetcher_awaits_takeover(const struct fetcher *fetcher, int64_t max_lease_ms)
 {
-    for (size_t i = 0; i < intake->count; i++)
-        if (!intake->sources[i].is_skipped && intake->sources[i].expired_lease_ms <= max_lease_ms)
+    for (size_t i = 0; i < fetcher->count; i++)
+        if (!fetcher->views[i].is_skipped && fetcher->views[i].expired_lease_ms <= max_lease_ms)
             return true;
     return false;
 }
 
-void intake_set_skipped(struct intake *intake, size_t index, bool is_skipped)
+void fetcher_set_skipped(struct fetcher *fetcher, size_t index, bool is_skipped)
 {
-    size_t number = intake->prospects[index].group;
-    struct group *group = &intake->groups[number];
+    size_t number = fetcher->inputs[index].group;
+    struct group *group = &fetcher->groups[number];
 
-    if (intake->sources[index].is_skipped == is_skipped)
+    if (fetcher->views[index].is_skipped == is_skipped)
         return;
-    intake->sources[index].is_skipped = is_skipped;
-    intake->sources[index].next_look_ms = 0;
+    fetcher->views[index].is_skipped = is_skipped;
+    fetcher->views[index].next_poll_ms = 0;
     group->count = 0;
-    for (size_t i = 0; i < intake->count; i++)
-        if (intake->prospects[i].group == number && !intake->sources[i].is_skipped)
-            group->notify_keys[group->count++] = source_key(&intake->sources[i], KEY_NOTIFY);
+    for (size_t i = 0; i < fetcher->count; i++)
+        if (fetcher->inputs[i].group == number && !fetcher->views[i].is_skipped)
+            group->notify_keys[group->count++] = view_key(&fetcher->views[i], KEY_NOTIFY);
 }
 
-void intake_look_again(struct intake *intake, const struct custody *custody)
+void fetcher_poll_again(struct fetcher *fetcher, const struct queue_leases *leases)
 {
-    for (struct source *source = intake->sources; source < intake->sources + intake->count;
-         source++)
-        if ((!custody || custody == source->custody) && source_backlog(source) == 0)
-            source->next_look_ms = 0;
+    for (struct queue_view *view = fetcher->views; view < fetcher->views + fetcher->count; view++)
+        if ((!leases || leases == view->leases) && view_backlog(view) == 0)
+            view->next_poll_ms = 0;
 }
 
-bool intake_is_dry(const struct intake *intake, bool wholly)
+bool fetcher_is_dry(const struct fetcher *fetcher, bool wholly)
 {
-    for (size_t i = 0; i < intake->count; i++)
-        if ((wholly || !intake->sources[i].is_skipped) &&
-            !source_is_dry(&intake->sources[i], wholly))
+    for (size_t i = 0; i < fetcher->count; i++)
+        if ((wholly || !fetcher->views[i].is_skipped) && !view_is_dry(&fetcher->views[i], wholly))
             return false;
     return true;
 }

@@ -1,53 +1,53 @@
-/* Gets a pool its jobs: when to look at which queue, and waking up when one is pushed. */
+/* Gets a pool its jobs: when to poll which queue, and waking up when one is pushed. */
 #pragma once
 
 #include "worker/lease/queue_leases.h"
 
-struct intake_settings {
+struct fetcher_settings {
     char *const *queues;
     size_t queue_count;
     const struct number_list *weights; /* one for each queue; empty for strict order */
     int64_t sleep_ms;
 };
 
-struct intake;
+struct fetcher;
 
 /* `on_job` and the holder's on_change both get the holder's owner. */
-struct intake *intake_new(struct holder *holder, const struct intake_settings *settings,
-                          void (*on_job)(void *owner, struct job *job));
+struct fetcher *fetcher_new(struct lease_owner *holder, const struct fetcher_settings *settings,
+                            void (*on_job)(void *owner, struct job *job));
 
 /* Only once nothing in flight can call back. */
-void intake_free(struct intake *intake);
+void fetcher_free(struct fetcher *fetcher);
 
-size_t intake_queue_count(const struct intake *intake);
-struct custody *intake_custody(const struct intake *intake, size_t index);
+size_t fetcher_queue_count(const struct fetcher *fetcher);
+struct queue_leases *fetcher_leases(const struct fetcher *fetcher, size_t index);
 
 /*
  * Makes the call that is due, if any, for up to `wanted` jobs. If `could_take_more`, now or with
  * another handler, it also waits for pushes. Call it again after every on_change.
  */
-void intake_ask(struct intake *intake, size_t wanted, bool could_take_more);
+void fetcher_ask(struct fetcher *fetcher, size_t wanted, bool could_take_more);
 
 /* Stops waiting for pushes, which would take wake-ups from other workers. */
-void intake_close(struct intake *intake);
+void fetcher_close(struct fetcher *fetcher);
 
 /* How many jobs the calls in flight may bring. */
-size_t intake_expected(const struct intake *intake);
+size_t fetcher_expected(const struct fetcher *fetcher);
 
 /* How many jobs seem to be ready, beyond those. */
-int64_t intake_backlog(const struct intake *intake);
+int64_t fetcher_backlog(const struct fetcher *fetcher);
 
 /* Whether some queue's jobs wait for its fleet-wide limit. */
-bool intake_is_limited(const struct intake *intake);
+bool fetcher_is_limited(const struct fetcher *fetcher);
 
 /* Whether a lease has expired that is not known to be longer than this. */
-bool intake_awaits_takeover(const struct intake *intake, int64_t max_lease_ms);
+bool fetcher_awaits_takeover(const struct fetcher *fetcher, int64_t max_lease_ms);
 
-/* A skipped queue is neither looked at nor waited for, and counts as having nothing ready. */
-void intake_set_skipped(struct intake *intake, size_t index, bool is_skipped);
+/* A skipped queue is neither polled nor waited for, and counts as having nothing ready. */
+void fetcher_set_skipped(struct fetcher *fetcher, size_t index, bool is_skipped);
 
-/* Has the next call look at this custody's queue, or at all of them for NULL. */
-void intake_look_again(struct intake *intake, const struct custody *custody);
+/* Has the next call poll the queue of these leases, or at all of them for NULL. */
+void fetcher_poll_again(struct fetcher *fetcher, const struct queue_leases *leases);
 
-/* Whether the latest looks found nothing ready, due or expired; or, if `wholly`, no job at all. */
-bool intake_is_dry(const struct intake *intake, bool wholly);
+/* Whether the latest polls found nothing ready, due or expired; or, if `wholly`, no job at all. */
+bool fetcher_is_dry(const struct fetcher *fetcher, bool wholly);

@@ -9,7 +9,7 @@ enum {
     SERVED_MS = 3 * ROUND_MS,
 };
 
-struct gatherer {
+struct other_spelling {
     struct store_queue **queues;
     char **notify_keys; /* of the other spellings; ends in NULL */
     size_t count;
@@ -19,33 +19,33 @@ struct gatherer {
     bool has_more;
 };
 
-static void wait_for_pushes(struct gatherer *gatherer)
+static void wait_for_pushes(struct other_spelling *other)
 {
-    timer_start(gatherer->next_round, gatherer->has_more ? 0 : ROUND_MS);
-    redis_waiter_arm(gatherer->waiter, (const char *const *)gatherer->notify_keys, gatherer->count);
+    timer_start(other->next_round, other->has_more ? 0 : ROUND_MS);
+    redis_waiter_arm(other->waiter, (const char *const *)other->notify_keys, other->count);
 }
 
 /* A failure is left to the pool, which meets the same and reports it. */
-static void on_gathered(void *owner, struct redis_result *result)
+static void on_moved(void *owner, struct redis_result *result)
 {
-    struct gatherer *gatherer = owner;
+    struct other_spelling *other = owner;
 
-    gatherer->has_more |= result->outcome == REDIS_ANSWERED && spelling_has_more(result->reply);
-    if (--gatherer->unanswered == 0)
-        wait_for_pushes(gatherer);
+    other->has_more |= result->outcome == REDIS_ANSWERED && spelling_has_more(result->reply);
+    if (--other->unanswered == 0)
+        wait_for_pushes(other);
 }
 
 static void go_round(void *owner)
 {
-    struct gatherer *gatherer = owner;
+    struct other_spelling *other = owner;
 
-    gatherer->has_more = gatherer->unanswered > 0;
-    if (gatherer->has_more)
+    other->has_more = other->unanswered > 0;
+    if (other->has_more)
         return;
-    gatherer->unanswered = gatherer->count;
-    for (size_t i = 0; i < gatherer->count; i++)
-        redis_send(gatherer->queues[i]->store->redis,
-                   spelling_gathering(gatherer->queues[i], SERVED_MS), on_gathered, gatherer);
+    other->unanswered = other->count;
+    for (size_t i = 0; i < other->count; i++)
+        redis_send(other->queues[i]->store->redis, spelling_gathering(other->queues[i], SERVED_MS),
+                   on_moved, other);
 }
 
 static void on_woken(void *owner, struct span key)
@@ -54,48 +54,49 @@ static void on_woken(void *owner, struct span key)
         go_round(owner);
 }
 
-struct gatherer *gatherer_start(struct event_base *base, struct store *store, const char *queues)
+struct other_spelling *other_spelling_start(struct event_base *base, struct store *store,
+                                            const char *queues)
 {
-    struct gatherer *gatherer = allocate(1, sizeof *gatherer);
+    struct other_spelling *other = allocate(1, sizeof *other);
     struct error ignored;
     size_t count;
     char **names = queue_names_split(queues, &count);
 
-    gatherer->queues = allocate(count, sizeof(struct store_queue *));
-    gatherer->notify_keys = allocate(count + 1, sizeof(char *));
+    other->queues = allocate(count, sizeof(struct store_queue *));
+    other->notify_keys = allocate(count + 1, sizeof(char *));
     for (size_t i = 0; i < count; i++) {
         struct store_queue *queue = store_queue_new(store, names[i]);
         if (!queue->has_two_spellings) {
             store_queue_free(queue);
             continue;
         }
-        gatherer->notify_keys[gatherer->count] = spelling_other_notify_key(queue);
-        gatherer->queues[gatherer->count++] = queue;
+        other->notify_keys[other->count] = spelling_other_notify_key(queue);
+        other->queues[other->count++] = queue;
     }
     texts_free(names);
-    if (gatherer->count == 0) {
-        gatherer_free(gatherer);
+    if (other->count == 0) {
+        other_spelling_free(other);
         return NULL;
     }
 
-    for (size_t i = 0; i < gatherer->count; i++)
-        if (spelling_gather_all(gatherer->queues[i], SERVED_MS, &ignored) < 0)
+    for (size_t i = 0; i < other->count; i++)
+        if (spelling_gather_all(other->queues[i], SERVED_MS, &ignored) < 0)
             break;
-    gatherer->waiter = redis_waiter_new(store->redis, on_woken, gatherer);
-    gatherer->next_round = timer_new(base, go_round, gatherer);
-    wait_for_pushes(gatherer);
-    return gatherer;
+    other->waiter = redis_waiter_new(store->redis, on_woken, other);
+    other->next_round = timer_new(base, go_round, other);
+    wait_for_pushes(other);
+    return other;
 }
 
-void gatherer_free(struct gatherer *gatherer)
+void other_spelling_free(struct other_spelling *other)
 {
-    if (!gatherer)
+    if (!other)
         return;
-    redis_waiter_free(gatherer->waiter);
-    timer_free(gatherer->next_round);
-    for (size_t i = 0; i < gatherer->count; i++)
-        store_queue_free(gatherer->queues[i]);
-    free(gatherer->queues);
-    texts_free(gatherer->notify_keys);
-    free(gatherer);
+    redis_waiter_free(other->waiter);
+    timer_free(other->next_round);
+    for (size_t i = 0; i < other->count; i++)
+        store_queue_free(other->queues[i]);
+    free(other->queues);
+    texts_free(other->notify_keys);
+    free(other);
 }

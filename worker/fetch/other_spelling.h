@@ -3,13 +3,14 @@
 
 #include "core/store/store.h"
 
-struct gatherer;
+struct other_spelling;
 
 /*
  * Runs the loop until it has brought those that wait now, so that the pool does not find its
  * queues empty. Returns NULL if each of the queues, which stand between commas, has one spelling.
  */
-struct gatherer *gatherer_start(struct event_base *base, struct store *store, const char *queues);
+struct other_spelling *other_spelling_start(struct event_base *base, struct store *store,
+                                            const char *queues);
 
 /* Only with the store, whose replies would call back into it. */
-void gatherer_free(struct gatherer *gatherer);
+void other_spelling_free(struct other_spelling *other);

@@ -4,13 +4,13 @@
 
 #include <math.h>
 
-static bool has_jobs(const struct prospect *queue)
+static bool has_jobs(const struct plan_input *queue)
 {
     return queue->is_usable && queue->backlog > 0;
 }
 
 /* The queue that is furthest behind its share goes first. An empty one banks no credit. */
-static void sort_by_debt(struct prospect *queues, size_t *order, size_t count)
+static void sort_by_debt(struct plan_input *queues, size_t *order, size_t count)
 {
     double least = INFINITY;
     double most = 0;
@@ -33,7 +33,7 @@ static void sort_by_debt(struct prospect *queues, size_t *order, size_t count)
     }
 }
 
-static size_t quota_of(const struct prospect *queue, int64_t busy_weight, size_t wanted)
+static size_t quota_of(const struct plan_input *queue, int64_t busy_weight, size_t wanted)
 {
     if (queue->weight == 0)
         return wanted;
@@ -43,20 +43,20 @@ static size_t quota_of(const struct prospect *queue, int64_t busy_weight, size_t
     return whole + ((double)whole < share);
 }
 
-void plan_make(struct prospect *queues, size_t *order, size_t count, size_t wanted,
+void plan_make(struct plan_input *queues, size_t *order, size_t count, size_t wanted,
                struct plan *plan)
 {
-    const struct prospect *leader = NULL;
+    const struct plan_input *leader = NULL;
     int64_t busy_weight = 0;
 
     if (queues->weight > 0)
         sort_by_debt(queues, order, count);
     for (size_t i = 0; i < count; i++) {
-        const struct prospect *queue = &queues[order[i]];
+        const struct plan_input *queue = &queues[order[i]];
         busy_weight += has_jobs(queue) ? queue->weight : 0;
         if (!leader && queue->is_usable && queue->is_awaited)
             wanted = 0;
-        if (!leader && queue->is_usable && (queue->needs_look || (wanted > 0 && has_jobs(queue))))
+        if (!leader && queue->is_usable && (queue->needs_poll || (wanted > 0 && has_jobs(queue))))
             leader = queue;
     }
 
@@ -65,8 +65,8 @@ void plan_make(struct prospect *queues, size_t *order, size_t count, size_t want
     plan->wanted = wanted;
     plan->count = 0;
     for (size_t i = 0; leader && i < count && plan->count < MAX_QUEUES_PER_CALL; i++) {
-        const struct prospect *queue = &queues[order[i]];
-        bool is_wanted = queue->needs_look || (unmet > 0 && queue->backlog > 0);
+        const struct plan_input *queue = &queues[order[i]];
+        bool is_wanted = queue->needs_poll || (unmet > 0 && queue->backlog > 0);
         if (!queue->is_usable)
             continue;
         if (queue->group != leader->group && (is_wanted || (queue->is_awaited && quotas > 0))) {

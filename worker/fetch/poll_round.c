@@ -1,30 +1,29 @@
 #include "worker/fetch/poll_round.h"
 
-bool poll_round_includes(const struct poll_round *round, const struct source *source)
+bool poll_round_includes(const struct poll_round *round, const struct queue_view *view)
 {
-    return source->looks_in_flight == 0 &&
-           (source->was_woken || source->next_look_ms <= round->start_ms);
+    return view->polls_in_flight == 0 && (view->was_woken || view->next_poll_ms <= round->start_ms);
 }
 
-int64_t poll_round_next_ms(const struct poll_round *round, const struct source *source)
+int64_t poll_round_next_ms(const struct poll_round *round, const struct queue_view *view)
 {
-    return poll_round_includes(round, source) ? 0 : larger(source->next_look_ms, round->next_ms);
+    return poll_round_includes(round, view) ? 0 : larger(view->next_poll_ms, round->next_ms);
 }
 
-void poll_round_advance(struct poll_round *round, const struct source *sources, size_t count,
+void poll_round_advance(struct poll_round *round, const struct queue_view *views, size_t count,
                         int64_t sleep_ms, int64_t now_ms)
 {
     bool has_backlog = false;
     bool is_any_due = false;
 
-    for (const struct source *source = sources; source < sources + count; source++) {
-        if (!source_is_usable(source))
+    for (const struct queue_view *view = views; view < views + count; view++) {
+        if (!view_is_usable(view))
             continue;
-        if (round->next_ms == 0 && source->asked_us / 1000 < round->start_ms &&
-            poll_round_includes(round, source))
+        if (round->next_ms == 0 && view->asked_us / 1000 < round->start_ms &&
+            poll_round_includes(round, view))
             return;
-        has_backlog |= source_backlog(source) > 0;
-        is_any_due |= source->next_look_ms <= now_ms;
+        has_backlog |= view_backlog(view) > 0;
+        is_any_due |= view->next_poll_ms <= now_ms;
     }
 
     /* Polls of earlier queues hold up the jobs of later ones, so they get half the time at most. */

@@ -13,11 +13,11 @@ struct poll_round {
 };
 
 /* Starts the next round, if it is time. */
-void poll_round_advance(struct poll_round *round, const struct source *sources, size_t count,
+void poll_round_advance(struct poll_round *round, const struct queue_view *views, size_t count,
                         int64_t sleep_ms, int64_t now_ms);
 
-/* Whether the next call should look at this queue. */
-bool poll_round_includes(const struct poll_round *round, const struct source *source);
+/* Whether the next call should poll this queue. */
+bool poll_round_includes(const struct poll_round *round, const struct queue_view *view);
 
-/* When a call should next look at this queue. */
-int64_t poll_round_next_ms(const struct poll_round *round, const struct source *source);
+/* When a call should next poll this queue. */
+int64_t poll_round_next_ms(const struct poll_round *round, const struct queue_view *view);

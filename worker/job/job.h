@@ -14,7 +14,7 @@ enum job_state {
     JOB_TAKEN_AWAY, /* someone else has it; our copy is being stopped */
     JOB_JUDGED,     /* its verdict waits to be sent */
     JOB_SETTLING,
-    JOB_SETTLED, /* but it runs on: see custody_settle_early */
+    JOB_SETTLED, /* but it runs on: see leases_settle_early */
 };
 
 /* A failover can make a verdict need delivering again, but it is counted and logged only once. */
@@ -51,8 +51,8 @@ struct job {
     struct buffer result; /* for its flow: what it gave, or why it failed and its last output */
     struct verdict verdict;
 
-    /* For its custody. */
-    struct custody *custody;
+    /* For worker/lease. */
+    struct queue_leases *leases;
     enum job_state state;
     enum delivery delivery;
     bool is_repeat;      /* a call with its verdict has failed... */
@@ -63,7 +63,7 @@ struct job {
     bool is_unique;
     const struct job *last_attempt; /* at the same job; valid only while a restore is composed */
     TAILQ_ENTRY(job) held;
-    TAILQ_ENTRY(job) batched;
+    TAILQ_ENTRY(job) queued;
 
     /* For its runner. */
     struct runner *runner;

@@ -11,8 +11,8 @@
 
 enum {
     PROGRESS_INTERVAL_MS = 1000,
-    LONGEST_NAME = 256,
-    LONGEST_QUOTE = 200,
+    MAX_NAME_BYTES = 256,
+    MAX_QUOTE_BYTES = 200,
     NUMBER_SIZE = 32,
 };
 
@@ -46,7 +46,9 @@ static void log_job(const struct status *status, const struct job *job,
         {.name = "status", .value = span_of(status->name)},
         {.value = span_of(status->word), .before = " ", .colour = status->colour},
         {.name = "queue", .value = job ? span_of(job->queue) : NO_SPAN, .before = " "},
-        {.name = "job", .value = job ? utf8_head(job->name, LONGEST_NAME) : NO_SPAN, .before = " "},
+        {.name = "job",
+         .value = job ? utf8_head(job->name, MAX_NAME_BYTES) : NO_SPAN,
+         .before = " "},
         {.name = "id", .value = job ? job->id : NO_SPAN, .before = " "},
         {.value = job ? NO_SPAN : SPAN("handler"), .before = " "},
         {.name = "attempts", .value = details->attempt, .before = " attempt ", .is_number = true},
@@ -88,7 +90,7 @@ static struct span decimal(char space[NUMBER_SIZE], int64_t thousandths)
     return buffer_span(&text);
 }
 
-void report_outcome(const struct job *job, enum settle_result result)
+void job_log_outcome(const struct job *job, enum settle_result result)
 {
     const struct status *status = status_of(job, result);
     char numbers[3][NUMBER_SIZE];
@@ -109,7 +111,7 @@ void report_outcome(const struct job *job, enum settle_result result)
     log_job(status, job, &details);
 }
 
-void report_output(const struct job *job, struct span line)
+void job_log_output(const struct job *job, struct span line)
 {
     if (log_is_quiet())
         return;
@@ -117,7 +119,7 @@ void report_output(const struct job *job, struct span line)
     log_job(&output, job, &(struct details){.message = line});
 }
 
-void report_progress(struct job *job, const struct answer *answer)
+void job_log_progress(struct job *job, const struct answer *answer)
 {
     int64_t now_ms = monotonic_ms();
 
@@ -135,8 +137,8 @@ void report_progress(struct job *job, const struct answer *answer)
     job->progress_logged_ms = now_ms;
 }
 
-void report_bad_answer(struct span line, const char *problem)
+void job_log_bad_answer(struct span line, const char *problem)
 {
     log_warning("ignored \"%.*s\" from a handler on descriptor 3: %s",
-                SPAN_ARGS(utf8_head(line, LONGEST_QUOTE)), problem);
+                SPAN_ARGS(utf8_head(line, MAX_QUOTE_BYTES)), problem);
 }

@@ -4,12 +4,12 @@
 #include "proto/answer.h"
 #include "worker/job/job.h"
 
-void report_outcome(const struct job *job, enum settle_result result);
+void job_log_outcome(const struct job *job, enum settle_result result);
 
 /* `job` is NULL for a resident handler that has none, or several. */
-void report_output(const struct job *job, struct span line);
+void job_log_output(const struct job *job, struct span line);
 
 /* Once a second at most, for each job. */
-void report_progress(struct job *job, const struct answer *answer);
+void job_log_progress(struct job *job, const struct answer *answer);
 
-void report_bad_answer(struct span line, const char *problem);
+void job_log_bad_answer(struct span line, const char *problem);

@@ -5,7 +5,7 @@
 
 enum {
     FIRST_PAUSE_MS = 500,
-    LONGEST_PAUSE_MS = 60000,
+    MAX_PAUSE_MS = 60000,
 };
 
 static int64_t count_or(struct span value, int64_t fallback)
@@ -63,8 +63,8 @@ static int64_t default_pause_ms(const struct policy *policy, const struct payloa
         return 0;
 
     int64_t ms = FIRST_PAUSE_MS;
-    while (--attempt > 0 && ms < LONGEST_PAUSE_MS)
-        ms = smaller(2 * ms, LONGEST_PAUSE_MS);
+    while (--attempt > 0 && ms < MAX_PAUSE_MS)
+        ms = smaller(2 * ms, MAX_PAUSE_MS);
     /* A job that runs out of time fails then, not a pause later. */
     return until_ms > 0 ? smaller(ms, larger(0, until_ms + 1 - now_ms)) : ms;
 }

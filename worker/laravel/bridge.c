@@ -36,7 +36,7 @@ static bool parse_own_answer(struct span rest, struct bridge_line *parsed)
     return true;
 }
 
-static bool parse_will(struct span rest, struct bridge_line *parsed)
+static bool parse_fallback(struct span rest, struct bridge_line *parsed)
 {
     struct answer answer;
 
@@ -52,7 +52,7 @@ static bool parse_will(struct span rest, struct bridge_line *parsed)
 static enum bridge_verb verb_named(struct span word)
 {
     static const char *const names[] = {
-        [BRIDGE_WAIT] = "wait",       [BRIDGE_SKIP] = "skip",           [BRIDGE_WILL] = "will",
+        [BRIDGE_WAIT] = "wait",       [BRIDGE_SKIP] = "skip",           [BRIDGE_FALLBACK] = "will",
         [BRIDGE_CONFIRM] = "confirm", [BRIDGE_INTERRUPT] = "interrupt",
     };
 
@@ -71,8 +71,8 @@ bool bridge_line_parse(struct span line, struct bridge_line *parsed)
     switch (verb) {
     case BRIDGE_ANSWER:
         return parse_own_answer(span_trim(line), parsed);
-    case BRIDGE_WILL:
-        return parse_will(rest, parsed);
+    case BRIDGE_FALLBACK:
+        return parse_fallback(rest, parsed);
     case BRIDGE_CONFIRM:
     case BRIDGE_INTERRUPT:
         return span_to_count(rest, &parsed->tag);

@@ -30,7 +30,7 @@ enum bridge_verb {
     BRIDGE_WAIT,
     BRIDGE_SKIP,
     BRIDGE_ANSWER,
-    BRIDGE_WILL,
+    BRIDGE_FALLBACK,
     BRIDGE_CONFIRM,
     BRIDGE_INTERRUPT,
 };

@@ -17,11 +17,11 @@ enum {
     /* For what another worker left behind, or the application's store refused. */
     SWEEP_INTERVAL_MS = 30000,
     RETRY_MS = 1000,
-    STOP_PATIENCE_MS = 15000,
+    STOP_TIMEOUT_MS = 15000,
     MAX_FAILED_BOOTS = 3, /* for a late success to wait for */
 };
 
-struct clerk {
+struct failed_exporter {
     struct runner pool;
     struct runner *runner;
     char **argv;
@@ -39,28 +39,28 @@ struct clerk {
     char *id; /* its id */
     bool is_logged;
 
-    struct job_list late_jobs; /* not ours; linked by `batched` */
-    struct job *errand;        /* has PHP forget the failure of the first of those */
+    struct job_list late_jobs; /* not ours; linked by `queued` */
+    struct job *late_copy;     /* has PHP forget the failure of the first of those */
 
     bool is_stopping;
     bool has_given_up;
     struct timer *step;
     struct timer *alarm;
-    struct timer *stop_patience;
+    struct timer *stop_timeout;
 };
 
 static void on_change(void *owner)
 {
-    timer_start_soon(((struct clerk *)owner)->step);
+    timer_start_soon(((struct failed_exporter *)owner)->step);
 }
 
 static void wake(void *owner)
 {
-    clerk_wake(owner);
+    exporter_wake(owner);
 }
 
 /* A job for PHP to do its books on, and not to run. NULL for what is none of the application's. */
-static struct job *errand_new(const char *queue, struct span payload)
+static struct job *export_job_new(const char *queue, struct span payload)
 {
     struct job *job = allocate(1, sizeof *job);
 
@@ -79,9 +79,10 @@ static struct job *errand_new(const char *queue, struct span payload)
 }
 
 /* NULL for a record that stays in our store. */
-static struct job *job_of(const struct clerk *clerk, const struct failed_export_step *record)
+static struct job *job_of(const struct failed_exporter *exporter,
+                          const struct failed_export_step *record)
 {
-    struct job *job = errand_new(clerk->queues[clerk->current]->name, record->payload);
+    struct job *job = export_job_new(exporter->queues[exporter->current]->name, record->payload);
     struct buffer space = {0};
 
     if (!job)
@@ -95,221 +96,223 @@ static struct job *job_of(const struct clerk *clerk, const struct failed_export_
     return job;
 }
 
-static void take_record(struct clerk *clerk, const struct failed_export_step *record)
+static void take_record(struct failed_exporter *exporter, const struct failed_export_step *record)
 {
-    struct job *job = job_of(clerk, record);
+    struct job *job = job_of(exporter, record);
 
-    if (job && clerk->is_claiming) {
-        clerk->job = job;
-        clerk->id = span_copy(record->id);
+    if (job && exporter->is_claiming) {
+        exporter->job = job;
+        exporter->id = span_copy(record->id);
         job = NULL;
     }
     /* One that is not for PHP is claimed too, so that the next sweeps pass it by. */
-    clerk->is_claiming = !clerk->is_claiming;
-    clerk->needs_php = job;
+    exporter->is_claiming = !exporter->is_claiming;
+    exporter->needs_php = job;
     job_free(job);
 }
 
 static void on_reply(void *owner, struct redis_result *result)
 {
-    struct clerk *clerk = owner;
+    struct failed_exporter *exporter = owner;
     struct failed_export_step record = failed_export_read(result->reply);
 
-    clerk->is_calling = false;
-    on_change(clerk);
+    exporter->is_calling = false;
+    on_change(exporter);
     if (result->outcome != REDIS_ANSWERED) {
-        clerk->has_given_up |= clerk->is_stopping;
-        timer_start(clerk->alarm, result->outcome == REDIS_REFUSED ? SWEEP_INTERVAL_MS : RETRY_MS);
+        exporter->has_given_up |= exporter->is_stopping;
+        timer_start(exporter->alarm,
+                    result->outcome == REDIS_REFUSED ? SWEEP_INTERVAL_MS : RETRY_MS);
         return;
     }
-    free(clerk->id);
-    clerk->id = NULL;
-    clerk->is_logged = false;
-    clerk->offset = record.offset;
-    clerk->current += record.is_at_end;
+    free(exporter->id);
+    exporter->id = NULL;
+    exporter->is_logged = false;
+    exporter->offset = record.offset;
+    exporter->current += record.is_at_end;
     if (record.id.data)
-        take_record(clerk, &record);
+        take_record(exporter, &record);
     else
-        clerk->is_claiming = clerk->needs_php = false;
+        exporter->is_claiming = exporter->needs_php = false;
 }
 
-void clerk_forget(struct clerk *clerk, struct job *job)
+void exporter_forget(struct failed_exporter *exporter, struct job *job)
 {
-    TAILQ_INSERT_TAIL(&clerk->late_jobs, job, batched);
-    on_change(clerk);
+    TAILQ_INSERT_TAIL(&exporter->late_jobs, job, queued);
+    on_change(exporter);
 }
 
-static void answer_late_job(struct clerk *clerk, bool is_forgotten)
+static void answer_late_job(struct failed_exporter *exporter, bool is_forgotten)
 {
-    struct job *job = TAILQ_FIRST(&clerk->late_jobs);
+    struct job *job = TAILQ_FIRST(&exporter->late_jobs);
 
-    TAILQ_REMOVE(&clerk->late_jobs, job, batched);
-    job_free(clerk->errand);
-    clerk->errand = NULL;
-    custody_note_forgotten(job, is_forgotten);
-    on_change(clerk);
+    TAILQ_REMOVE(&exporter->late_jobs, job, queued);
+    job_free(exporter->late_copy);
+    exporter->late_copy = NULL;
+    leases_note_forgotten(job, is_forgotten);
+    on_change(exporter);
 }
 
-static void serve_late_job(struct clerk *clerk)
+static void serve_late_job(struct failed_exporter *exporter)
 {
-    const struct job *late = TAILQ_FIRST(&clerk->late_jobs);
-    struct runner *runner = clerk->runner;
+    const struct job *late = TAILQ_FIRST(&exporter->late_jobs);
+    struct runner *runner = exporter->runner;
 
-    if (clerk->has_given_up || runner->failed_boots >= MAX_FAILED_BOOTS) {
-        answer_late_job(clerk, false);
+    if (exporter->has_given_up || runner->failed_boots >= MAX_FAILED_BOOTS) {
+        answer_late_job(exporter, false);
     } else if (runner->type->room(runner) == 0) {
         runner->type->scale(runner, 1);
     } else {
-        clerk->errand = errand_new(late->queue, late->payload.text);
-        clerk->errand->cause = text_format(BRIDGE_DONE_LATE "%.*s", SPAN_ARGS(late->lease.text));
-        runner->type->start(runner, clerk->errand);
+        exporter->late_copy = export_job_new(late->queue, late->payload.text);
+        exporter->late_copy->cause =
+            text_format(BRIDGE_DONE_LATE "%.*s", SPAN_ARGS(late->lease.text));
+        runner->type->start(runner, exporter->late_copy);
     }
 }
 
 static void on_outcome(void *owner, struct job *job, const struct outcome *outcome)
 {
-    struct clerk *clerk = owner;
+    struct failed_exporter *exporter = owner;
 
-    if (job == clerk->errand) {
-        answer_late_job(clerk, outcome->ending == ENDING_DONE);
+    if (job == exporter->late_copy) {
+        answer_late_job(exporter, outcome->ending == ENDING_DONE);
         return;
     }
-    clerk->is_logged = outcome->ending == ENDING_FAIL && outcome->is_judged;
-    if (!clerk->is_logged)
+    exporter->is_logged = outcome->ending == ENDING_FAIL && outcome->is_judged;
+    if (!exporter->is_logged)
         log_warning("the application has not recorded the failure of %s, so it stays in our "
                     "store (`queue-ctl failed`) until a later try works: %.*s",
-                    clerk->id, SPAN_ARGS(outcome->text));
+                    exporter->id, SPAN_ARGS(outcome->text));
     job_free(job);
-    clerk->job = NULL;
-    clerk->has_started_job = false;
-    on_change(clerk);
+    exporter->job = NULL;
+    exporter->has_started_job = false;
+    on_change(exporter);
 }
 
-static void sweep(struct clerk *clerk)
+static void sweep(struct failed_exporter *exporter)
 {
-    struct runner *runner = clerk->runner;
+    struct runner *runner = exporter->runner;
 
-    if ((clerk->needs_php || clerk->job) && runner->type->room(runner) == 0) {
+    if ((exporter->needs_php || exporter->job) && runner->type->room(runner) == 0) {
         runner->type->scale(runner, 1);
-    } else if (clerk->job) {
-        clerk->has_started_job = true;
-        runner->type->start(runner, clerk->job);
+    } else if (exporter->job) {
+        exporter->has_started_job = true;
+        runner->type->start(runner, exporter->job);
     } else {
-        const struct store_queue *queue = clerk->queues[clerk->current];
-        struct span handed_id = clerk->is_logged ? span_of(clerk->id) : NO_SPAN;
+        const struct store_queue *queue = exporter->queues[exporter->current];
+        struct span handed_id = exporter->is_logged ? span_of(exporter->id) : NO_SPAN;
 
-        clerk->is_calling = true;
+        exporter->is_calling = true;
         redis_send(queue->store->redis,
-                   failed_export_request(queue, handed_id, clerk->offset,
-                                         clerk->is_claiming ? CLAIM_MS : 0),
-                   on_reply, clerk);
+                   failed_export_request(queue, handed_id, exporter->offset,
+                                         exporter->is_claiming ? CLAIM_MS : 0),
+                   on_reply, exporter);
     }
 }
 
-static bool is_sweeping(const struct clerk *clerk)
+static bool is_sweeping(const struct failed_exporter *exporter)
 {
-    return clerk->current < clerk->queue_count;
+    return exporter->current < exporter->queue_count;
 }
 
 static void step(void *owner)
 {
-    struct clerk *clerk = owner;
+    struct failed_exporter *exporter = owner;
 
-    clerk->pool.listener->on_change(clerk->pool.owner);
-    clerk->has_given_up |= clerk->is_stopping && clerk->runner->failed_boots > 0;
-    if (clerk->is_calling || clerk->has_started_job || clerk->errand)
+    exporter->pool.listener->on_change(exporter->pool.owner);
+    exporter->has_given_up |= exporter->is_stopping && exporter->runner->failed_boots > 0;
+    if (exporter->is_calling || exporter->has_started_job || exporter->late_copy)
         return;
-    if (!TAILQ_EMPTY(&clerk->late_jobs)) {
-        serve_late_job(clerk);
+    if (!TAILQ_EMPTY(&exporter->late_jobs)) {
+        serve_late_job(exporter);
         return;
     }
-    if (!is_sweeping(clerk) && clerk->is_sweep_due) {
-        clerk->is_sweep_due = false;
-        clerk->current = 0;
+    if (!is_sweeping(exporter) && exporter->is_sweep_due) {
+        exporter->is_sweep_due = false;
+        exporter->current = 0;
     }
 
-    if (!is_sweeping(clerk) || clerk->has_given_up) {
-        clerk->runner->type->retire(clerk->runner);
-        if (!timer_is_running(clerk->alarm) && !clerk->is_stopping)
-            timer_start(clerk->alarm, SWEEP_INTERVAL_MS);
-    } else if (!timer_is_running(clerk->alarm)) {
-        sweep(clerk);
+    if (!is_sweeping(exporter) || exporter->has_given_up) {
+        exporter->runner->type->retire(exporter->runner);
+        if (!timer_is_running(exporter->alarm) && !exporter->is_stopping)
+            timer_start(exporter->alarm, SWEEP_INTERVAL_MS);
+    } else if (!timer_is_running(exporter->alarm)) {
+        sweep(exporter);
     }
 }
 
-void clerk_wake(struct clerk *clerk)
+void exporter_wake(struct failed_exporter *exporter)
 {
-    clerk->is_sweep_due = true;
-    timer_stop(clerk->alarm);
-    on_change(clerk);
+    exporter->is_sweep_due = true;
+    timer_stop(exporter->alarm);
+    on_change(exporter);
 }
 
-void clerk_kill(struct clerk *clerk)
+void exporter_kill(struct failed_exporter *exporter)
 {
-    clerk->has_given_up = true;
-    clerk->runner->type->kill(clerk->runner);
-    on_change(clerk);
+    exporter->has_given_up = true;
+    exporter->runner->type->kill(exporter->runner);
+    on_change(exporter);
 }
 
-static void lose_patience(void *owner)
+static void on_slow_handler(void *owner)
 {
-    clerk_kill(owner);
+    exporter_kill(owner);
 }
 
-bool clerk_has_finished(struct clerk *clerk)
+bool exporter_has_finished(struct failed_exporter *exporter)
 {
-    if (!clerk->is_stopping) {
-        clerk->is_stopping = true;
-        clerk->has_given_up |= is_sweeping(clerk) && timer_is_running(clerk->alarm);
-        timer_stop(clerk->alarm);
-        timer_start(clerk->stop_patience, STOP_PATIENCE_MS);
-        on_change(clerk);
+    if (!exporter->is_stopping) {
+        exporter->is_stopping = true;
+        exporter->has_given_up |= is_sweeping(exporter) && timer_is_running(exporter->alarm);
+        timer_stop(exporter->alarm);
+        timer_start(exporter->stop_timeout, STOP_TIMEOUT_MS);
+        on_change(exporter);
     }
-    return clerk->runner->process_count == 0 && !clerk->is_calling &&
-           TAILQ_EMPTY(&clerk->late_jobs) &&
-           (clerk->has_given_up || !(is_sweeping(clerk) || clerk->is_sweep_due));
+    return exporter->runner->process_count == 0 && !exporter->is_calling &&
+           TAILQ_EMPTY(&exporter->late_jobs) &&
+           (exporter->has_given_up || !(is_sweeping(exporter) || exporter->is_sweep_due));
 }
 
-struct clerk *clerk_new(const struct runner *base, struct store *store,
-                        const struct pool_settings *settings)
+struct failed_exporter *exporter_new(const struct runner *base, struct store *store,
+                                     const struct pool_settings *settings)
 {
     static const struct runner_listener listener = {.on_outcome = on_outcome,
                                                     .on_change = on_change};
     struct event_base *loop = guards_base(base->guards);
-    struct clerk *clerk = allocate(1, sizeof *clerk);
-    const struct runner own = {.guards = base->guards, .listener = &listener, .owner = clerk};
+    struct failed_exporter *exporter = allocate(1, sizeof *exporter);
+    const struct runner own = {.guards = base->guards, .listener = &listener, .owner = exporter};
     struct handler_settings bridge = {.memory_kill_bytes = settings->memory_kill_bytes};
-    char **names = queue_names_split(settings->queues, &clerk->queue_count);
+    char **names = queue_names_split(settings->queues, &exporter->queue_count);
 
-    clerk->pool = *base;
-    TAILQ_INIT(&clerk->late_jobs);
-    clerk->argv = laravel_pool_bridge(settings, "clerk", &bridge);
-    clerk->runner = resident_new(&own, &bridge, 0);
-    clerk->queues = allocate(clerk->queue_count, sizeof(struct store_queue *));
-    for (size_t i = 0; i < clerk->queue_count; i++)
-        clerk->queues[i] = store_queue_new(store, names[i]);
+    exporter->pool = *base;
+    TAILQ_INIT(&exporter->late_jobs);
+    exporter->argv = laravel_pool_bridge(settings, "clerk", &bridge);
+    exporter->runner = resident_new(&own, &bridge, 0);
+    exporter->queues = allocate(exporter->queue_count, sizeof(struct store_queue *));
+    for (size_t i = 0; i < exporter->queue_count; i++)
+        exporter->queues[i] = store_queue_new(store, names[i]);
     texts_free(names);
-    clerk->step = timer_new(loop, step, clerk);
-    clerk->alarm = timer_new(loop, wake, clerk);
-    clerk->stop_patience = timer_new(loop, lose_patience, clerk);
-    on_change(clerk);
-    return clerk;
+    exporter->step = timer_new(loop, step, exporter);
+    exporter->alarm = timer_new(loop, wake, exporter);
+    exporter->stop_timeout = timer_new(loop, on_slow_handler, exporter);
+    on_change(exporter);
+    return exporter;
 }
 
-void clerk_free(struct clerk *clerk)
+void exporter_free(struct failed_exporter *exporter)
 {
-    if (!clerk)
+    if (!exporter)
         return;
-    clerk->runner->type->free(clerk->runner);
-    for (size_t i = 0; i < clerk->queue_count; i++)
-        store_queue_free(clerk->queues[i]);
-    free(clerk->queues);
-    texts_free(clerk->argv);
-    job_free(clerk->job);
-    job_free(clerk->errand);
-    free(clerk->id);
-    timer_free(clerk->step);
-    timer_free(clerk->alarm);
-    timer_free(clerk->stop_patience);
-    free(clerk);
+    exporter->runner->type->free(exporter->runner);
+    for (size_t i = 0; i < exporter->queue_count; i++)
+        store_queue_free(exporter->queues[i]);
+    free(exporter->queues);
+    texts_free(exporter->argv);
+    job_free(exporter->job);
+    job_free(exporter->late_copy);
+    free(exporter->id);
+    timer_free(exporter->step);
+    timer_free(exporter->alarm);
+    timer_free(exporter->stop_timeout);
+    free(exporter);
 }

@@ -8,25 +8,25 @@
 #include "worker/config/settings.h"
 #include "worker/run/runner.h"
 
-struct clerk;
+struct failed_exporter;
 
 /* Of `base`, it uses the guards, and the listener's on_change. It starts with a look. */
-struct clerk *clerk_new(const struct runner *base, struct store *store,
-                        const struct pool_settings *settings);
+struct failed_exporter *exporter_new(const struct runner *base, struct store *store,
+                                     const struct pool_settings *settings);
 
 /* Only once nothing in flight can call back. */
-void clerk_free(struct clerk *clerk);
+void exporter_free(struct failed_exporter *exporter);
 
 /* A job has just been put in the failed store. */
-void clerk_wake(struct clerk *clerk);
+void exporter_wake(struct failed_exporter *exporter);
 
 /*
  * A job of the application's is done, but may be in its store as failed. Has that record removed,
- * and then calls custody_note_forgotten.
+ * and then calls leases_note_forgotten.
  */
-void clerk_forget(struct clerk *clerk, struct job *job);
+void exporter_forget(struct failed_exporter *exporter, struct job *job);
 
 /* For a pool that is stopping: whether it need not wait. What is left waits for the next worker. */
-bool clerk_has_finished(struct clerk *clerk);
+bool exporter_has_finished(struct failed_exporter *exporter);
 
-void clerk_kill(struct clerk *clerk);
+void exporter_kill(struct failed_exporter *exporter);

@@ -15,11 +15,11 @@ enum {
 };
 
 /* A `createdAt` from longer ago is more likely a wrong unit or clock than a wait. */
-static const int64_t LONGEST_WAIT_MS = INT64_C(366) * 86400 * 1000;
+static const int64_t MAX_WAIT_MS = INT64_C(366) * 86400 * 1000;
 
-struct tally {
+struct job_stats {
     const struct store_queue *queue;
-    struct stats stats;
+    struct stats counts;
     struct timer *flush; /* runs while anything is unsent */
     int64_t unix_offset_ms;
     struct redis_request *results; /* or NULL */
@@ -34,124 +34,124 @@ struct tally {
 
 static void on_flush(void *owner);
 
-struct tally *tally_new(struct event_base *base, const struct store_queue *queue)
+struct job_stats *job_stats_new(struct event_base *base, const struct store_queue *queue)
 {
-    struct tally *tally = allocate(1, sizeof *tally);
+    struct job_stats *stats = allocate(1, sizeof *stats);
 
-    tally->queue = queue;
-    STAILQ_INIT(&tally->recent);
-    STAILQ_INIT(&tally->older);
-    tally->flush = timer_new(base, on_flush, tally);
-    return tally;
+    stats->queue = queue;
+    STAILQ_INIT(&stats->recent);
+    STAILQ_INIT(&stats->older);
+    stats->flush = timer_new(base, on_flush, stats);
+    return stats;
 }
 
-void tally_free(struct tally *tally)
+void job_stats_free(struct job_stats *stats)
 {
-    if (!tally)
+    if (!stats)
         return;
-    timer_free(tally->flush);
-    redis_request_free(tally->results);
-    request_list_free(&tally->recent);
-    request_list_free(&tally->older);
-    free(tally);
+    timer_free(stats->flush);
+    redis_request_free(stats->results);
+    request_list_free(&stats->recent);
+    request_list_free(&stats->older);
+    free(stats);
 }
 
-static void close_results(struct tally *tally)
+static void close_results(struct job_stats *stats)
 {
-    if (tally->results)
-        STAILQ_INSERT_TAIL(&tally->recent, tally->results, next);
-    tally->results = NULL;
-    tally->result_bytes = 0;
+    if (stats->results)
+        STAILQ_INSERT_TAIL(&stats->recent, stats->results, next);
+    stats->results = NULL;
+    stats->result_bytes = 0;
 }
 
-static void add_result(struct tally *tally, const struct job *job)
+static void add_result(struct job_stats *stats, const struct job *job)
 {
-    remains_add_result(&tally->results, tally->queue, &job->payload);
-    if (!tally->results)
+    remains_add_result(&stats->results, stats->queue, &job->payload);
+    if (!stats->results)
         return;
-    tally->result_bytes += job->result.size;
+    stats->result_bytes += job->result.size;
     if (flow_parse(job->payload.flow).members[FLOW_KEEP].data)
-        tally->read_by_ms = monotonic_ms() + READING_MS;
-    if (tally->results->key_count >= MAX_RESULTS || tally->result_bytes >= ENOUGH_RESULT_BYTES)
-        close_results(tally);
+        stats->read_by_ms = monotonic_ms() + READING_MS;
+    if (stats->results->key_count >= MAX_RESULTS || stats->result_bytes >= ENOUGH_RESULT_BYTES)
+        close_results(stats);
 }
 
 /* The last request has the callback. */
-static void send_due(struct tally *tally, redis_callback *callback, void *owner)
+static void send_due(struct job_stats *stats, redis_callback *callback, void *owner)
 {
-    if (tally->has_stats) {
-        struct redis_request *stats = stats_recording(tally->queue, &tally->stats);
-        STAILQ_INSERT_HEAD(&tally->older, stats, next);
+    if (stats->has_stats) {
+        struct redis_request *request = stats_recording(stats->queue, &stats->counts);
+        STAILQ_INSERT_HEAD(&stats->older, request, next);
     }
-    tally->stats = (struct stats){0};
-    tally->has_stats = false;
-    for (struct redis_request *request; (request = request_list_take(&tally->older));)
-        redis_send(tally->queue->store->redis, request,
-                   STAILQ_EMPTY(&tally->older) ? callback : NULL, owner);
+    stats->counts = (struct stats){0};
+    stats->has_stats = false;
+    for (struct redis_request *request; (request = request_list_take(&stats->older));)
+        redis_send(stats->queue->store->redis, request,
+                   STAILQ_EMPTY(&stats->older) ? callback : NULL, owner);
 }
 
-static void start_interval(struct tally *tally);
+static void start_interval(struct job_stats *stats);
 
 static void on_flush(void *owner)
 {
-    struct tally *tally = owner;
-    redis_callback *callback = tally->on_flushed;
+    struct job_stats *stats = owner;
+    redis_callback *callback = stats->on_flushed;
 
-    tally->on_flushed = NULL;
-    close_results(tally);
+    stats->on_flushed = NULL;
+    close_results(stats);
     if (callback)
-        STAILQ_CONCAT(&tally->older, &tally->recent);
-    send_due(tally, callback, tally->flush_owner);
-    STAILQ_CONCAT(&tally->older, &tally->recent);
-    if (!STAILQ_EMPTY(&tally->older))
-        start_interval(tally);
+        STAILQ_CONCAT(&stats->older, &stats->recent);
+    send_due(stats, callback, stats->flush_owner);
+    STAILQ_CONCAT(&stats->older, &stats->recent);
+    if (!STAILQ_EMPTY(&stats->older))
+        start_interval(stats);
 }
 
-bool tally_flush(struct tally *tally, redis_callback *callback, void *owner)
+bool job_stats_flush(struct job_stats *stats, redis_callback *callback, void *owner)
 {
-    if (!timer_is_running(tally->flush))
+    if (!timer_is_running(stats->flush))
         return false;
-    tally->on_flushed = callback;
-    tally->flush_owner = owner;
-    timer_start_at(tally->flush, larger(tally->read_by_ms, monotonic_ms()));
+    stats->on_flushed = callback;
+    stats->flush_owner = owner;
+    timer_start_at(stats->flush, larger(stats->read_by_ms, monotonic_ms()));
     return true;
 }
 
 /* Flushes keep to a fixed beat, so that each step of the history gets the same number of them. */
-static void start_interval(struct tally *tally)
+static void start_interval(struct job_stats *stats)
 {
     int64_t now_ms = monotonic_ms();
 
-    tally->unix_offset_ms = unix_ms() - now_ms;
-    timer_start_at(tally->flush, now_ms - now_ms % FLUSH_INTERVAL_MS + FLUSH_INTERVAL_MS);
+    stats->unix_offset_ms = unix_ms() - now_ms;
+    timer_start_at(stats->flush, now_ms - now_ms % FLUSH_INTERVAL_MS + FLUSH_INTERVAL_MS);
 }
 
-static void add_wait(struct tally *tally, const struct job *job)
+static void add_wait(struct job_stats *stats, const struct job *job)
 {
     int64_t due_ms;
     if (!payload_first_due_ms(&job->payload, &due_ms))
         return;
 
-    int64_t wait_ms = job->started_ms + tally->unix_offset_ms - due_ms;
-    if (wait_ms <= LONGEST_WAIT_MS)
-        stats_add_time(&tally->stats.times[STATS_WAIT], larger(0, wait_ms));
+    int64_t wait_ms = job->started_ms + stats->unix_offset_ms - due_ms;
+    if (wait_ms <= MAX_WAIT_MS)
+        stats_add_time(&stats->counts.times[STATS_WAIT], larger(0, wait_ms));
 }
 
-void tally_add(struct tally *tally, const struct job *job, enum settle_result result)
+void job_stats_add(struct job_stats *stats, const struct job *job, enum settle_result result)
 {
     if (result == SETTLED_NOTHING || job->ending == ENDING_UNSTARTED)
         return;
-    if (!timer_is_running(tally->flush))
-        start_interval(tally);
+    if (!timer_is_running(stats->flush))
+        start_interval(stats);
 
     if (job->payload.flow.data)
-        add_result(tally, job);
-    tally->has_stats = true;
-    tally->stats.outcomes[job_fate(job, result)]++;
+        add_result(stats, job);
+    stats->has_stats = true;
+    stats->counts.outcomes[job_fate(job, result)]++;
     if (job->duration_ms < 0)
         return;
-    stats_add_time(&tally->stats.times[STATS_RUN], job->duration_ms);
+    stats_add_time(&stats->counts.times[STATS_RUN], job->duration_ms);
     /* A job that is released without using a try comes back as a first attempt. */
     if (job->attempt == 1 && job->verdict.uses_try)
-        add_wait(tally, job);
+        add_wait(stats, job);
 }

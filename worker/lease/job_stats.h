@@ -7,13 +7,13 @@
 
 #include "worker/job/job.h"
 
-struct tally;
+struct job_stats;
 
-struct tally *tally_new(struct event_base *base, const struct store_queue *queue);
-void tally_free(struct tally *tally);
+struct job_stats *job_stats_new(struct event_base *base, const struct store_queue *queue);
+void job_stats_free(struct job_stats *stats);
 
-void tally_add(struct tally *tally, const struct job *job, enum settle_result result);
+void job_stats_add(struct job_stats *stats, const struct job *job, enum settle_result result);
 
 /* Records all within half a second. With nothing to send, it returns false and does not call back.
  */
-bool tally_flush(struct tally *tally, redis_callback *callback, void *owner);
+bool job_stats_flush(struct job_stats *stats, redis_callback *callback, void *owner);

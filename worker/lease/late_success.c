@@ -36,28 +36,28 @@ struct late_job {
 };
 
 struct late_successes {
-    struct custody *custody;
+    struct queue_leases *leases;
     TAILQ_HEAD(, late_job) jobs;
     struct late_cursor cursor;
     size_t calls_in_flight;
     struct timer *pause;
 };
 
-void custody_settle_late(struct job *job, enum settle_result otherwise)
+void leases_settle_late(struct job *job, enum settle_result otherwise)
 {
-    struct custody *custody = job->custody;
-    const struct holder *holder = custody->holder;
+    struct queue_leases *leases = job->leases;
+    const struct lease_owner *holder = leases->holder;
     struct late_job *late = allocate(1, sizeof *late);
 
-    if (!custody->late) {
-        custody->late = allocate(1, sizeof *custody->late);
-        custody->late->custody = custody;
-        custody->late->pause = timer_new(holder->base, holder->listener->on_change, holder->owner);
-        TAILQ_INIT(&custody->late->jobs);
+    if (!leases->late) {
+        leases->late = allocate(1, sizeof *leases->late);
+        leases->late->leases = leases;
+        leases->late->pause = timer_new(holder->base, holder->listener->on_change, holder->owner);
+        TAILQ_INIT(&leases->late->jobs);
     }
     *late = (struct late_job){.job = job, .otherwise = otherwise};
     job->state = JOB_SETTLING;
-    TAILQ_INSERT_TAIL(&custody->late->jobs, late, entry);
+    TAILQ_INSERT_TAIL(&leases->late->jobs, late, entry);
 }
 
 void late_successes_free(struct late_successes *all)
@@ -88,23 +88,23 @@ static void conclude(struct late_job *late)
     struct job *job = late->job;
     enum settle_result result = late->is_done ? SETTLED_AS_ASKED : late->otherwise;
 
-    TAILQ_REMOVE(&job->custody->late->jobs, late, entry);
+    TAILQ_REMOVE(&job->leases->late->jobs, late, entry);
     free(late);
-    custody_finish(job, result);
+    leases_finish(job, result);
 }
 
 static void ask_application(struct late_job *late)
 {
-    const struct holder *holder = late->job->custody->holder;
+    const struct lease_owner *holder = late->job->leases->holder;
 
     late->state = ASKING;
     if (!holder->listener->on_late_success(holder->owner, late->job))
         conclude(late);
 }
 
-void custody_note_forgotten(struct job *job, bool is_forgotten)
+void leases_note_forgotten(struct job *job, bool is_forgotten)
 {
-    struct late_job *late = TAILQ_FIRST(&job->custody->late->jobs);
+    struct late_job *late = TAILQ_FIRST(&job->leases->late->jobs);
 
     while (late->job != job)
         late = TAILQ_NEXT(late, entry);
@@ -118,11 +118,11 @@ void custody_note_forgotten(struct job *job, bool is_forgotten)
 static void on_removed(void *owner, struct redis_result *result)
 {
     struct late_job *late = owner;
-    struct late_successes *all = late->job->custody->late;
+    struct late_successes *all = late->job->leases->late;
 
     all->calls_in_flight--;
     late->state = late->is_forgotten ? FORGOTTEN : QUEUED;
-    if (!custody_end_call(all->custody, result)) {
+    if (!leases_end_call(all->leases, result)) {
         if (result->outcome == REDIS_IN_DOUBT)
             late->otherwise = SETTLED_AS_ASKED;
     } else if (reply_integer(result->reply) == LATE_CLAIMED) {
@@ -130,7 +130,7 @@ static void on_removed(void *owner, struct redis_result *result)
         timer_start(all->pause, CLAIM_POLL_MS);
     } else if (reply_integer(result->reply) == LATE_DONE) {
         late->is_done = true;
-        /* A handover that was cut short may have left the record in both stores. */
+        /* An export that was cut short may have left the record in both stores. */
         (late->is_record && late->claimed_ms ? ask_application : conclude)(late);
     }
 }
@@ -139,7 +139,7 @@ static void send_call(struct late_successes *all, struct redis_request *request,
                       redis_callback *callback, void *owner)
 {
     all->calls_in_flight++;
-    custody_send(all->custody, request, callback, owner);
+    leases_send(all->leases, request, callback, owner);
 }
 
 static void remove_found(struct late_job *late, const struct late_find *find)
@@ -154,13 +154,13 @@ static void remove_found(struct late_job *late, const struct late_find *find)
         .result = buffer_span(&job->result),
         .next = buffer_span(&next),
     };
-    /* A handover in progress would write the record again, so it gets its time to end. */
+    /* An export in progress would write the record again, so it gets its time to end. */
     bool respects_claim = !late->claimed_ms || monotonic_ms() - late->claimed_ms < FAILED_EXPORT_MS;
 
     late->state = REMOVING;
     late->is_record = span_equals(find->place, LATE_PLACE_FAILED);
-    send_call(job->custody->late,
-              late_settlement(&job->custody->hold, find, &settlement, respects_claim), on_removed,
+    send_call(job->leases->late,
+              late_settlement(&job->leases->hold, find, &settlement, respects_claim), on_removed,
               late);
     buffer_free(&next);
 }
@@ -186,7 +186,7 @@ static void on_searched(void *owner, struct redis_result *result)
     struct late_job *late;
 
     all->calls_in_flight--;
-    if (!custody_end_call(all->custody, result))
+    if (!leases_end_call(all->leases, result))
         return;
     for (size_t i = 0; i < late_find_count(result->reply); i++) {
         struct late_find find = late_find_at(result->reply, i);
@@ -212,7 +212,7 @@ static bool choose_sought(struct late_successes *all)
 
     late_cursor_free(&all->cursor);
     TAILQ_FOREACH (late, &all->jobs, entry) {
-        if (late->state == QUEUED && count < BATCH_JOBS && bytes < BATCH_BYTES) {
+        if (late->state == QUEUED && count < MAX_REQUEST_JOBS && bytes < MAX_REQUEST_BYTES) {
             late->state = SOUGHT;
             count++;
             bytes += late->job->reserved.size;
@@ -223,7 +223,7 @@ static bool choose_sought(struct late_successes *all)
 
 static void search_on(struct late_successes *all)
 {
-    struct redis_request *request = late_search(&all->custody->hold, &all->cursor);
+    struct redis_request *request = late_search(&all->leases->hold, &all->cursor);
     const struct late_job *late;
 
     TAILQ_FOREACH (late, &all->jobs, entry)
@@ -234,7 +234,7 @@ static void search_on(struct late_successes *all)
 
 void late_successes_advance(struct late_successes *all)
 {
-    if (!all || all->custody->certainty != SURE || all->calls_in_flight > 0)
+    if (!all || all->leases->certainty != SURE || all->calls_in_flight > 0)
         return;
     if (!timer_is_running(all->pause) && choose_sought(all))
         search_on(all);

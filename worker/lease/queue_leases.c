@@ -2,56 +2,56 @@
 
 #include <stdlib.h>
 
-struct custody *custody_new(struct holder *holder, const char *queue)
+struct queue_leases *leases_new(struct lease_owner *holder, const char *queue)
 {
-    struct custody *custody = allocate(1, sizeof *custody);
+    struct queue_leases *leases = allocate(1, sizeof *leases);
 
-    custody->holder = holder;
-    hold_init(&custody->hold, holder->store, queue, holder->name);
-    custody->tally = tally_new(holder->base, custody->hold.queue);
-    TAILQ_INIT(&custody->jobs);
-    TAILQ_INIT(&custody->judged);
-    TAILQ_INIT(&custody->settled);
-    custody->audit = timer_new(holder->base, custody_audit, custody);
-    custody->recovery = timer_new(holder->base, custody_recover, custody);
-    custody->renewal = timer_new(holder->base, custody_renew, custody);
-    custody->suspension = timer_new(holder->base, custody_log_suspension, custody);
-    return custody;
+    leases->holder = holder;
+    hold_init(&leases->hold, holder->store, queue, holder->name);
+    leases->stats = job_stats_new(holder->base, leases->hold.queue);
+    TAILQ_INIT(&leases->jobs);
+    TAILQ_INIT(&leases->judged);
+    TAILQ_INIT(&leases->settled);
+    leases->audit = timer_new(holder->base, leases_audit, leases);
+    leases->recovery = timer_new(holder->base, leases_recover, leases);
+    leases->renewal = timer_new(holder->base, leases_renew, leases);
+    leases->suspension = timer_new(holder->base, leases_log_suspension, leases);
+    return leases;
 }
 
-void custody_free(struct custody *custody)
+void leases_free(struct queue_leases *leases)
 {
-    if (!custody)
+    if (!leases)
         return;
-    for (struct job *job, *next = TAILQ_FIRST(&custody->jobs); (job = next);) {
+    for (struct job *job, *next = TAILQ_FIRST(&leases->jobs); (job = next);) {
         next = TAILQ_NEXT(job, held);
-        custody_drop(job);
+        leases_drop(job);
     }
-    custody_free_batches(custody);
-    custody_forget_settled(custody, NEVER);
-    late_successes_free(custody->late);
-    timer_free(custody->audit);
-    tally_free(custody->tally);
-    hold_free(&custody->hold);
-    timer_free(custody->recovery);
-    timer_free(custody->renewal);
-    timer_free(custody->suspension);
-    free(custody);
+    leases_free_calls(leases);
+    leases_forget_settled(leases, NEVER);
+    late_successes_free(leases->late);
+    timer_free(leases->audit);
+    job_stats_free(leases->stats);
+    hold_free(&leases->hold);
+    timer_free(leases->recovery);
+    timer_free(leases->renewal);
+    timer_free(leases->suspension);
+    free(leases);
 }
 
-const struct hold *custody_hold(const struct custody *custody)
+const struct hold *leases_hold(const struct queue_leases *leases)
 {
-    return &custody->hold;
+    return &leases->hold;
 }
 
-struct tally *custody_tally(const struct custody *custody)
+struct job_stats *leases_stats(const struct queue_leases *leases)
 {
-    return custody->tally;
+    return leases->stats;
 }
 
-const struct job_list *custody_jobs(const struct custody *custody)
+const struct job_list *leases_jobs(const struct queue_leases *leases)
 {
-    return &custody->jobs;
+    return &leases->jobs;
 }
 
 static bool is_running(const struct job *job)
@@ -60,12 +60,12 @@ static bool is_running(const struct job *job)
            (job->state == JOB_RUNNING || job->state == JOB_TAKEN_AWAY || job->outlives_verdict);
 }
 
-void custody_describe_jobs(const struct custody *custody, struct worker_status *worker_status,
-                           int64_t now_ms)
+void leases_describe_jobs(const struct queue_leases *leases, struct worker_status *worker_status,
+                          int64_t now_ms)
 {
     const struct job *job;
 
-    TAILQ_FOREACH (job, &custody->jobs, held) {
+    TAILQ_FOREACH (job, &leases->jobs, held) {
         if (worker_status->job_count == WORKER_STATUS_MAX_JOBS)
             return;
         if (is_running(job))
@@ -81,147 +81,147 @@ void custody_describe_jobs(const struct custody *custody, struct worker_status *
     }
 }
 
-bool custody_is_sure(const struct custody *custody)
+bool leases_is_sure(const struct queue_leases *leases)
 {
     /* It would otherwise start the retry of a job that it is about to declare done. */
-    return custody->certainty == SURE && custody->overdue_count == 0 &&
-           !late_successes_are_sought(custody->late);
+    return leases->certainty == SURE && leases->overdue_count == 0 &&
+           !late_successes_are_sought(leases->late);
 }
 
-bool custody_is_clear(const struct custody *custody)
+bool leases_is_clear(const struct queue_leases *leases)
 {
-    return TAILQ_EMPTY(&custody->jobs) && !custody->may_have_orphans &&
-           (custody->calls_in_flight == 0 || custody->certainty >= RECOVERING);
+    return TAILQ_EMPTY(&leases->jobs) && !leases->may_have_orphans &&
+           (leases->calls_in_flight == 0 || leases->certainty >= RECOVERING);
 }
 
-void custody_begin_call(struct custody *custody)
+void leases_begin_call(struct queue_leases *leases)
 {
-    custody->calls_in_flight++;
+    leases->calls_in_flight++;
 }
 
-bool custody_end_call(struct custody *custody, const struct redis_result *result)
+bool leases_end_call(struct queue_leases *leases, const struct redis_result *result)
 {
-    struct holder *holder = custody->holder;
+    struct lease_owner *holder = leases->holder;
     bool is_answered = result->outcome == REDIS_ANSWERED;
 
     /* Our serial expires in Redis after an idle day, and with no job in hand that is no loss. */
-    bool is_harmless = result->outcome == REDIS_REFUSED && TAILQ_EMPTY(&custody->jobs) &&
+    bool is_harmless = result->outcome == REDIS_REFUSED && TAILQ_EMPTY(&leases->jobs) &&
                        strstr(result->problem, "REWOUND ");
 
     /* That a queue on a sound shard is answered does not end another's outage. */
-    if (!is_harmless && (!is_answered || custody->certainty != SURE))
+    if (!is_harmless && (!is_answered || leases->certainty != SURE))
         outage_note(&holder->outage, result);
-    custody->calls_in_flight--;
+    leases->calls_in_flight--;
     if (!is_answered) {
-        custody->may_have_orphans |= result->outcome != REDIS_UNSENT;
-        custody->certainty = IN_DOUBT;
+        leases->may_have_orphans |= result->outcome != REDIS_UNSENT;
+        leases->certainty = IN_DOUBT;
     }
-    if (custody->certainty == IN_DOUBT && custody->calls_in_flight == 0)
-        timer_start(custody->recovery, is_harmless ? 0 : OUTAGE_RETRY_MS);
+    if (leases->certainty == IN_DOUBT && leases->calls_in_flight == 0)
+        timer_start(leases->recovery, is_harmless ? 0 : OUTAGE_RETRY_MS);
     holder->listener->on_change(holder->owner);
     return is_answered;
 }
 
-void custody_send(struct custody *custody, struct redis_request *request, redis_callback *callback,
-                  void *owner)
+void leases_send(struct queue_leases *leases, struct redis_request *request,
+                 redis_callback *callback, void *owner)
 {
-    custody_begin_call(custody);
-    redis_send(custody->holder->store->redis, request, callback, owner);
+    leases_begin_call(leases);
+    redis_send(leases->holder->store->redis, request, callback, owner);
 }
 
-struct job *custody_admit(struct custody *custody, struct buffer reserved, int64_t sent_ms)
+struct job *leases_admit(struct queue_leases *leases, struct buffer reserved, int64_t sent_ms)
 {
-    struct holder *holder = custody->holder;
-    struct job *job = job_new(reserved, custody->hold.queue->name, span_of(holder->name));
+    struct lease_owner *holder = leases->holder;
+    struct job *job = job_new(reserved, leases->hold.queue->name, span_of(holder->name));
     if (!job)
         return NULL;
 
-    struct job *earlier = TAILQ_LAST(&custody->jobs, job_list);
+    struct job *earlier = TAILQ_LAST(&leases->jobs, job_list);
     while (earlier && earlier->lease.serial > job->lease.serial)
         earlier = TAILQ_PREV(earlier, job_list, held);
     if (earlier)
-        TAILQ_INSERT_AFTER(&custody->jobs, earlier, job, held);
+        TAILQ_INSERT_AFTER(&leases->jobs, earlier, job, held);
     else
-        TAILQ_INSERT_HEAD(&custody->jobs, job, held);
+        TAILQ_INSERT_HEAD(&leases->jobs, job, held);
 
-    job->custody = custody;
+    job->leases = leases;
     job->renewed_ms = job->confirmed_ms = sent_ms;
     job->is_unique =
         job->payload.flow.data && flow_parse(job->payload.flow).members[FLOW_UNIQUE].data;
     holder->job_count++;
-    if (job->lease.serial > custody->hold.confirmed_serial)
-        custody->hold.confirmed_serial = job->lease.serial;
-    if (!timer_is_running(custody->renewal))
-        timer_start_at(custody->renewal, sent_ms + custody_renewal_interval_ms(custody));
+    if (job->lease.serial > leases->hold.confirmed_serial)
+        leases->hold.confirmed_serial = job->lease.serial;
+    if (!timer_is_running(leases->renewal))
+        timer_start_at(leases->renewal, sent_ms + leases_renewal_interval_ms(leases));
     return job;
 }
 
-static bool holds_reference(const struct custody *custody, struct span reference)
+static bool holds_reference(const struct queue_leases *leases, struct span reference)
 {
     const struct job *job;
 
-    TAILQ_FOREACH (job, &custody->jobs, held)
+    TAILQ_FOREACH (job, &leases->jobs, held)
         if (job->reference && span_equals(span_of(job->reference), reference))
             return true;
     return false;
 }
 
-struct job *custody_admit_outline(struct custody *custody, const struct reserve_report *report)
+struct job *leases_admit_outline(struct queue_leases *leases, const struct reserve_report *report)
 {
     struct buffer reserved = {0};
 
     /* The job stays expired until it is settled, so every call in flight may bring its outline. */
-    if (holds_reference(custody, report->reference))
+    if (holds_reference(leases, report->reference))
         return NULL;
 
     /* No reservation has the serial 0, so nothing renews, restores or redelivers this one. */
-    buffer_printf(&reserved, "{\"lease\":\"%s:0?\",%.*s", custody->holder->name,
+    buffer_printf(&reserved, "{\"lease\":\"%s:0?\",%.*s", leases->holder->name,
                   SPAN_ARGS(span_after(report->outline, 1)));
 
-    struct job *job = custody_admit(custody, reserved, monotonic_ms());
+    struct job *job = leases_admit(leases, reserved, monotonic_ms());
     if (job)
         job->reference = span_copy(report->reference);
     return job;
 }
 
-void custody_note_limit(struct custody *custody, bool limits_concurrency)
+void leases_note_limit(struct queue_leases *leases, bool limits_concurrency)
 {
     struct job *job;
 
-    if (custody->limits_concurrency == limits_concurrency)
+    if (leases->limits_concurrency == limits_concurrency)
         return;
-    custody->limits_concurrency = limits_concurrency;
-    TAILQ_FOREACH (job, &custody->jobs, held)
-        custody_announce_allowance(job);
+    leases->limits_concurrency = limits_concurrency;
+    TAILQ_FOREACH (job, &leases->jobs, held)
+        leases_announce_allowance(job);
 }
 
-int64_t custody_allowed_until_ms(const struct job *job)
+int64_t leases_allowed_until_ms(const struct job *job)
 {
-    const struct custody *custody = job->custody;
+    const struct queue_leases *leases = job->leases;
 
-    if (job->state == JOB_SETTLED || !(job->is_unique || custody->limits_concurrency))
+    if (job->state == JOB_SETTLED || !(job->is_unique || leases->limits_concurrency))
         return NEVER;
-    return job->confirmed_ms + lease_safe_ms(custody->holder->lease_ms);
+    return job->confirmed_ms + lease_safe_ms(leases->holder->lease_ms);
 }
 
-void custody_announce_allowance(struct job *job)
+void leases_announce_allowance(struct job *job)
 {
-    const struct holder *holder = job->custody->holder;
+    const struct lease_owner *holder = job->leases->holder;
 
     if (is_running(job))
         holder->listener->on_allowance(holder->owner, job);
 }
 
-void custody_release(struct job *job)
+void leases_release(struct job *job)
 {
-    struct custody *custody = job->custody;
+    struct queue_leases *leases = job->leases;
 
-    TAILQ_REMOVE(&custody->jobs, job, held);
-    custody->holder->job_count--;
+    TAILQ_REMOVE(&leases->jobs, job, held);
+    leases->holder->job_count--;
 }
 
-void custody_drop(struct job *job)
+void leases_drop(struct job *job)
 {
-    custody_release(job);
+    leases_release(job);
     job_free(job);
 }

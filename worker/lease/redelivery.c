@@ -1,5 +1,5 @@
 /*
- * A failover can lose a verdict that Redis had confirmed. So a custody keeps the jobs that it has
+ * A failover can lose a verdict that Redis had confirmed. So a worker keeps the jobs that it has
  * lately settled, and delivers a verdict again if it finds that the job is still reserved.
  */
 #include "base/clock.h"
@@ -10,8 +10,8 @@
 enum {
     /* A primary that has been replaced may take writes until its clients learn of that. */
     MEMORY_MS = 60000,
-    MEMORY_BYTES = 2 << 20,      /* for a whole pool */
-    LARGEST_PAYLOAD = 256 << 10, /* of a larger job, only the verdict is kept */
+    MEMORY_BYTES = 2 << 20,       /* for a whole pool */
+    MAX_KEPT_PAYLOAD = 256 << 10, /* of a larger job, only the verdict is kept */
 };
 
 static size_t weight_of(const struct job *job)
@@ -22,50 +22,50 @@ static size_t weight_of(const struct job *job)
 
 static void forget(struct job *job)
 {
-    struct custody *custody = job->custody;
+    struct queue_leases *leases = job->leases;
 
-    TAILQ_REMOVE(&custody->holder->settled, job, batched);
-    TAILQ_REMOVE(&custody->settled, job, held);
-    custody->holder->settled_bytes -= weight_of(job);
+    TAILQ_REMOVE(&leases->holder->settled, job, queued);
+    TAILQ_REMOVE(&leases->settled, job, held);
+    leases->holder->settled_bytes -= weight_of(job);
     job_free(job);
 }
 
-void custody_forget_settled(struct custody *custody, int64_t before_ms)
+void leases_forget_settled(struct queue_leases *leases, int64_t before_ms)
 {
-    for (struct job *job, *next = TAILQ_FIRST(&custody->settled);
+    for (struct job *job, *next = TAILQ_FIRST(&leases->settled);
          (job = next) && job->confirmed_ms < before_ms; forget(job))
         next = TAILQ_NEXT(job, held);
 }
 
-void custody_leave(struct custody *custody)
+void leases_leave(struct queue_leases *leases)
 {
-    timer_stop(custody->audit);
+    timer_stop(leases->audit);
 }
 
-void custody_plan_audit(struct custody *custody)
+void leases_plan_audit(struct queue_leases *leases)
 {
-    if (!timer_is_running(custody->audit))
-        timer_start(custody->audit, custody_renewal_interval_ms(custody));
+    if (!timer_is_running(leases->audit))
+        timer_start(leases->audit, leases_renewal_interval_ms(leases));
 }
 
-void custody_remember(struct job *job)
+void leases_remember(struct job *job)
 {
-    struct custody *custody = job->custody;
-    struct holder *holder = custody->holder;
+    struct queue_leases *leases = job->leases;
+    struct lease_owner *holder = leases->holder;
 
-    if (job->reserved.size > LARGEST_PAYLOAD) {
+    if (job->reserved.size > MAX_KEPT_PAYLOAD) {
         buffer_free(&job->reserved);
         buffer_free(&job->rewritten);
     }
-    if (TAILQ_EMPTY(&custody->settled))
-        custody_plan_audit(custody);
+    if (TAILQ_EMPTY(&leases->settled))
+        leases_plan_audit(leases);
     job->confirmed_ms = monotonic_ms();
     holder->settled_bytes += weight_of(job);
-    TAILQ_INSERT_TAIL(&custody->settled, job, held);
-    TAILQ_INSERT_TAIL(&holder->settled, job, batched);
+    TAILQ_INSERT_TAIL(&leases->settled, job, held);
+    TAILQ_INSERT_TAIL(&holder->settled, job, queued);
     for (struct job *oldest, *next = TAILQ_FIRST(&holder->settled);
          holder->settled_bytes > MEMORY_BYTES && (oldest = next) != job; forget(oldest))
-        next = TAILQ_NEXT(oldest, batched);
+        next = TAILQ_NEXT(oldest, queued);
 }
 
 static struct job *find_serial(const struct job_list *jobs, int64_t serial)
@@ -88,53 +88,53 @@ static void copy_verdict(struct job *job, const struct job *settled)
     buffer_add(&job->result, buffer_span(&settled->result));
 }
 
-bool custody_redeliver(struct custody *custody, redisReply *reserved)
+bool leases_redeliver(struct queue_leases *leases, redisReply *reserved)
 {
     struct lease lease;
-    if (!lease_find(reply_span(reserved), span_of(custody->holder->name), &lease))
+    if (!lease_find(reply_span(reserved), span_of(leases->holder->name), &lease))
         return false;
 
-    struct job *job = find_serial(&custody->jobs, lease.serial);
+    struct job *job = find_serial(&leases->jobs, lease.serial);
     if (job && job->state == JOB_SETTLED &&
         span_equals(buffer_span(&job->reserved), reply_span(reserved))) {
-        custody_settle_early(job);
+        leases_settle_early(job);
         return true;
     }
-    struct job *settled = job ? NULL : find_serial(&custody->settled, lease.serial);
+    struct job *settled = job ? NULL : find_serial(&leases->settled, lease.serial);
     if (!settled)
         return false;
 
-    job = custody_admit(custody, reply_take(reserved), monotonic_ms());
+    job = leases_admit(leases, reply_take(reserved), monotonic_ms());
     if (job && !job_has_newest_lease(job)) {
-        custody_drop(job);
+        leases_drop(job);
     } else if (job) {
         copy_verdict(job, settled);
         forget(settled);
         job->delivery = DELIVERY_REPORTED;
-        custody_settle(job);
+        leases_settle(job);
     }
     return true;
 }
 
 static void on_audited(void *owner, struct redis_result *result)
 {
-    struct custody *custody = owner;
+    struct queue_leases *leases = owner;
 
-    if (!custody_end_call(custody, result))
+    if (!leases_end_call(leases, result))
         return;
     for (size_t i = 0; i < reply_count(result->reply); i++)
-        custody_redeliver(custody, reply_at(result->reply, i));
-    custody_forget_settled(custody, monotonic_ms() - MEMORY_MS);
+        leases_redeliver(leases, reply_at(result->reply, i));
+    leases_forget_settled(leases, monotonic_ms() - MEMORY_MS);
 }
 
-static bool has_settled_jobs(const struct custody *custody)
+static bool has_settled_jobs(const struct queue_leases *leases)
 {
     const struct job *job;
 
-    TAILQ_FOREACH (job, &custody->jobs, held)
+    TAILQ_FOREACH (job, &leases->jobs, held)
         if (job->state == JOB_SETTLED)
             return true;
-    return !TAILQ_EMPTY(&custody->settled);
+    return !TAILQ_EMPTY(&leases->settled);
 }
 
 /*
@@ -142,18 +142,18 @@ static bool has_settled_jobs(const struct custody *custody)
  * verdict. A lease that is being renewed has two intervals left at least. One that is not has
  * less than one and a half for longer than an interval, so an audit meets it before it ends.
  */
-void custody_audit(void *owner)
+void leases_audit(void *owner)
 {
-    struct custody *custody = owner;
+    struct queue_leases *leases = owner;
 
-    if (!has_settled_jobs(custody))
+    if (!has_settled_jobs(leases))
         return;
-    custody_plan_audit(custody);
-    if (custody->certainty == SURE)
-        custody_send(
-            custody,
-            rewind_find_neglected(&custody->hold, custody_renewal_interval_ms(custody) * 3 / 2),
-            on_audited, custody);
+    leases_plan_audit(leases);
+    if (leases->certainty == SURE)
+        leases_send(
+            leases,
+            rewind_find_neglected(&leases->hold, leases_renewal_interval_ms(leases) * 3 / 2),
+            on_audited, leases);
 }
 
 /* Jobs with no id of their own may be alike to the byte, so a waiting one may be another job. */
@@ -191,7 +191,7 @@ static const struct job *find_last_attempt(const struct job *job)
     for (later = TAILQ_NEXT(job, held); later; later = TAILQ_NEXT(later, held))
         if (is_next_attempt(job, later))
             return later->last_attempt;
-    TAILQ_FOREACH (later, &job->custody->jobs, held)
+    TAILQ_FOREACH (later, &job->leases->jobs, held)
         if (is_next_attempt(job, later))
             return later;
     return job;
@@ -212,59 +212,59 @@ static void add_lost_job(struct redis_request *request, const struct job *job)
 
 static void on_restored(void *owner, struct redis_result *result)
 {
-    struct custody *custody = owner;
+    struct queue_leases *leases = owner;
 
-    if (custody_end_call(custody, result) && custody->certainty == RECOVERING &&
-        custody->calls_in_flight == 0)
-        custody_renew_all(custody);
+    if (leases_end_call(leases, result) && leases->certainty == RECOVERING &&
+        leases->calls_in_flight == 0)
+        leases_renew_all(leases);
 }
 
 /* The newest go first: a job that was handed back and reserved again has only one waiting copy. */
-static void restore_after(struct custody *custody, int64_t last_serial)
+static void restore_after(struct queue_leases *leases, int64_t last_serial)
 {
-    const struct job_list *lists[] = {&custody->jobs, &custody->settled};
+    const struct job_list *lists[] = {&leases->jobs, &leases->settled};
     struct redis_request *request = NULL;
     size_t count = 0;
     size_t bytes = 0;
     struct job *job;
 
-    if (last_serial >= custody->hold.confirmed_serial)
+    if (last_serial >= leases->hold.confirmed_serial)
         return;
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         TAILQ_FOREACH_REVERSE (job, lists[i], job_list, held) {
             if (!has_known_copy(job))
                 continue;
-            job->last_attempt = lists[i] == &custody->settled ? find_last_attempt(job) : job;
+            job->last_attempt = lists[i] == &leases->settled ? find_last_attempt(job) : job;
             if (job->last_attempt->lease.serial <= last_serial)
                 continue;
-            request = request ? request : rewind_request(&custody->hold, custody->holder->lease_ms);
+            request = request ? request : rewind_request(&leases->hold, leases->holder->lease_ms);
             add_lost_job(request, job);
             bytes += job->reserved.size;
-            if (++count < BATCH_JOBS && bytes < BATCH_BYTES)
+            if (++count < MAX_REQUEST_JOBS && bytes < MAX_REQUEST_BYTES)
                 continue;
-            custody_send(custody, request, on_restored, custody);
+            leases_send(leases, request, on_restored, leases);
             request = NULL;
             count = bytes = 0;
         }
     }
     if (request)
-        custody_send(custody, request, on_restored, custody);
+        leases_send(leases, request, on_restored, leases);
 }
 
 static void on_last_serial(void *owner, struct redis_result *result)
 {
-    struct custody *custody = owner;
+    struct queue_leases *leases = owner;
 
     if (result->outcome == REDIS_ANSWERED)
-        restore_after(custody, reply_integer(result->reply));
-    on_restored(custody, result);
+        restore_after(leases, reply_integer(result->reply));
+    on_restored(leases, result);
 }
 
-void custody_restore(struct custody *custody)
+void leases_restore(struct queue_leases *leases)
 {
-    if (TAILQ_EMPTY(&custody->jobs) && TAILQ_EMPTY(&custody->settled))
-        custody_renew_all(custody);
+    if (TAILQ_EMPTY(&leases->jobs) && TAILQ_EMPTY(&leases->settled))
+        leases_renew_all(leases);
     else
-        custody_send(custody, rewind_request(&custody->hold, custody->holder->lease_ms),
-                     on_last_serial, custody);
+        leases_send(leases, rewind_request(&leases->hold, leases->holder->lease_ms), on_last_serial,
+                    leases);
 }

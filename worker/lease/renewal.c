@@ -1,66 +1,66 @@
-/* Keeps a custody's leases, and brings it back from doubt. */
+/* Keeps a queue's leases, and brings it back from doubt. */
 #include "base/clock.h"
 #include "core/daemon/log.h"
 #include "worker/lease/queue_leases_state.h"
 
-static void renew_after(struct custody *custody, int64_t serial);
-static void search_from(struct custody *custody, struct span cursor);
+static void renew_after(struct queue_leases *leases, int64_t serial);
+static void search_from(struct queue_leases *leases, struct span cursor);
 
-static bool holds_serial(const struct custody *custody, int64_t serial)
+static bool holds_serial(const struct queue_leases *leases, int64_t serial)
 {
     const struct job *job;
-    TAILQ_FOREACH (job, &custody->jobs, held)
+    TAILQ_FOREACH (job, &leases->jobs, held)
         if (job->lease.serial == serial)
             return true;
     return false;
 }
 
 /* A job that we reserved and never heard of has not started, so it goes back with no try used. */
-static void hand_back_if_orphan(struct custody *custody, redisReply *item)
+static void hand_back_if_orphan(struct queue_leases *leases, redisReply *item)
 {
     struct lease lease;
 
-    if (!lease_find(reply_span(item), span_of(custody->holder->name), &lease) ||
-        holds_serial(custody, lease.serial))
+    if (!lease_find(reply_span(item), span_of(leases->holder->name), &lease) ||
+        holds_serial(leases, lease.serial))
         return;
-    struct job *job = custody_admit(custody, reply_take(item), monotonic_ms());
+    struct job *job = leases_admit(leases, reply_take(item), monotonic_ms());
     if (job && !job_has_newest_lease(job))
-        custody_drop(job);
+        leases_drop(job);
     else if (job)
-        custody_hand_back(job, "Redis's reply was lost");
+        leases_hand_back(job, "Redis's reply was lost");
 }
 
 static void on_searched(void *owner, struct redis_result *result)
 {
-    struct custody *custody = owner;
+    struct queue_leases *leases = owner;
 
-    if (!custody_end_call(custody, result) || custody->certainty == IN_DOUBT)
+    if (!leases_end_call(leases, result) || leases->certainty == IN_DOUBT)
         return;
     struct search_page page = hold_read_search(result->reply);
     for (size_t i = 0; i < page.count; i++)
-        if (!custody_redeliver(custody, hold_search_item(&page, i)))
-            hand_back_if_orphan(custody, hold_search_item(&page, i));
+        if (!leases_redeliver(leases, hold_search_item(&page, i)))
+            hand_back_if_orphan(leases, hold_search_item(&page, i));
 
     if (page.cursor.data) {
-        search_from(custody, page.cursor);
+        search_from(leases, page.cursor);
     } else {
-        custody->may_have_orphans = false;
-        custody->certainty = SURE;
+        leases->may_have_orphans = false;
+        leases->certainty = SURE;
     }
 }
 
-static void search_from(struct custody *custody, struct span cursor)
+static void search_from(struct queue_leases *leases, struct span cursor)
 {
-    custody_send(custody, hold_search(&custody->hold, cursor), on_searched, custody);
+    leases_send(leases, hold_search(&leases->hold, cursor), on_searched, leases);
 }
 
 static void note_answer(struct job *job, bool is_held)
 {
-    const struct holder *holder = job->custody->holder;
+    const struct lease_owner *holder = job->leases->holder;
 
     if (is_held) {
-        job->confirmed_ms = job->custody->renewal_sent_ms;
-        custody_announce_allowance(job);
+        job->confirmed_ms = job->leases->renewal_sent_ms;
+        leases_announce_allowance(job);
     } else if (job->state == JOB_RUNNING) {
         /* A job that has ended meanwhile learns its fate when it is settled. */
         job->state = JOB_TAKEN_AWAY;
@@ -68,159 +68,159 @@ static void note_answer(struct job *job, bool is_held)
     }
 }
 
-static void note_renewed(struct custody *custody, const redisReply *reply)
+static void note_renewed(struct queue_leases *leases, const redisReply *reply)
 {
     struct renewal_report report = hold_read_renewal(reply);
     size_t index = 0;
 
-    for (struct job *job, *next = TAILQ_FIRST(&custody->jobs); (job = next);) {
+    for (struct job *job, *next = TAILQ_FIRST(&leases->jobs); (job = next);) {
         next = TAILQ_NEXT(job, held);
-        while (index < custody->renewing_count && custody->renewing[index] < job->lease.serial)
+        while (index < leases->renewing_count && leases->renewing[index] < job->lease.serial)
             index++;
-        if (index == custody->renewing_count)
+        if (index == leases->renewing_count)
             break;
-        if (custody->renewing[index] == job->lease.serial)
+        if (leases->renewing[index] == job->lease.serial)
             note_answer(job, reply_integer(reply_at(report.held, index)));
     }
-    custody_note_limit(custody, report.limits_concurrency);
-    timer_stop(custody->suspension);
-    if (custody->has_logged_suspension)
+    leases_note_limit(leases, report.limits_concurrency);
+    timer_stop(leases->suspension);
+    if (leases->has_logged_suspension)
         log_warning("the suspended jobs of %s go on, unless another worker has taken them",
-                    custody->hold.queue->name);
-    custody->has_logged_suspension = false;
+                    leases->hold.queue->name);
+    leases->has_logged_suspension = false;
 }
 
 static void on_renewed(void *owner, struct redis_result *result)
 {
-    struct custody *custody = owner;
+    struct queue_leases *leases = owner;
 
-    custody->is_renewing = false;
-    if (!custody_end_call(custody, result))
+    leases->is_renewing = false;
+    if (!leases_end_call(leases, result))
         return;
-    note_renewed(custody, result->reply);
+    note_renewed(leases, result->reply);
 
-    if (custody->certainty == IN_DOUBT)
+    if (leases->certainty == IN_DOUBT)
         return;
-    if (custody->has_more_to_renew) {
-        renew_after(custody, custody->renewing[custody->renewing_count - 1]);
-    } else if (custody->certainty == RECOVERING) {
-        custody->hold.confirmed_serial = custody->fence;
-        custody->certainty = SEARCHING;
-        search_from(custody, SPAN("0"));
+    if (leases->has_more_to_renew) {
+        renew_after(leases, leases->renewing[leases->renewing_count - 1]);
+    } else if (leases->certainty == RECOVERING) {
+        leases->hold.confirmed_serial = leases->fence;
+        leases->certainty = SEARCHING;
+        search_from(leases, SPAN("0"));
     }
 }
 
-static bool is_due(const struct custody *custody, const struct job *job, int64_t now_ms)
+static bool is_due(const struct queue_leases *leases, const struct job *job, int64_t now_ms)
 {
-    if (custody->certainty != SURE)
+    if (leases->certainty != SURE)
         return job->state != JOB_TAKEN_AWAY && job->state != JOB_SETTLED;
     return job->state == JOB_RUNNING &&
-           now_ms - job->renewed_ms >= custody_renewal_interval_ms(custody) / 4;
+           now_ms - job->renewed_ms >= leases_renewal_interval_ms(leases) / 4;
 }
 
-/* Sends one batch. The next follows its reply, because restoring must go in order. */
-static void renew_after(struct custody *custody, int64_t serial)
+/* Sends one request. The next follows its reply, because restoring must go in order. */
+static void renew_after(struct queue_leases *leases, int64_t serial)
 {
-    bool is_recovery = custody->certainty == RECOVERING;
+    bool is_recovery = leases->certainty == RECOVERING;
     int64_t now_ms = monotonic_ms();
-    struct job *batch[BATCH_JOBS];
+    struct job *due[MAX_REQUEST_JOBS];
     size_t count = 0;
     size_t bytes = 0;
     struct job *job;
 
-    TAILQ_FOREACH (job, &custody->jobs, held) {
-        if (job->lease.serial <= serial || !is_due(custody, job, now_ms))
+    TAILQ_FOREACH (job, &leases->jobs, held) {
+        if (job->lease.serial <= serial || !is_due(leases, job, now_ms))
             continue;
-        if (count == BATCH_JOBS || bytes >= BATCH_BYTES)
+        if (count == MAX_REQUEST_JOBS || bytes >= MAX_REQUEST_BYTES)
             break;
-        batch[count++] = job;
+        due[count++] = job;
         bytes += job->reserved.size;
     }
-    custody->has_more_to_renew = job;
-    custody->renewing_count = count;
+    leases->has_more_to_renew = job;
+    leases->renewing_count = count;
     if (count == 0 && !is_recovery)
         return;
 
-    int64_t fence = is_recovery && !custody->has_more_to_renew ? custody->fence : 0;
+    int64_t fence = is_recovery && !leases->has_more_to_renew ? leases->fence : 0;
     struct redis_request *request =
-        hold_renewal(&custody->hold, custody->holder->lease_ms, is_recovery, fence);
+        hold_renewal(&leases->hold, leases->holder->lease_ms, is_recovery, fence);
     for (size_t i = 0; i < count; i++) {
-        hold_add_renewed(request, batch[i]->lease.serial, buffer_span(&batch[i]->reserved));
-        custody->renewing[i] = batch[i]->lease.serial;
-        batch[i]->renewed_ms = now_ms;
+        hold_add_renewed(request, due[i]->lease.serial, buffer_span(&due[i]->reserved));
+        leases->renewing[i] = due[i]->lease.serial;
+        due[i]->renewed_ms = now_ms;
     }
-    custody->is_renewing = true;
-    custody->renewal_sent_ms = now_ms;
-    custody_send(custody, request, on_renewed, custody);
+    leases->is_renewing = true;
+    leases->renewal_sent_ms = now_ms;
+    leases_send(leases, request, on_renewed, leases);
 }
 
 /* A job that was too young for this renewal must not wait a whole interval more. */
-static int64_t next_renewal_ms(const struct custody *custody, int64_t now_ms)
+static int64_t next_renewal_ms(const struct queue_leases *leases, int64_t now_ms)
 {
-    int64_t interval_ms = custody_renewal_interval_ms(custody);
+    int64_t interval_ms = leases_renewal_interval_ms(leases);
     int64_t next_ms = now_ms + interval_ms;
     const struct job *job;
 
-    TAILQ_FOREACH (job, &custody->jobs, held)
+    TAILQ_FOREACH (job, &leases->jobs, held)
         if (job->renewed_ms + interval_ms > now_ms)
             next_ms = smaller(next_ms, job->renewed_ms + interval_ms);
     return next_ms;
 }
 
-static int64_t first_suspension_ms(const struct custody *custody)
+static int64_t first_suspension_ms(const struct queue_leases *leases)
 {
     int64_t first_ms = NEVER;
     const struct job *job;
 
-    TAILQ_FOREACH (job, &custody->jobs, held)
+    TAILQ_FOREACH (job, &leases->jobs, held)
         if (job->state == JOB_RUNNING)
-            first_ms = smaller(first_ms, custody_allowed_until_ms(job));
+            first_ms = smaller(first_ms, leases_allowed_until_ms(job));
     return first_ms;
 }
 
-void custody_log_suspension(void *owner)
+void leases_log_suspension(void *owner)
 {
-    struct custody *custody = owner;
+    struct queue_leases *leases = owner;
 
-    if (custody->has_logged_suspension || first_suspension_ms(custody) > monotonic_ms())
+    if (leases->has_logged_suspension || first_suspension_ms(leases) > monotonic_ms())
         return;
-    custody->has_logged_suspension = true;
+    leases->has_logged_suspension = true;
     log_warning("the jobs of %s that are unique or under a concurrency limit are suspended until "
                 "their leases can be renewed",
-                custody->hold.queue->name);
+                leases->hold.queue->name);
 }
 
-void custody_renew(void *owner)
+void leases_renew(void *owner)
 {
-    struct custody *custody = owner;
+    struct queue_leases *leases = owner;
 
-    if (TAILQ_EMPTY(&custody->jobs))
+    if (TAILQ_EMPTY(&leases->jobs))
         return;
-    if ((custody->certainty == SURE || custody->certainty == SEARCHING) && !custody->is_renewing)
-        renew_after(custody, 0);
-    timer_start_at(custody->renewal, next_renewal_ms(custody, monotonic_ms()));
-    timer_start_at(custody->suspension, first_suspension_ms(custody));
+    if ((leases->certainty == SURE || leases->certainty == SEARCHING) && !leases->is_renewing)
+        renew_after(leases, 0);
+    timer_start_at(leases->renewal, next_renewal_ms(leases, monotonic_ms()));
+    timer_start_at(leases->suspension, first_suspension_ms(leases));
 }
 
-void custody_renew_now(struct custody *custody)
+void leases_renew_now(struct queue_leases *leases)
 {
     struct job *job;
 
-    TAILQ_FOREACH (job, &custody->jobs, held)
+    TAILQ_FOREACH (job, &leases->jobs, held)
         job->renewed_ms = 0;
-    timer_start(custody->renewal, custody->is_renewing ? OUTAGE_RETRY_MS : 0);
+    timer_start(leases->renewal, leases->is_renewing ? OUTAGE_RETRY_MS : 0);
 }
 
-void custody_renew_all(struct custody *custody)
+void leases_renew_all(struct queue_leases *leases)
 {
-    renew_after(custody, 0);
+    renew_after(leases, 0);
 }
 
-void custody_recover(void *owner)
+void leases_recover(void *owner)
 {
-    struct custody *custody = owner;
+    struct queue_leases *leases = owner;
 
-    custody->certainty = RECOVERING;
-    custody->fence = (custody->holder->last_call + 1) * SERIALS_PER_CALL - 1;
-    custody_restore(custody);
+    leases->certainty = RECOVERING;
+    leases->fence = (leases->holder->last_call + 1) * SERIALS_PER_CALL - 1;
+    leases_restore(leases);
 }

@@ -1,4 +1,4 @@
-/* Delivers a custody's verdicts, in batches. */
+/* Delivers a queue's verdicts, many to a request. */
 #include "base/clock.h"
 #include "core/daemon/log.h"
 #include "proto/record.h"
@@ -7,15 +7,15 @@
 
 #include <stdlib.h>
 
-struct batch {
-    struct custody *custody;
+struct settle_call {
+    struct queue_leases *leases;
     struct job_list jobs;
     size_t count;
     size_t repeated_count;
     size_t overdue_count;
     size_t bytes;
     bool is_acknowledgement;
-    LIST_ENTRY(batch) entry;
+    LIST_ENTRY(settle_call) entry;
 };
 
 static bool is_return(const struct job *job)
@@ -26,31 +26,31 @@ static bool is_return(const struct job *job)
 /* Jobs that are handed back leave in the order in which they were reserved. */
 static void await_delivery(struct job *job)
 {
-    struct job *later = is_return(job) ? TAILQ_FIRST(&job->custody->judged) : NULL;
+    struct job *later = is_return(job) ? TAILQ_FIRST(&job->leases->judged) : NULL;
 
     while (later && !(is_return(later) && later->lease.serial > job->lease.serial))
-        later = TAILQ_NEXT(later, batched);
+        later = TAILQ_NEXT(later, queued);
     job->state = JOB_JUDGED;
     if (later)
-        TAILQ_INSERT_BEFORE(later, job, batched);
+        TAILQ_INSERT_BEFORE(later, job, queued);
     else
-        TAILQ_INSERT_TAIL(&job->custody->judged, job, batched);
+        TAILQ_INSERT_TAIL(&job->leases->judged, job, queued);
 }
 
 static void let_go(struct job *job, enum settle_result result)
 {
-    const struct holder *holder = job->custody->holder;
+    const struct lease_owner *holder = job->leases->holder;
 
     holder->listener->on_settled(holder->owner, job, result);
     job->state = JOB_SETTLED;
-    custody_release(job);
+    leases_release(job);
     if (result == SETTLED_NOTHING || job->reference)
         job_free(job);
     else
-        custody_remember(job);
+        leases_remember(job);
 }
 
-void custody_settle(struct job *job)
+void leases_settle(struct job *job)
 {
     bool has_succeeded = job->verdict.action == SETTLE_DONE && !job->outlives_verdict;
 
@@ -58,28 +58,28 @@ void custody_settle(struct job *job)
     if (job->state == JOB_RUNNING)
         await_delivery(job);
     else if (job->state == JOB_TAKEN_AWAY && has_succeeded)
-        custody_settle_late(job, SETTLED_NOTHING);
+        leases_settle_late(job, SETTLED_NOTHING);
     else if (job->state == JOB_TAKEN_AWAY)
         let_go(job, SETTLED_NOTHING);
     else if (job->state == JOB_SETTLED)
         let_go(job, SETTLED_AS_ASKED);
 }
 
-void custody_settle_early(struct job *job)
+void leases_settle_early(struct job *job)
 {
     job->outlives_verdict = true;
     await_delivery(job);
 }
 
-void custody_hand_back(struct job *job, const char *why)
+void leases_hand_back(struct job *job, const char *why)
 {
     job_conclude(job, NULL, &(struct outcome){ENDING_UNSTARTED, .text = span_of(why)});
-    custody_settle(job);
+    leases_settle(job);
 }
 
-void custody_finish(struct job *job, enum settle_result result)
+void leases_finish(struct job *job, enum settle_result result)
 {
-    const struct holder *holder = job->custody->holder;
+    const struct lease_owner *holder = job->leases->holder;
 
     if (job->verdict.action == SETTLE_AMEND && result == SETTLED_AS_ASKED) {
         job_note_amended(job);
@@ -88,7 +88,7 @@ void custody_finish(struct job *job, enum settle_result result)
         return;
     }
     if (job->delivery == DELIVERY_FIRST)
-        tally_add(job->custody->tally, job, result);
+        job_stats_add(job->leases->stats, job, result);
     if (!job->outlives_verdict) {
         let_go(job, result);
     } else if (result == SETTLED_NOTHING) {
@@ -97,7 +97,7 @@ void custody_finish(struct job *job, enum settle_result result)
     } else {
         job->state = JOB_SETTLED;
         job->delivery = DELIVERY_COUNTED;
-        custody_plan_audit(job->custody);
+        leases_plan_audit(job->leases);
         holder->listener->on_settled_early(holder->owner, job);
     }
 }
@@ -105,7 +105,7 @@ void custody_finish(struct job *job, enum settle_result result)
 /* Whether its lease may have ended, so that someone may have reclaimed it. */
 static bool is_overdue(const struct job *job, int64_t now_ms)
 {
-    return now_ms - job->confirmed_ms >= lease_safe_ms(job->custody->holder->lease_ms);
+    return now_ms - job->confirmed_ms >= lease_safe_ms(job->leases->holder->lease_ms);
 }
 
 /* `may_be_gone` is for a job of which Redis did not say whether it was still reserved. */
@@ -119,17 +119,17 @@ static void take_result(struct job *job, enum settle_result result, bool may_be_
         is_missed = is_overdue(job, monotonic_ms());
     }
     if (is_missed && job->verdict.action == SETTLE_DONE)
-        custody_settle_late(job, result);
+        leases_settle_late(job, result);
     else
-        custody_finish(job, result);
+        leases_finish(job, result);
 }
 
 static void keep_for_later(struct job *job, const struct redis_result *result)
 {
     if (job->verdict.action == SETTLE_AMEND) {
         /* Redis has one form of it or the other. Recovery finds it and hands it back. */
-        job->custody->may_have_orphans = true;
-        custody_finish(job, SETTLED_NOTHING);
+        job->leases->may_have_orphans = true;
+        leases_finish(job, SETTLED_NOTHING);
         return;
     }
     job->is_repeat = true;
@@ -138,74 +138,74 @@ static void keep_for_later(struct job *job, const struct redis_result *result)
 }
 
 /* An acknowledgement tells how many were still ours, but not which. */
-static enum settle_result acknowledged(const struct batch *batch, int64_t removed)
+static enum settle_result acknowledged(const struct settle_call *call, int64_t removed)
 {
     if (removed == 0)
         return SETTLED_NOTHING;
-    if ((size_t)removed < batch->count && !TAILQ_FIRST(&batch->jobs)->may_be_applied)
+    if ((size_t)removed < call->count && !TAILQ_FIRST(&call->jobs)->may_be_applied)
         log_warning("%zu of the next %zu jobs done on %s had been reclaimed or removed meanwhile",
-                    batch->count - (size_t)removed, batch->count, batch->custody->hold.queue->name);
+                    call->count - (size_t)removed, call->count, call->leases->hold.queue->name);
     return SETTLED_AS_ASKED;
 }
 
-static void on_erased(void *custody, struct redis_result *result)
+static void on_erased(void *leases, struct redis_result *result)
 {
-    custody_end_call(custody, result);
+    leases_end_call(leases, result);
 }
 
 /* Goes just ahead of the acknowledgement, so that no break between the two leaves a key behind. */
-static void erase_histories(const struct batch *batch)
+static void erase_histories(const struct settle_call *call)
 {
     struct redis_request *request = NULL;
     const struct job *job;
 
-    TAILQ_FOREACH (job, &batch->jobs, batched) {
+    TAILQ_FOREACH (job, &call->jobs, queued) {
         if (job->attempt == 1)
             continue;
         request = request ? request : hold_erasure();
-        hold_add_history_key(request, &batch->custody->hold, job->id);
+        hold_add_history_key(request, &call->leases->hold, job->id);
     }
     if (request)
-        custody_send(batch->custody, request, on_erased, batch->custody);
+        leases_send(call->leases, request, on_erased, call->leases);
 }
 
 static void on_reply(void *owner, struct redis_result *result)
 {
-    struct batch *batch = owner;
-    bool is_answered = custody_end_call(batch->custody, result);
-    enum settle_result common = is_answered && batch->is_acknowledgement
-                                    ? acknowledged(batch, reply_integer(result->reply))
+    struct settle_call *call = owner;
+    bool is_answered = leases_end_call(call->leases, result);
+    enum settle_result common = is_answered && call->is_acknowledgement
+                                    ? acknowledged(call, reply_integer(result->reply))
                                     : SETTLED_NOTHING;
     size_t index = 0;
 
-    for (struct job *job, *next = TAILQ_FIRST(&batch->jobs); (job = next); index++) {
-        next = TAILQ_NEXT(job, batched);
+    for (struct job *job, *next = TAILQ_FIRST(&call->jobs); (job = next); index++) {
+        next = TAILQ_NEXT(job, queued);
         if (!is_answered)
             keep_for_later(job, result);
-        else if (batch->is_acknowledgement)
-            take_result(job, common, (size_t)reply_integer(result->reply) < batch->count);
+        else if (call->is_acknowledgement)
+            take_result(job, common, (size_t)reply_integer(result->reply) < call->count);
         else
             take_result(job, (enum settle_result)reply_integer(reply_at(result->reply, index)),
                         false);
     }
-    batch->custody->holder->stuck_count -= batch->repeated_count;
-    batch->custody->overdue_count -= batch->overdue_count;
-    LIST_REMOVE(batch, entry);
-    free(batch);
+    call->leases->holder->stuck_count -= call->repeated_count;
+    call->leases->overdue_count -= call->overdue_count;
+    LIST_REMOVE(call, entry);
+    free(call);
 }
 
-void custody_free_batches(struct custody *custody)
+void leases_free_calls(struct queue_leases *leases)
 {
-    for (struct batch *batch, *next = LIST_FIRST(&custody->batches); (batch = next); free(batch))
-        next = LIST_NEXT(batch, entry);
+    for (struct settle_call *call, *next = LIST_FIRST(&leases->calls); (call = next); free(call))
+        next = LIST_NEXT(call, entry);
 }
 
-static struct redis_request *acknowledgement_of(const struct batch *batch)
+static struct redis_request *acknowledgement_of(const struct settle_call *call)
 {
-    struct redis_request *request = hold_acknowledgement(&batch->custody->hold);
+    struct redis_request *request = hold_acknowledgement(&call->leases->hold);
     const struct job *job;
 
-    TAILQ_FOREACH (job, &batch->jobs, batched)
+    TAILQ_FOREACH (job, &call->jobs, queued)
         hold_add_acknowledged(request, buffer_span(&job->reserved));
     return request;
 }
@@ -213,7 +213,7 @@ static struct redis_request *acknowledgement_of(const struct batch *batch)
 /* Of the jobs that have been handed back, the last that was reserved before this one; or NULL. */
 static const struct job *predecessor_of(const struct job *job)
 {
-    const struct job_list *lists[] = {&job->custody->jobs, &job->custody->settled};
+    const struct job_list *lists[] = {&job->leases->jobs, &job->leases->settled};
     const struct job *found = NULL;
     const struct job *other;
 
@@ -276,18 +276,18 @@ static struct settlement settlement_of(const struct job *job, struct buffer *tex
     return settlement;
 }
 
-static struct redis_request *settlement_request_of(const struct batch *batch)
+static struct redis_request *settlement_request_of(const struct settle_call *call)
 {
-    struct settlement *settlements = allocate(batch->count, sizeof *settlements);
-    struct buffer *texts = allocate(batch->count, sizeof *texts);
+    struct settlement *settlements = allocate(call->count, sizeof *settlements);
+    struct buffer *texts = allocate(call->count, sizeof *texts);
     const struct job *job;
     size_t count = 0;
 
-    TAILQ_FOREACH (job, &batch->jobs, batched) {
+    TAILQ_FOREACH (job, &call->jobs, queued) {
         settlements[count] = settlement_of(job, &texts[count]);
         count++;
     }
-    struct redis_request *request = hold_settlement(&batch->custody->hold, settlements, count);
+    struct redis_request *request = hold_settlement(&call->leases->hold, settlements, count);
     for (size_t i = 0; i < count; i++)
         buffer_free(&texts[i]);
     free(texts);
@@ -295,26 +295,26 @@ static struct redis_request *settlement_request_of(const struct batch *batch)
     return request;
 }
 
-static void send_batch(struct batch *batch)
+static void send_call(struct settle_call *call)
 {
-    if (!batch)
+    if (!call)
         return;
-    if (batch->is_acknowledgement)
-        erase_histories(batch);
-    custody_send(batch->custody,
-                 (batch->is_acknowledgement ? acknowledgement_of : settlement_request_of)(batch),
-                 on_reply, batch);
+    if (call->is_acknowledgement)
+        erase_histories(call);
+    leases_send(call->leases,
+                (call->is_acknowledgement ? acknowledgement_of : settlement_request_of)(call),
+                on_reply, call);
 }
 
-static struct batch *batch_new(struct custody *custody, bool is_acknowledgement)
+static struct settle_call *call_new(struct queue_leases *leases, bool is_acknowledgement)
 {
-    struct batch *batch = allocate(1, sizeof *batch);
+    struct settle_call *call = allocate(1, sizeof *call);
 
-    batch->custody = custody;
-    batch->is_acknowledgement = is_acknowledgement;
-    TAILQ_INIT(&batch->jobs);
-    LIST_INSERT_HEAD(&custody->batches, batch, entry);
-    return batch;
+    call->leases = leases;
+    call->is_acknowledgement = is_acknowledgement;
+    TAILQ_INIT(&call->jobs);
+    LIST_INSERT_HEAD(&leases->calls, call, entry);
+    return call;
 }
 
 /*
@@ -325,41 +325,41 @@ static bool needs_no_script(const struct job *job, int64_t now_ms)
 {
     if (job->verdict.action != SETTLE_DONE || job->payload.flow.data || is_overdue(job, now_ms))
         return false;
-    return job->attempt == 1 || (!job->is_repeat && now_ms - job->started_ms <
-                                                        custody_renewal_interval_ms(job->custody));
+    return job->attempt == 1 ||
+           (!job->is_repeat && now_ms - job->started_ms < leases_renewal_interval_ms(job->leases));
 }
 
-void custody_flush(struct custody *custody)
+void leases_flush(struct queue_leases *leases)
 {
-    struct batch *batches[2] = {NULL, NULL};
-    int64_t now_ms = TAILQ_EMPTY(&custody->judged) ? 0 : monotonic_ms();
+    struct settle_call *calls[2] = {NULL, NULL};
+    int64_t now_ms = TAILQ_EMPTY(&leases->judged) ? 0 : monotonic_ms();
 
-    for (struct job *job; custody->certainty == SURE && (job = TAILQ_FIRST(&custody->judged));) {
+    for (struct job *job; leases->certainty == SURE && (job = TAILQ_FIRST(&leases->judged));) {
         bool is_plain = needs_no_script(job, now_ms);
         /* An acknowledgement only counts, and a job that runs on must know its own fate. */
         bool goes_alone = is_plain && job->outlives_verdict;
-        struct batch *batch =
-            batches[is_plain] && !goes_alone ? batches[is_plain] : batch_new(custody, is_plain);
+        struct settle_call *call =
+            calls[is_plain] && !goes_alone ? calls[is_plain] : call_new(leases, is_plain);
 
-        TAILQ_REMOVE(&custody->judged, job, batched);
-        TAILQ_INSERT_TAIL(&batch->jobs, job, batched);
+        TAILQ_REMOVE(&leases->judged, job, queued);
+        TAILQ_INSERT_TAIL(&call->jobs, job, queued);
         job->state = JOB_SETTLING;
-        batch->count++;
-        batch->repeated_count += job->is_repeat;
-        custody->holder->stuck_count += job->is_repeat;
+        call->count++;
+        call->repeated_count += job->is_repeat;
+        leases->holder->stuck_count += job->is_repeat;
         if (job->verdict.action == SETTLE_DONE && is_overdue(job, now_ms)) {
-            batch->overdue_count++;
-            custody->overdue_count++;
+            call->overdue_count++;
+            leases->overdue_count++;
         }
-        batch->bytes += job->reserved.size + job->result.size;
+        call->bytes += job->reserved.size + job->result.size;
 
-        bool is_full = batch->count == BATCH_JOBS || batch->bytes >= BATCH_BYTES;
+        bool is_full = call->count == MAX_REQUEST_JOBS || call->bytes >= MAX_REQUEST_BYTES;
         if (!goes_alone)
-            batches[is_plain] = is_full ? NULL : batch;
+            calls[is_plain] = is_full ? NULL : call;
         if (is_full || goes_alone)
-            send_batch(batch);
+            send_call(call);
     }
-    send_batch(batches[true]);
-    send_batch(batches[false]);
-    late_successes_advance(custody->late);
+    send_call(calls[true]);
+    send_call(calls[false]);
+    late_successes_advance(leases->late);
 }

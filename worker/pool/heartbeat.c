@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 enum {
-    LEAVING_PATIENCE_MS = 1000
+    LEAVE_TIMEOUT_MS = 1000
 };
 
 struct heartbeat {
@@ -28,10 +28,10 @@ struct heartbeat {
     char *problem;
     int64_t next_beat_ms; /* monotonic, like the next two */
     int64_t next_join_ms;
-    int64_t term_end_ms; /* what the beat under way earns; 0 once a part of it has failed */
-    uint64_t told;       /* a digest of the last record */
+    int64_t start_deadline_ms; /* what the beat under way earns; 0 once a part of it has failed */
+    uint64_t told;             /* a digest of the last record */
 
-    struct timer *departure; /* once it is leaving */
+    struct timer *leave_timeout; /* once it is leaving */
     bool has_left;
     void (*on_left)(void *owner);
 };
@@ -48,7 +48,7 @@ static bool note_result(struct heartbeat *heartbeat, const struct redis_result *
         return true;
     /* A Redis that allows no beats at all is no reason to take no jobs. */
     if (result->outcome != REDIS_REFUSED || !redis_result_is_lasting(result))
-        heartbeat->term_end_ms = 0;
+        heartbeat->start_deadline_ms = 0;
     if (result->outcome != REDIS_REFUSED) {
         heartbeat->problem = text_copy(error.message);
         heartbeat->next_beat_ms = 0;
@@ -77,14 +77,14 @@ static void obey(struct heartbeat *heartbeat, struct fleet_orders orders)
 }
 
 /* Where the orders have a shard of their own, its outage must not stop the queues of the others. */
-static void renew_term(const struct heartbeat *heartbeat)
+static void extend_start_deadline(const struct heartbeat *heartbeat)
 {
     const struct store *store = heartbeat->store;
 
     if (!redis_keys_go_together(store->redis, heartbeat->member.record_key, store->prefix))
-        heartbeat->listener->on_term(heartbeat->owner, NEVER);
-    else if (heartbeat->term_end_ms > 0)
-        heartbeat->listener->on_term(heartbeat->owner, heartbeat->term_end_ms);
+        heartbeat->listener->on_start_deadline(heartbeat->owner, NEVER);
+    else if (heartbeat->start_deadline_ms > 0)
+        heartbeat->listener->on_start_deadline(heartbeat->owner, heartbeat->start_deadline_ms);
 }
 
 static void on_orders(void *owner, struct redis_result *result)
@@ -93,10 +93,10 @@ static void on_orders(void *owner, struct redis_result *result)
     bool is_answered = note_result(heartbeat, result);
 
     heartbeat->is_beating = false;
-    if (heartbeat->departure)
+    if (heartbeat->leave_timeout)
         return;
     obey(heartbeat, is_answered ? fleet_orders_read(result->reply) : heartbeat->orders);
-    renew_term(heartbeat);
+    extend_start_deadline(heartbeat);
     if (heartbeat->is_urgent)
         timer_start_soon(heartbeat->tick);
     else if (heartbeat->problem)
@@ -113,7 +113,7 @@ static void on_written(void *owner, struct redis_result *result)
         heartbeat->next_join_ms = 0;
         heartbeat->is_urgent |= !is_joining;
         if (!is_joining)
-            heartbeat->term_end_ms = 0;
+            heartbeat->start_deadline_ms = 0;
     } else if (is_joining) {
         heartbeat->next_join_ms = monotonic_ms() + FLEET_REJOIN_MS;
         heartbeat->was_refused = false;
@@ -121,7 +121,7 @@ static void on_written(void *owner, struct redis_result *result)
     /* A server that has not answered the write would keep us waiting as long for the read. */
     if (result->outcome == REDIS_UNSENT || result->outcome == REDIS_IN_DOUBT)
         on_orders(heartbeat, result);
-    else if (!heartbeat->departure)
+    else if (!heartbeat->leave_timeout)
         redis_send(heartbeat->store->redis, fleet_orders_request(heartbeat->store), on_orders,
                    heartbeat);
 }
@@ -150,7 +150,7 @@ static void beat(struct heartbeat *heartbeat, struct worker_status *worker_statu
 
     heartbeat->told = digest_of(worker_status);
     heartbeat->next_beat_ms = now_ms + FLEET_IDLE_BEAT_MS - FLEET_TICK_MS / 2;
-    heartbeat->term_end_ms = now_ms + FLEET_SILENCE_MS;
+    heartbeat->start_deadline_ms = now_ms + FLEET_SILENCE_MS;
     heartbeat->is_beating = true;
     heartbeat->is_urgent = false;
 }
@@ -213,7 +213,7 @@ void heartbeat_free(struct heartbeat *heartbeat)
         return;
     redis_waiter_free(heartbeat->bell);
     timer_free(heartbeat->tick);
-    timer_free(heartbeat->departure);
+    timer_free(heartbeat->leave_timeout);
     fleet_member_free(&heartbeat->member);
     free(heartbeat->problem);
     free(heartbeat);
@@ -244,7 +244,7 @@ void heartbeat_leave(struct heartbeat *heartbeat, void (*on_left)(void *owner))
     heartbeat->bell = NULL;
     timer_stop(heartbeat->tick);
     heartbeat->on_left = on_left;
-    heartbeat->departure = timer_new(heartbeat->base, depart, heartbeat);
-    timer_start(heartbeat->departure, LEAVING_PATIENCE_MS);
+    heartbeat->leave_timeout = timer_new(heartbeat->base, depart, heartbeat);
+    timer_start(heartbeat->leave_timeout, LEAVE_TIMEOUT_MS);
     redis_send(heartbeat->store->redis, fleet_leave(&heartbeat->member), on_removed, heartbeat);
 }

@@ -14,7 +14,7 @@ struct heartbeat_listener {
      * After a beat. From this monotonic time on, whoever gives an order may take the pool for
      * silent and stop waiting for it, so it must start no job.
      */
-    void (*on_term)(void *owner, int64_t end_ms);
+    void (*on_start_deadline)(void *owner, int64_t end_ms);
 
     void (*on_restart)(void *owner);
     void (*on_recheck)(void *owner);

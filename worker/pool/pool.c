@@ -25,11 +25,11 @@ enum {
 struct pool {
     const struct pool_context *context;
     const struct pool_settings *settings;
-    struct holder holder;
-    struct intake *intake;
-    struct runner *one_shot; /* also for commands, beside resident handlers */
-    struct runner *resident; /* or NULL */
-    struct clerk *clerk;     /* for a Laravel application, like the next */
+    struct lease_owner holder;
+    struct fetcher *fetcher;
+    struct runner *one_shot;          /* also for commands, beside resident handlers */
+    struct runner *resident;          /* or NULL */
+    struct failed_exporter *exporter; /* for a Laravel application, like the next */
     char **bridge_argv;
 
     size_t busy_count;     /* jobs that are running, or about to */
@@ -38,21 +38,21 @@ struct pool {
     int64_t *rest_ends_ms; /* a ring, of the slots that --rest keeps empty */
     size_t rest_first;
     size_t rest_count;
-    bool has_looked_since_idle;
+    bool has_polled_since_idle;
 
     int64_t started_ms;
-    int64_t term_end_ms;
+    int64_t start_deadline_ms;
     bool is_paused;
     bool is_stopping;
     bool is_retiring;
     bool was_told_to_stop;
     struct error failure; /* why it stops, if its status is not 0 */
-    struct departure *departure;
+    struct pool_shutdown *shutdown;
 
     struct timer *step;
     struct timer *wake; /* for a rest, or for the log to catch up */
     struct timer *lifetime;
-    struct timer *lull; /* runs from the last job's end, for --stop-when-empty-for */
+    struct timer *empty_timer; /* runs from the last job's end, for --stop-when-empty-for */
     struct timer *grace;
 };
 
@@ -77,13 +77,13 @@ static void on_outcome(void *owner, struct job *job, const struct outcome *outco
         size_t last = (pool->rest_first + pool->rest_count++) % (size_t)settings->concurrency;
         pool->rest_ends_ms[last] = monotonic_ms() + settings->rest_ms + 1;
     }
-    if (settings->lull_ms > 0)
-        timer_start(pool->lull, settings->lull_ms);
+    if (settings->max_empty_ms > 0)
+        timer_start(pool->empty_timer, settings->max_empty_ms);
     if (job->outlives_verdict)
         job->duration_ms = monotonic_ms() - job->started_ms;
     else
         job_conclude(job, &settings->policy, outcome);
-    custody_settle(job);
+    leases_settle(job);
     on_change(pool);
 }
 
@@ -94,13 +94,13 @@ static void on_early_outcome(void *owner, struct job *job, const struct outcome 
     if (job->state != JOB_RUNNING)
         return;
     job_conclude(job, &pool->settings->policy, outcome);
-    custody_settle_early(job);
+    leases_settle_early(job);
     on_change(pool);
 }
 
 static void on_allowance(UNUSED void *owner, struct job *job)
 {
-    int64_t until_ms = custody_allowed_until_ms(job);
+    int64_t until_ms = leases_allowed_until_ms(job);
 
     if (until_ms == job->allowed_until_ms)
         return;
@@ -123,7 +123,7 @@ static bool is_out_of_time(const struct pool *pool, int64_t now_ms)
 
 static bool is_held(const struct pool *pool, int64_t now_ms)
 {
-    return pool->is_paused || now_ms >= pool->term_end_ms || is_out_of_time(pool, now_ms);
+    return pool->is_paused || now_ms >= pool->start_deadline_ms || is_out_of_time(pool, now_ms);
 }
 
 static void start_job(void *owner, struct job *job)
@@ -138,7 +138,7 @@ static void start_job(void *owner, struct job *job)
     }
     job->started_ms = now_ms;
     job->timeout_ms = policy_timeout_ms(&pool->settings->policy, &job->payload);
-    job->allowed_until_ms = custody_allowed_until_ms(job);
+    job->allowed_until_ms = leases_allowed_until_ms(job);
     job->runner = job_is_command(job) ? pool->one_shot : main_runner(pool);
     job->runner->type->start(job->runner, job);
 }
@@ -147,11 +147,11 @@ static void on_job(void *owner, struct job *job)
 {
     struct pool *pool = owner;
     /* PHP refuses a job itself, but cannot know of a lost worker. */
-    bool is_for_php = pool->clerk && !job->problem && !job->lost_worker && !job_is_command(job);
+    bool is_for_php = pool->exporter && !job->problem && !job->lost_worker && !job_is_command(job);
     char *refusal = is_for_php ? NULL : admission_refuse(job, &pool->settings->policy);
 
     pool->busy_count++;
-    pool->has_looked_since_idle = false;
+    pool->has_polled_since_idle = false;
     if (refusal) {
         on_outcome(pool, job, &(struct outcome){ENDING_REFUSED, .text = span_of(refusal)});
         free(refusal);
@@ -160,7 +160,7 @@ static void on_job(void *owner, struct job *job)
                    &(struct outcome){ENDING_UNSTARTED, .text = SPAN("its worker was lost")});
     } else if (job_needs_amending(job)) {
         job->verdict.action = SETTLE_AMEND;
-        custody_settle(job);
+        leases_settle(job);
     } else {
         start_job(pool, job);
     }
@@ -174,23 +174,23 @@ static void on_settled(void *owner, const struct job *job, enum settle_result re
     if (action == SETTLE_AMEND)
         pool->busy_count--;
     else if (job->delivery != DELIVERY_REPORTED)
-        report_outcome(job, result);
-    if (pool->clerk && job_fate(job, result) == STATS_FAILED && !job->verdict.leaves_no_record)
-        clerk_wake(pool->clerk);
+        job_log_outcome(job, result);
+    if (pool->exporter && job_fate(job, result) == STATS_FAILED && !job->verdict.leaves_no_record)
+        exporter_wake(pool->exporter);
 
     /* It may be ready again, have been followed by another, or have made room under a limit. */
     if ((action != SETTLE_DONE && action != SETTLE_FAIL) || job->payload.flow.data ||
-        intake_is_limited(pool->intake))
-        intake_look_again(pool->intake, job->custody);
+        fetcher_is_limited(pool->fetcher))
+        fetcher_poll_again(pool->fetcher, job->leases);
 }
 
 static bool on_late_success(void *owner, struct job *job)
 {
     struct pool *pool = owner;
 
-    if (!pool->clerk || job_is_command(job))
+    if (!pool->exporter || job_is_command(job))
         return false;
-    clerk_forget(pool->clerk, job);
+    exporter_forget(pool->exporter, job);
     return true;
 }
 
@@ -213,7 +213,7 @@ static void end_rests(struct pool *pool)
 static int64_t free_slots(struct pool *pool)
 {
     const struct pool_settings *settings = pool->settings;
-    int64_t taken = (int64_t)(pool->busy_count + intake_expected(pool->intake));
+    int64_t taken = (int64_t)(pool->busy_count + fetcher_expected(pool->fetcher));
 
     end_rests(pool);
     if (log_is_congested()) {
@@ -231,10 +231,10 @@ static void fill_slots(struct pool *pool)
 {
     struct runner *runner = main_runner(pool);
     int64_t slots = free_slots(pool);
-    int64_t expected = (int64_t)intake_expected(pool->intake);
+    int64_t expected = (int64_t)fetcher_expected(pool->fetcher);
 
     if (runner->type->scale) {
-        int64_t demand = smaller(slots, intake_backlog(pool->intake));
+        int64_t demand = smaller(slots, fetcher_backlog(pool->fetcher));
         runner->type->scale(runner, (size_t)(demand > 0 ? demand + expected : 0));
     }
 
@@ -247,7 +247,7 @@ static void fill_slots(struct pool *pool)
         room < (size_t)(slots + expected) ? larger(0, (int64_t)room - expected) : slots;
     if (capacity >= MIN_SLOTS_TO_SPLIT)
         wanted = smaller(wanted, (capacity + 1) / 2);
-    intake_ask(pool->intake, (size_t)wanted, slots > 0);
+    fetcher_ask(pool->fetcher, (size_t)wanted, slots > 0);
 }
 
 /*
@@ -260,21 +260,21 @@ static bool stays_for_takeover(struct pool *pool)
     int64_t lease_ms = larger(pool->settings->lease_ms, DEFAULT_LEASE_MS);
     int64_t end_ms = pool->started_ms + lease_max_silence_ms(lease_ms) + CONNECT_MS;
 
-    if (monotonic_ms() >= end_ms || !intake_awaits_takeover(pool->intake, lease_ms))
+    if (monotonic_ms() >= end_ms || !fetcher_awaits_takeover(pool->fetcher, lease_ms))
         return false;
     timer_start_at(pool->lifetime, end_ms);
     return true;
 }
 
-static bool has_run_its_course(struct pool *pool)
+static bool has_reached_limit(struct pool *pool)
 {
     const struct pool_settings *settings = pool->settings;
 
     if ((settings->max_jobs > 0 && pool->done_count >= settings->max_jobs) ||
         is_out_of_time(pool, monotonic_ms()))
         return !stays_for_takeover(pool);
-    bool is_lull_over = settings->lull_ms > 0 && !timer_is_running(pool->lull);
-    if (!(is_lull_over || pool_settings_end_when_dry(settings)) || pool->holder.job_count > 0)
+    bool was_empty_too_long = settings->max_empty_ms > 0 && !timer_is_running(pool->empty_timer);
+    if (!(was_empty_too_long || pool_settings_end_when_dry(settings)) || pool->holder.job_count > 0)
         return false;
     if (main_runner(pool)->failed_boots >= MAX_FAILED_BOOTS &&
         main_runner(pool)->process_count == 0) {
@@ -284,13 +284,13 @@ static bool has_run_its_course(struct pool *pool)
     }
 
     /* The last jobs may have pushed others. */
-    if (!pool->has_looked_since_idle)
-        intake_look_again(pool->intake, NULL);
-    pool->has_looked_since_idle = true;
-    return intake_is_dry(pool->intake, settings->drains);
+    if (!pool->has_polled_since_idle)
+        fetcher_poll_again(pool->fetcher, NULL);
+    pool->has_polled_since_idle = true;
+    return fetcher_is_dry(pool->fetcher, settings->drains);
 }
 
-static void on_departed(void *owner, const struct error *error)
+static void on_shut_down(void *owner, const struct error *error)
 {
     struct pool *pool = owner;
 
@@ -307,18 +307,18 @@ static void retire_handlers(struct pool *pool)
 
 static void wind_down(struct pool *pool)
 {
-    intake_close(pool->intake);
+    fetcher_close(pool->fetcher);
     retire_handlers(pool);
     pool->context->on_winding_down(pool->context->owner);
     if (pool->one_shot->process_count > 0 || main_runner(pool)->process_count > 0)
         return;
     if (pool->is_retiring && !pool->was_told_to_stop && pool->holder.job_count > 0)
         return;
-    if (pool->clerk && !clerk_has_finished(pool->clerk))
+    if (pool->exporter && !exporter_has_finished(pool->exporter))
         return;
-    if (!pool->departure)
-        pool->departure = departure_new(&pool->holder, pool->intake, on_departed, pool);
-    departure_advance(pool->departure);
+    if (!pool->shutdown)
+        pool->shutdown = shutdown_new(&pool->holder, pool->fetcher, on_shut_down, pool);
+    shutdown_advance(pool->shutdown);
 }
 
 /* Runs once in every turn of the loop in which anything changed, so that work is batched. */
@@ -326,14 +326,14 @@ static void step(void *owner)
 {
     struct pool *pool = owner;
 
-    for (size_t i = 0; i < intake_queue_count(pool->intake); i++) {
-        struct custody *custody = intake_custody(pool->intake, i);
-        custody_flush(custody);
+    for (size_t i = 0; i < fetcher_queue_count(pool->fetcher); i++) {
+        struct queue_leases *leases = fetcher_leases(pool->fetcher, i);
+        leases_flush(leases);
         if (pool->settings->app && !pool->is_stopping)
-            intake_set_skipped(pool->intake, i,
-                               resident_skips(pool->resident, custody_hold(custody)->queue->name));
+            fetcher_set_skipped(pool->fetcher, i,
+                                resident_skips(pool->resident, leases_hold(leases)->queue->name));
     }
-    pool->is_stopping = pool->is_stopping || has_run_its_course(pool);
+    pool->is_stopping = pool->is_stopping || has_reached_limit(pool);
     if (pool->is_stopping)
         wind_down(pool);
     else
@@ -353,8 +353,8 @@ static void kill_jobs(void *owner)
     pool->one_shot->type->kill(pool->one_shot);
     if (pool->resident)
         pool->resident->type->kill(pool->resident);
-    if (pool->clerk)
-        clerk_kill(pool->clerk);
+    if (pool->exporter)
+        exporter_kill(pool->exporter);
 }
 
 static void add_runners(struct pool *pool)
@@ -375,7 +375,7 @@ static void add_runners(struct pool *pool)
         .argv = settings->handler,
         .folder = pool_settings_folder(settings),
         .max_jobs = settings->handler_jobs,
-        .longest_life_ms = settings->handler_time_ms,
+        .max_life_ms = settings->handler_time_ms,
         .memory_bytes = settings->memory_bytes,
         .memory_kill_bytes = settings->memory_kill_bytes,
     };
@@ -383,26 +383,26 @@ static void add_runners(struct pool *pool)
     pool->one_shot = one_shot_new(&base, &one_shot);
     if (settings->app) {
         pool->bridge_argv = laravel_pool_bridge(settings, laravel_work_mode(settings), &handler);
-        pool->clerk = clerk_new(&base, pool->context->store, settings);
+        pool->exporter = exporter_new(&base, pool->context->store, settings);
     }
     if (settings->is_resident || settings->app)
         pool->resident = resident_new(&base, &handler, (size_t)settings->min_handlers);
 }
 
-static void add_intake(struct pool *pool)
+static void add_fetcher(struct pool *pool)
 {
-    static const struct custody_listener listener = {
-        on_settled,    start_job, on_settled_early, on_allowance,
-        on_taken_away, on_change, on_late_success};
+    static const struct leases_listener listener = {on_settled,     start_job,     on_settled_early,
+                                                    on_allowance,   on_taken_away, on_change,
+                                                    on_late_success};
     const struct pool_settings *settings = pool->settings;
-    struct intake_settings intake = {
+    struct fetcher_settings fetcher = {
         .weights = &settings->weights,
         .sleep_ms = settings->sleep_ms,
     };
-    char **queues = queue_names_split(settings->queues, &intake.queue_count);
+    char **queues = queue_names_split(settings->queues, &fetcher.queue_count);
     char *identity = identity_new();
 
-    pool->holder = (struct holder){
+    pool->holder = (struct lease_owner){
         .base = guards_base(pool->context->guards),
         .store = pool->context->store,
         .name = lease_holder_name(span_of(identity), settings->lease_ms),
@@ -411,8 +411,8 @@ static void add_intake(struct pool *pool)
         .owner = pool,
     };
     TAILQ_INIT(&pool->holder.settled);
-    intake.queues = queues;
-    pool->intake = intake_new(&pool->holder, &intake, on_job);
+    fetcher.queues = queues;
+    pool->fetcher = fetcher_new(&pool->holder, &fetcher, on_job);
     texts_free(queues);
     free(identity);
 }
@@ -431,15 +431,15 @@ struct pool *pool_start(const struct pool_context *context, const struct pool_se
         .step = timer_new(base, step, pool),
         .wake = timer_new(base, on_change, pool),
         .lifetime = timer_new(base, on_change, pool),
-        .lull = timer_new(base, on_change, pool),
+        .empty_timer = timer_new(base, on_change, pool),
         .grace = timer_new(base, kill_jobs, pool),
     };
     add_runners(pool);
-    add_intake(pool);
+    add_fetcher(pool);
     if (settings->max_time_ms > 0)
         timer_start_at(pool->lifetime, pool->started_ms + settings->max_time_ms);
-    if (settings->lull_ms > 0)
-        timer_start(pool->lull, settings->lull_ms);
+    if (settings->max_empty_ms > 0)
+        timer_start(pool->empty_timer, settings->max_empty_ms);
     on_change(pool);
     return pool;
 }
@@ -451,14 +451,14 @@ void pool_free(struct pool *pool)
     pool->one_shot->type->free(pool->one_shot);
     if (pool->resident)
         pool->resident->type->free(pool->resident);
-    clerk_free(pool->clerk);
+    exporter_free(pool->exporter);
     texts_free(pool->bridge_argv);
-    departure_free(pool->departure);
-    intake_free(pool->intake);
+    shutdown_free(pool->shutdown);
+    fetcher_free(pool->fetcher);
     timer_free(pool->step);
     timer_free(pool->wake);
     timer_free(pool->lifetime);
-    timer_free(pool->lull);
+    timer_free(pool->empty_timer);
     timer_free(pool->grace);
     free(pool->rest_ends_ms);
     free(pool->holder.name);
@@ -493,18 +493,18 @@ void pool_set_occupied(struct pool *pool, size_t slots)
 void pool_set_paused(struct pool *pool, bool is_paused)
 {
     if (pool->is_paused && !is_paused)
-        intake_look_again(pool->intake, NULL);
+        fetcher_poll_again(pool->fetcher, NULL);
     pool->is_paused = is_paused;
     on_change(pool);
 }
 
-void pool_set_term(struct pool *pool, int64_t end_ms)
+void pool_set_start_deadline(struct pool *pool, int64_t end_ms)
 {
-    if (monotonic_ms() >= pool->term_end_ms) {
-        intake_look_again(pool->intake, NULL);
+    if (monotonic_ms() >= pool->start_deadline_ms) {
+        fetcher_poll_again(pool->fetcher, NULL);
         on_change(pool);
     }
-    pool->term_end_ms = end_ms;
+    pool->start_deadline_ms = end_ms;
 }
 
 void pool_replace_handlers(struct pool *pool)
@@ -515,8 +515,8 @@ void pool_replace_handlers(struct pool *pool)
 
 void pool_recheck_jobs(struct pool *pool)
 {
-    for (size_t i = 0; i < intake_queue_count(pool->intake); i++)
-        custody_renew_now(intake_custody(pool->intake, i));
+    for (size_t i = 0; i < fetcher_queue_count(pool->fetcher); i++)
+        leases_renew_now(fetcher_leases(pool->fetcher, i));
 }
 
 size_t pool_busy_count(const struct pool *pool)
@@ -535,7 +535,7 @@ const char *pool_problem(const struct pool *pool)
     const struct runner *runner = main_runner(pool);
 
     if (runner->failed_boots < MAX_FAILED_BOOTS || pool->busy_count > 0 ||
-        (pool->resident ? runner->type->room(runner) > 0 : intake_backlog(pool->intake) == 0))
+        (pool->resident ? runner->type->room(runner) > 0 : fetcher_backlog(pool->fetcher) == 0))
         return NULL;
     return "its handler keeps failing to start";
 }
@@ -544,6 +544,6 @@ void pool_describe_jobs(const struct pool *pool, struct worker_status *worker_st
 {
     worker_status->busy = (int64_t)pool->busy_count;
     worker_status->done = pool->done_count;
-    for (size_t i = 0; i < intake_queue_count(pool->intake); i++)
-        custody_describe_jobs(intake_custody(pool->intake, i), worker_status, monotonic_ms());
+    for (size_t i = 0; i < fetcher_queue_count(pool->fetcher); i++)
+        leases_describe_jobs(fetcher_leases(pool->fetcher, i), worker_status, monotonic_ms());
 }

@@ -39,7 +39,7 @@ void pool_set_occupied(struct pool *pool, size_t slots);
 void pool_set_paused(struct pool *pool, bool is_paused);
 
 /* It starts jobs only before this monotonic time, and so none before the first call. */
-void pool_set_term(struct pool *pool, int64_t end_ms);
+void pool_set_start_deadline(struct pool *pool, int64_t end_ms);
 
 /* Replaces resident handlers between jobs. */
 void pool_replace_handlers(struct pool *pool);

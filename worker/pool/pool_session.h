@@ -9,39 +9,39 @@
 
 #include <sys/queue.h>
 
-enum station_phase {
-    STATION_CONNECTING,
-    STATION_CONNECTED,
-    STATION_JOINING, /* it has yet to learn whether the fleet is down */
-    STATION_WORKING,
-    STATION_LEAVING,
-    STATION_ENDED,
+enum session_phase {
+    SESSION_CONNECTING,
+    SESSION_CONNECTED,
+    SESSION_JOINING, /* it has yet to learn whether the fleet is down */
+    SESSION_WORKING,
+    SESSION_LEAVING,
+    SESSION_ENDED,
 };
 
-struct station_context {
+struct session_context {
     struct guards *guards;
 
-    /* Some station's phase, or a stopping one's jobs, have changed. */
+    /* Some session's phase, or a stopping one's jobs, have changed. */
     void (*on_change)(void *owner);
     void *owner;
 };
 
-struct station {
-    const struct station_context *context;
+struct pool_session {
+    const struct session_context *context;
     const struct pool_spec *spec;
-    enum station_phase phase;
+    enum session_phase phase;
     bool is_stopping;
     struct error failure; /* why it ended, if its status is not 0 */
-    struct pool *pool;    /* from STATION_WORKING on */
+    struct pool *pool;    /* from SESSION_WORKING on */
 
     /* For its owner. */
     bool comes_from_reload;
-    TAILQ_ENTRY(station) entry;
+    TAILQ_ENTRY(pool_session) entry;
 
     /* The rest is its own. */
     struct pool_context pool_context;
     struct heartbeat *heartbeat;
-    struct gatherer *gatherer; /* or NULL */
+    struct other_spelling *other; /* or NULL */
     struct outage outage;
     struct timer *reconnection;
     bool is_paused;
@@ -53,25 +53,25 @@ struct station {
 };
 
 /* Connects on the next turn of the loop. Returns NULL if the URL is bad. */
-struct station *station_new(const struct station_context *context, const struct pool_spec *spec,
-                            struct error *error);
+struct pool_session *session_new(const struct session_context *context,
+                                 const struct pool_spec *spec, struct error *error);
 
 /* Not to be called from a callback. */
-void station_free(struct station *station);
+void session_free(struct pool_session *session);
 
-/* Goes on from STATION_CONNECTED. It may run the loop, so no callback may call it. */
-void station_join(struct station *station);
+/* Goes on from SESSION_CONNECTED. It may run the loop, so no callback may call it. */
+void session_join(struct pool_session *session);
 
 /* As pool_stop and pool_retire, in any phase. */
-void station_stop(struct station *station);
-void station_retire(struct station *station);
+void session_stop(struct pool_session *session);
+void session_retire(struct pool_session *session);
 
-void station_set_paused(struct station *station, bool is_paused);
-void station_set_occupied(struct station *station, size_t slots);
-void station_replace_handlers(struct station *station);
+void session_set_paused(struct pool_session *session, bool is_paused);
+void session_set_occupied(struct pool_session *session, size_t slots);
+void session_replace_handlers(struct pool_session *session);
 
 /* Whether it works, has ended, or has failed to connect at least once. */
-bool station_has_tried(const struct station *station);
+bool session_has_tried(const struct pool_session *session);
 
 /* Why it cannot work, or NULL. */
-const char *station_problem(const struct station *station);
+const char *session_problem(const struct pool_session *session);

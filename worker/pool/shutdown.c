@@ -6,109 +6,108 @@
 #include <stdlib.h>
 
 enum {
-    FAREWELL_PATIENCE_MS = 2000
+    LAST_WRITES_TIMEOUT_MS = 2000
 };
 
-struct departure {
-    struct holder *holder;
-    struct intake *intake;
+struct pool_shutdown {
+    struct lease_owner *holder;
+    struct fetcher *fetcher;
     int64_t started_ms;
     struct timer *deadline;
-    bool has_said_farewell;
-    size_t farewells_in_flight;
+    bool has_sent_last_writes;
+    size_t writes_in_flight;
     bool has_ended;
-    store_callback *on_departed;
+    store_callback *on_shut_down;
     void *owner;
 };
 
-static void print_unsettled(const struct departure *departure)
+static void print_unsettled(const struct pool_shutdown *shutdown)
 {
-    for (size_t i = 0; i < intake_queue_count(departure->intake); i++) {
+    for (size_t i = 0; i < fetcher_queue_count(shutdown->fetcher); i++) {
         const struct job *job;
-        TAILQ_FOREACH (job, custody_jobs(intake_custody(departure->intake, i)), held)
+        TAILQ_FOREACH (job, leases_jobs(fetcher_leases(shutdown->fetcher, i)), held)
             fprintf(stderr, "%.*s\n", SPAN_ARGS(job->id));
     }
 }
 
 static void end(void *owner)
 {
-    struct departure *departure = owner;
-    size_t unsettled = departure->holder->job_count;
+    struct pool_shutdown *shutdown = owner;
+    size_t unsettled = shutdown->holder->job_count;
     struct error error;
 
-    if (departure->has_ended)
+    if (shutdown->has_ended)
         return;
-    departure->has_ended = true;
-    print_unsettled(departure);
+    shutdown->has_ended = true;
+    print_unsettled(shutdown);
     error_set(&error, EX_TEMPFAIL,
               "Redis stayed away, so the %zu jobs above are not settled: they stay reserved until "
               "their lease ends, and then count as lost",
               unsettled);
-    departure->on_departed(departure->owner, unsettled > 0 ? &error : NULL);
+    shutdown->on_shut_down(shutdown->owner, unsettled > 0 ? &error : NULL);
 }
 
-static void on_farewell(void *owner, UNUSED struct redis_result *result)
+static void on_written(void *owner, UNUSED struct redis_result *result)
 {
-    struct departure *departure = owner;
+    struct pool_shutdown *shutdown = owner;
 
-    if (--departure->farewells_in_flight == 0)
-        end(departure);
+    if (--shutdown->writes_in_flight == 0)
+        end(shutdown);
 }
 
-static void say_farewell(struct departure *departure)
+static void send_last_writes(struct pool_shutdown *shutdown)
 {
-    departure->has_said_farewell = true;
-    for (size_t i = 0; i < intake_queue_count(departure->intake); i++) {
-        struct custody *custody = intake_custody(departure->intake, i);
-        custody_leave(custody);
-        departure->farewells_in_flight +=
-            tally_flush(custody_tally(custody), on_farewell, departure);
-        if (custody_is_sure(custody) && custody_hold(custody)->confirmed_serial > 0) {
-            departure->farewells_in_flight++;
-            redis_send(departure->holder->store->redis, hold_farewell(custody_hold(custody)),
-                       on_farewell, departure);
+    shutdown->has_sent_last_writes = true;
+    for (size_t i = 0; i < fetcher_queue_count(shutdown->fetcher); i++) {
+        struct queue_leases *leases = fetcher_leases(shutdown->fetcher, i);
+        leases_leave(leases);
+        shutdown->writes_in_flight += job_stats_flush(leases_stats(leases), on_written, shutdown);
+        if (leases_is_sure(leases) && leases_hold(leases)->confirmed_serial > 0) {
+            shutdown->writes_in_flight++;
+            redis_send(shutdown->holder->store->redis, hold_farewell(leases_hold(leases)),
+                       on_written, shutdown);
         }
     }
-    if (departure->farewells_in_flight == 0)
-        end(departure);
+    if (shutdown->writes_in_flight == 0)
+        end(shutdown);
 }
 
-void departure_advance(struct departure *departure)
+void shutdown_advance(struct pool_shutdown *shutdown)
 {
-    const struct holder *holder = departure->holder;
+    const struct lease_owner *holder = shutdown->holder;
     bool is_clear = true;
 
-    if (departure->has_said_farewell)
+    if (shutdown->has_sent_last_writes)
         return;
-    for (size_t i = 0; i < intake_queue_count(departure->intake); i++)
-        is_clear &= custody_is_clear(intake_custody(departure->intake, i));
+    for (size_t i = 0; i < fetcher_queue_count(shutdown->fetcher); i++)
+        is_clear &= leases_is_clear(fetcher_leases(shutdown->fetcher, i));
 
     /* Even with no job in hand, a lost reply may have left some in our name. */
-    timer_start_at(departure->deadline, is_clear ? monotonic_ms() + FAREWELL_PATIENCE_MS
-                                                 : departure->started_ms + holder->lease_ms);
+    timer_start_at(shutdown->deadline, is_clear ? monotonic_ms() + LAST_WRITES_TIMEOUT_MS
+                                                : shutdown->started_ms + holder->lease_ms);
     if (is_clear)
-        say_farewell(departure);
+        send_last_writes(shutdown);
 }
 
-struct departure *departure_new(struct holder *holder, struct intake *intake,
-                                store_callback *on_departed, void *owner)
+struct pool_shutdown *shutdown_new(struct lease_owner *holder, struct fetcher *fetcher,
+                                   store_callback *on_shut_down, void *owner)
 {
-    struct departure *departure = allocate(1, sizeof *departure);
+    struct pool_shutdown *shutdown = allocate(1, sizeof *shutdown);
 
-    *departure = (struct departure){
+    *shutdown = (struct pool_shutdown){
         .holder = holder,
-        .intake = intake,
+        .fetcher = fetcher,
         .started_ms = monotonic_ms(),
-        .deadline = timer_new(holder->base, end, departure),
-        .on_departed = on_departed,
+        .deadline = timer_new(holder->base, end, shutdown),
+        .on_shut_down = on_shut_down,
         .owner = owner,
     };
-    return departure;
+    return shutdown;
 }
 
-void departure_free(struct departure *departure)
+void shutdown_free(struct pool_shutdown *shutdown)
 {
-    if (departure)
-        timer_free(departure->deadline);
-    free(departure);
+    if (shutdown)
+        timer_free(shutdown->deadline);
+    free(shutdown);
 }

@@ -4,12 +4,12 @@
 
 #include "worker/fetch/fetcher.h"
 
-struct departure;
+struct pool_shutdown;
 
 /* Calls back once, with EX_TEMPFAIL if Redis stays away for a lease while jobs are unsettled. */
-struct departure *departure_new(struct holder *holder, struct intake *intake,
-                                store_callback *on_departed, void *owner);
-void departure_free(struct departure *departure);
+struct pool_shutdown *shutdown_new(struct lease_owner *holder, struct fetcher *fetcher,
+                                   store_callback *on_shut_down, void *owner);
+void shutdown_free(struct pool_shutdown *shutdown);
 
 /* Call it after every change. */
-void departure_advance(struct departure *departure);
+void shutdown_advance(struct pool_shutdown *shutdown);

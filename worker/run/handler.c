@@ -13,8 +13,8 @@
 #include <stdlib.h>
 
 enum {
-    BOOT_PATIENCE_MS = 10000,
-    EXIT_PATIENCE_MS = 5000,
+    BOOT_TIMEOUT_MS = 10000,
+    EXIT_TIMEOUT_MS = 5000,
     /* The jobs of a dead handler come back this far apart, but all within the window. */
     SPREAD_STEP_MS = 500,
     SPREAD_WINDOW_MS = 10000,
@@ -24,10 +24,10 @@ enum {
     BRIDGE_HOOKS_MS = 10000,
 };
 
-enum doom {
-    NOT_DOOMED,
-    DOOMED_BY_TIMEOUT,
-    DOOMED_BY_ABORT,
+enum kill_reason {
+    KILL_NONE,
+    KILL_FOR_TIMEOUT,
+    KILL_FOR_ABORT,
 };
 
 /* PHP's own alarm would count time suspended, so for a job that may be suspended we send it. */
@@ -43,12 +43,12 @@ struct assignment {
     int64_t tag;
     uint64_t channel_offset; /* where its line starts in all that was sent */
     uint64_t output_offset;  /* the handler's `output_bytes` at that time */
-    enum doom doom;
+    enum kill_reason kill_reason;
     enum alarm alarm;
     struct timer *timeout;
-    int64_t suspended_ms; /* the handler's total, when `timeout` was last set */
-    struct outcome will;  /* stands if the handler ends first */
-    char *will_text;      /* NULL if there is no will */
+    int64_t suspended_ms;    /* the handler's total, when `timeout` was last set */
+    struct outcome fallback; /* stands if the handler ends first */
+    char *fallback_text;     /* NULL if there is no will */
     bool wants_confirmation;
     bool wants_interruption;
     TAILQ_ENTRY(assignment) entry;
@@ -62,15 +62,14 @@ static void announce_change(const struct handler *handler)
 /* Lets a retiring handler go, once it has no job left that could still end well. */
 static void dismiss_if_spent(struct handler *handler)
 {
-    if (!handler->is_retiring || handler->is_dismissed ||
-        handler->job_count > handler->doomed_count)
+    if (!handler->is_retiring || handler->is_dismissed || handler->job_count > handler->kill_count)
         return;
     handler->is_dismissed = true;
     if (handler->job_count > 0 || !handler->is_ready) {
         process_stop(handler->process);
     } else {
         stream_end_output(process_channel(handler->process));
-        timer_start(handler->patience, EXIT_PATIENCE_MS);
+        timer_start(handler->timeout, EXIT_TIMEOUT_MS);
     }
 }
 
@@ -92,7 +91,7 @@ static void on_old_age(void *owner)
     announce_change(owner);
 }
 
-static void lose_patience(void *owner)
+static void on_slow_handler(void *owner)
 {
     struct handler *handler = owner;
 
@@ -104,14 +103,14 @@ static void lose_patience(void *owner)
     }
 }
 
-static void doom(struct assignment *assignment, enum doom reason)
+static void mark_for_kill(struct assignment *assignment, enum kill_reason reason)
 {
     struct handler *handler = assignment->handler;
 
-    if (assignment->doom != NOT_DOOMED)
+    if (assignment->kill_reason != KILL_NONE)
         return;
-    assignment->doom = reason;
-    handler->doomed_count++;
+    assignment->kill_reason = reason;
+    handler->kill_count++;
     handler_retire(handler);
     announce_change(handler);
 }
@@ -181,7 +180,7 @@ static void on_timeout(void *owner)
     if (assignment && assignment->alarm == ALARM_TO_SEND)
         send_alarm(assignment);
     else if (assignment)
-        doom(assignment, DOOMED_BY_TIMEOUT);
+        mark_for_kill(assignment, KILL_FOR_TIMEOUT);
 }
 
 void handler_abort(struct job *job)
@@ -192,7 +191,7 @@ void handler_abort(struct job *job)
     /* It must not run again beside its other copy, even for its handler's other jobs to end. */
     if (job->allowed_until_ms <= monotonic_ms())
         handler_kill(handler);
-    doom(assignment, DOOMED_BY_ABORT);
+    mark_for_kill(assignment, KILL_FOR_ABORT);
     handler_allow(job);
 }
 
@@ -260,9 +259,9 @@ static void assignment_free(struct assignment *assignment)
 
     TAILQ_REMOVE(&handler->assignments, assignment, entry);
     handler->job_count--;
-    handler->doomed_count -= assignment->doom != NOT_DOOMED;
+    handler->kill_count -= assignment->kill_reason != KILL_NONE;
     timer_free(assignment->timeout);
-    free(assignment->will_text);
+    free(assignment->fallback_text);
     free(assignment);
 }
 
@@ -312,7 +311,7 @@ static void take_answer(struct assignment *assignment, struct outcome outcome)
         process_collect_output(handler->process);
 
     /* Late work that is done need not be done again. Any other late answer may be our TERM's. */
-    if (assignment->doom == DOOMED_BY_TIMEOUT && outcome.ending != ENDING_DONE &&
+    if (assignment->kill_reason == KILL_FOR_TIMEOUT && outcome.ending != ENDING_DONE &&
         !handler->settings->is_bridge)
         outcome = timeout_of(assignment->job, &text);
     conclude(assignment, outcome);
@@ -327,9 +326,9 @@ static void take_answer(struct assignment *assignment, struct outcome outcome)
 static void take_ready(struct handler *handler, int64_t slots)
 {
     if (!handler->is_ready && !handler->is_dismissed)
-        timer_stop(handler->patience);
-    if (!handler->is_ready && handler->settings->longest_life_ms > 0)
-        timer_start(handler->old_age, handler->settings->longest_life_ms);
+        timer_stop(handler->timeout);
+    if (!handler->is_ready && handler->settings->max_life_ms > 0)
+        timer_start(handler->old_age, handler->settings->max_life_ms);
     if (!handler->is_waiting)
         handler->idle_since_ms = monotonic_ms();
     handler->is_ready = true;
@@ -341,20 +340,20 @@ static void take_ready(struct handler *handler, int64_t slots)
     announce_change(handler);
 }
 
-static void keep_will(struct assignment *assignment, const struct outcome *will)
+static void keep_fallback(struct assignment *assignment, const struct outcome *fallback)
 {
-    bool is_failing = will->ending == ENDING_FAIL && assignment->will.ending != ENDING_FAIL;
+    bool is_failing = fallback->ending == ENDING_FAIL && assignment->fallback.ending != ENDING_FAIL;
 
     if (is_failing && assignment->timeout)
         start_timeout(assignment, assignment->job->timeout_ms + BRIDGE_HOOKS_MS);
-    free(assignment->will_text);
-    assignment->will_text = span_copy(will->text);
-    assignment->will = *will;
-    assignment->will.text = span_of(assignment->will_text);
+    free(assignment->fallback_text);
+    assignment->fallback_text = span_copy(fallback->text);
+    assignment->fallback = *fallback;
+    assignment->fallback.text = span_of(assignment->fallback_text);
 
     const struct runner *runner = assignment->handler->runner;
-    if (bridge_outcome_is_final(will) && runner->listener->on_early_outcome)
-        runner->listener->on_early_outcome(runner->owner, assignment->job, will);
+    if (bridge_outcome_is_final(fallback) && runner->listener->on_early_outcome)
+        runner->listener->on_early_outcome(runner->owner, assignment->job, fallback);
 }
 
 void handler_confirm(struct job *job)
@@ -392,8 +391,8 @@ static bool take_bridge_line(struct handler *handler, struct span text)
         free(handler->skipped_queues);
         handler->skipped_queues = span_copy(line.queues);
         announce_change(handler);
-    } else if (assignment && line.verb == BRIDGE_WILL) {
-        keep_will(assignment, &line.outcome);
+    } else if (assignment && line.verb == BRIDGE_FALLBACK) {
+        keep_fallback(assignment, &line.outcome);
     } else if (assignment && line.verb == BRIDGE_CONFIRM) {
         assignment->wants_confirmation = true;
         handler_confirm(assignment->job);
@@ -415,7 +414,7 @@ static void on_channel_line(void *owner, struct span line)
     const char *problem = answer_parse(line, true, &answer);
     if (problem) {
         if (span_trim(line).size > 0 && !take_bridge_line(handler, line))
-            report_bad_answer(line, problem);
+            job_log_bad_answer(line, problem);
         return;
     }
     if (answer.verb == ANSWER_READY) {
@@ -425,9 +424,9 @@ static void on_channel_line(void *owner, struct span line)
 
     struct assignment *assignment = find_assignment(handler, answer.tag);
     if (!assignment)
-        report_bad_answer(line, "it has no job with that tag");
+        job_log_bad_answer(line, "it has no job with that tag");
     else if (answer.verb == ANSWER_PROGRESS)
-        report_progress(assignment->job, &answer);
+        job_log_progress(assignment->job, &answer);
     else
         take_answer(assignment, outcome_of_answer(&answer));
 }
@@ -438,7 +437,7 @@ static void on_output(void *owner, UNUSED int fd, struct span line, UNUSED bool 
 
     record_keep_output(&handler->output, line);
     handler->output_bytes += line.size + 1;
-    report_output(handler->job_count == 1 ? TAILQ_FIRST(&handler->assignments)->job : NULL, line);
+    job_log_output(handler->job_count == 1 ? TAILQ_FIRST(&handler->assignments)->job : NULL, line);
 }
 
 static void conclude_all(struct handler *handler, const struct process_end *end)
@@ -455,12 +454,12 @@ static void conclude_all(struct handler *handler, const struct process_end *end)
         next = TAILQ_NEXT(assignment, entry);
         if (assignment->channel_offset >= end->channel_read) {
             outcome = (struct outcome){ENDING_UNSTARTED, .text = SPAN("its handler never read it")};
-        } else if (assignment->will_text) {
+        } else if (assignment->fallback_text) {
             buffer_clear(&text);
-            buffer_add(&text, assignment->will.text);
-            outcome = assignment->will;
+            buffer_add(&text, assignment->fallback.text);
+            outcome = assignment->fallback;
             outcome.text = buffer_span(&text);
-        } else if (assignment->doom == DOOMED_BY_TIMEOUT || assignment->alarm == ALARM_SENT) {
+        } else if (assignment->kill_reason == KILL_FOR_TIMEOUT || assignment->alarm == ALARM_SENT) {
             outcome = timeout_of(assignment->job, &text);
         } else if (outcome.ending == ENDING_ERROR) {
             buffer_clear(&text);
@@ -524,11 +523,11 @@ struct handler *handler_start(struct runner *runner, const struct handler_settin
         free(handler);
         return NULL;
     }
-    handler->patience = timer_new(guards_base(runner->guards), lose_patience, handler);
+    handler->timeout = timer_new(guards_base(runner->guards), on_slow_handler, handler);
     handler->old_age = timer_new(guards_base(runner->guards), on_old_age, handler);
     handler->allowed_until_ms = NEVER;
     handler->allowance_review = timer_new(guards_base(runner->guards), review_allowance, handler);
-    timer_start(handler->patience, BOOT_PATIENCE_MS);
+    timer_start(handler->timeout, BOOT_TIMEOUT_MS);
     return handler;
 }
 
@@ -540,7 +539,7 @@ void handler_free(struct handler *handler)
         assignment_free(assignment);
     }
     process_free(handler->process);
-    timer_free(handler->patience);
+    timer_free(handler->timeout);
     timer_free(handler->old_age);
     timer_free(handler->allowance_review);
     buffer_free(&handler->output);

@@ -8,7 +8,7 @@ struct handler_settings {
     char *const *argv;
     const char *folder;        /* NULL for ours */
     int64_t max_jobs;          /* it is replaced after so many; 0 for no limit, like the next */
-    int64_t longest_life_ms;   /* from when it is ready */
+    int64_t max_life_ms;       /* from when it is ready */
     int64_t memory_bytes;      /* past this it is replaced between jobs; 0 for no limit */
     int64_t memory_kill_bytes; /* past this it is killed */
     bool is_bridge;            /* see worker/laravel/bridge.h */
@@ -31,14 +31,14 @@ struct handler {
     size_t slots;
     size_t jobs_left; /* that it may yet be given */
     size_t job_count;
-    size_t doomed_count;
+    size_t kill_count;
     TAILQ_HEAD(, assignment) assignments;
     int64_t last_tag;
     int64_t idle_since_ms;
     int64_t next_measurement_ms;
     struct buffer output;
     uint64_t output_bytes; /* ever, of which `output` has the last */
-    struct timer *patience;
+    struct timer *timeout;
     struct timer *old_age;
     int64_t allowed_until_ms; /* as its guard has it: no later than any of its jobs' */
     struct timer *allowance_review;

@@ -61,7 +61,7 @@ static void on_output(void *owner, int fd, struct span line, bool is_unfinished)
         flow_add_result(&run->result, is_unfinished ? NO_SPAN : SPAN("\n"));
     }
     record_keep_output(&run->output, line);
-    report_output(run->job, line);
+    job_log_output(run->job, line);
 }
 
 static void on_channel_line(void *owner, struct span line)
@@ -73,9 +73,9 @@ static void on_channel_line(void *owner, struct span line)
         return;
     const char *problem = answer_parse(line, false, &answer);
     if (problem) {
-        report_bad_answer(line, problem);
+        job_log_bad_answer(line, problem);
     } else if (answer.verb == ANSWER_PROGRESS) {
-        report_progress(run->job, &answer);
+        job_log_progress(run->job, &answer);
     } else if (!run->has_answer) {
         run->has_answer = true;
         run->answer = outcome_of_answer(&answer);

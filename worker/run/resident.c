@@ -10,7 +10,7 @@ enum {
     IDLE_RETIREMENT_MS = 5000,
     IDLE_CHECK_MS = 1000,
     FIRST_BOOT_RETRY_MS = 100,
-    LONGEST_BOOT_RETRY_MS = 5000,
+    MAX_BOOT_RETRY_MS = 5000,
     /* Each start forks, and leases must be renewed meanwhile. */
     MAX_STARTS_AT_ONCE = 32,
 };
@@ -30,7 +30,7 @@ static void note_failed_boot(struct resident *runner, const char *failure)
     if (timer_is_running(runner->boot_pause))
         return;
     int64_t pause_ms =
-        smaller(LONGEST_BOOT_RETRY_MS,
+        smaller(MAX_BOOT_RETRY_MS,
                 (int64_t)FIRST_BOOT_RETRY_MS << smaller((int64_t)runner->base.failed_boots, 8));
     runner->base.failed_boots++;
     runner->usual_slots = 0;

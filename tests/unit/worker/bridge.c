@@ -22,9 +22,9 @@ TEST(each_answer_has_its_outcome)
         {"again 7 5 ", BRIDGE_ANSWER, ENDING_RETRY, 5000, true},
         {"again 7 0 it went wrong", BRIDGE_ANSWER, ENDING_ERROR, 0, true},
         {"logged 7 it went wrong", BRIDGE_ANSWER, ENDING_FAIL, 0, true},
-        {"will logged 7 it went wrong", BRIDGE_WILL, ENDING_FAIL, 0, true},
-        {"will fail 7 it went wrong", BRIDGE_WILL, ENDING_FAIL, 0, false},
-        {"will done 7", BRIDGE_WILL, ENDING_DONE, 0, false},
+        {"will logged 7 it went wrong", BRIDGE_FALLBACK, ENDING_FAIL, 0, true},
+        {"will fail 7 it went wrong", BRIDGE_FALLBACK, ENDING_FAIL, 0, false},
+        {"will done 7", BRIDGE_FALLBACK, ENDING_DONE, 0, false},
     };
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

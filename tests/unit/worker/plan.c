@@ -3,7 +3,7 @@
 
 TEST(strict_order_asks_no_further_than_it_must)
 {
-    struct prospect queues[] = {
+    struct plan_input queues[] = {
         {.is_usable = true, .may_be_seen = true}, {.is_usable = true, .backlog = 4},
         {.is_usable = false, .backlog = 50},      {.is_usable = true, .backlog = 50},
         {.is_usable = true, .backlog = 50},
@@ -18,21 +18,21 @@ TEST(strict_order_asks_no_further_than_it_must)
     assert_int_equal(plan.steps[2].expected, 6);
 }
 
-TEST(empty_queues_cause_no_call_until_a_look_is_due)
+TEST(empty_queues_cause_no_call_until_a_poll_is_due)
 {
-    struct prospect queue = {.is_usable = true, .may_be_seen = true};
+    struct plan_input queue = {.is_usable = true, .may_be_seen = true};
     struct plan plan;
 
     plan_make(&queue, (size_t[]){0}, 1, 10, &plan);
     assert_int_equal(plan.count, 0);
-    queue.needs_look = true;
+    queue.needs_poll = true;
     plan_make(&queue, (size_t[]){0}, 1, 0, &plan);
     assert_int_equal(plan.count, 1);
 }
 
 TEST(no_queue_jumps_one_on_another_shard)
 {
-    struct prospect queues[] = {
+    struct plan_input queues[] = {
         {.group = 0, .is_usable = true, .backlog = 1},
         {.group = 1, .is_usable = true, .backlog = 50},
         {.group = 0, .is_usable = true, .backlog = 50},
@@ -46,9 +46,9 @@ TEST(no_queue_jumps_one_on_another_shard)
 
 TEST(no_queue_jumps_one_whose_look_is_in_flight)
 {
-    struct prospect queues[] = {
+    struct plan_input queues[] = {
         {.group = 0, .is_usable = true, .is_awaited = true},
-        {.group = 1, .is_usable = true, .backlog = 50, .needs_look = true},
+        {.group = 1, .is_usable = true, .backlog = 50, .needs_poll = true},
     };
     struct plan plan;
 
@@ -63,7 +63,7 @@ TEST(no_queue_jumps_one_whose_look_is_in_flight)
 TEST(weights_hold_at_any_batch_size_after_an_idle_spell)
 {
     for (size_t wanted = 1; wanted <= 50; wanted += 7) {
-        struct prospect queues[] = {
+        struct plan_input queues[] = {
             {.weight = 3, .is_usable = true, .backlog = 1000000, .served = 5000},
             {.weight = 1, .is_usable = true},
         };
@@ -90,7 +90,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(strict_order_asks_no_further_than_it_must),
-        cmocka_unit_test(empty_queues_cause_no_call_until_a_look_is_due),
+        cmocka_unit_test(empty_queues_cause_no_call_until_a_poll_is_due),
         cmocka_unit_test(no_queue_jumps_one_on_another_shard),
         cmocka_unit_test(no_queue_jumps_one_whose_look_is_in_flight),
         cmocka_unit_test(weights_hold_at_any_batch_size_after_an_idle_spell),
