@@ -32,6 +32,7 @@ include(cmake/Modules.cmake)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libevent REQUIRED IMPORTED_TARGET libevent_core libevent_extra)
 pkg_check_modules(hiredis REQUIRED IMPORTED_TARGET hiredis)
+pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
 
 add_subdirectory(base)
 add_subdirectory(proto)

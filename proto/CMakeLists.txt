@@ -1,1 +1,1 @@
-add_module(proto USES base)
+add_module(proto USES base PkgConfig::jansson)

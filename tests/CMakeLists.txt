@@ -1,5 +1,4 @@
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
-pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
 
 # unit/MODULE/NAME.c is a cmocka program that tests that module's pure logic.
 file(GLOB unit_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/unit unit/*/*.c)
@@ -10,7 +9,7 @@ foreach(source IN LISTS unit_tests)
     add_executable(${test} unit/${source})
     set_target_properties(${test} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
     target_include_directories(${test} PRIVATE unit)
-    target_link_libraries(${test} PRIVATE ${module} PkgConfig::cmocka PkgConfig::jansson)
+    target_link_libraries(${test} PRIVATE ${module} PkgConfig::cmocka)
     add_test(NAME ${test} COMMAND ${test})
 endforeach()
 
