@@ -160,7 +160,7 @@ static int send_and_wait(struct dispatch *dispatch, struct store *store, struct 
 
     int status = store_check_queue(queue, error);
     if (status == 0 && store->follows_jobs)
-        status = spelling_gather_all(queue, 0, error);
+        status = spelling_merge_all(queue, 0, error);
     if (status == 0)
         status = send_jobs(dispatch, &sender, &watch, error);
     watch_hide_progress(&watch);

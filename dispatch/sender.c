@@ -5,20 +5,20 @@
 
 #include <stdio.h>
 
-static void on_pushed(void *owner, const struct push_batch *batch, const struct error *error)
+static void on_pushed(void *owner, const struct push_request *batch, const struct error *error)
 {
     struct sender *sender = owner;
 
     sender->is_waiting = false;
     if (!error) {
         if (!*sender->first_id)
-            memcpy(sender->first_id, push_batch_ids(batch).data, UUID_LENGTH);
+            memcpy(sender->first_id, push_request_ids(batch).data, UUID_LENGTH);
         sender->queued_count +=
-            (int64_t)(push_batch_count(batch) - push_batch_duplicate_count(batch));
-        sender->duplicate_count += (int64_t)push_batch_duplicate_count(batch);
+            (int64_t)(push_request_count(batch) - push_request_duplicate_count(batch));
+        sender->duplicate_count += (int64_t)push_request_duplicate_count(batch);
         sender->queued_line = sender->sent_line;
         if (sender->prints_ids)
-            output_write(push_batch_ids(batch));
+            output_write(push_request_ids(batch));
         return;
     }
 
@@ -28,7 +28,7 @@ static void on_pushed(void *owner, const struct push_batch *batch, const struct 
         error_set(&sender->failure, EX_CHECK_FAILED, "the batch was cancelled, or has expired");
     if (error->status == EX_TEMPFAIL) {
         fflush(stdout);
-        fprintf(stderr, "%.*s", SPAN_ARGS(push_batch_ids(batch)));
+        fprintf(stderr, "%.*s", SPAN_ARGS(push_request_ids(batch)));
         error_set(&sender->failure, EX_TEMPFAIL,
                   "%s, so the jobs whose ids stand above on stderr may or may not be queued",
                   error->message);
@@ -54,7 +54,7 @@ static int send_batch(struct sender *sender, struct error *error)
 
     sender->is_waiting = true;
     sender->sent_line = sender->filling_line;
-    push_batch_send(sender->filling, on_pushed, sender);
+    push_request_send(sender->filling, on_pushed, sender);
     sender->filling = NULL;
     event_base_loop(sender->base, EVLOOP_NONBLOCK);
     return 0;
@@ -77,21 +77,21 @@ int sender_set_unique_key(struct sender *sender, const char *key, struct error *
 int sender_add(struct sender *sender, struct span data, int64_t line, struct error *error)
 {
     if (!sender->filling) {
-        sender->filling = push_batch_new(sender->queue, sender->options);
+        sender->filling = push_request_new(sender->queue, sender->options);
         sender->filling_since_ms = monotonic_ms();
         if (sender->options->batch)
-            push_batch_number_from(sender->filling, sender->added_count);
+            push_request_number_from(sender->filling, sender->added_count);
     }
-    if (push_batch_add(sender->filling, sender->envelope, data, error) < 0)
+    if (push_request_add(sender->filling, sender->envelope, data, error) < 0)
         return -1;
     sender->filling_line = line;
     sender->added_count++;
-    return push_batch_is_full(sender->filling) ? send_batch(sender, error) : 0;
+    return push_request_is_full(sender->filling) ? send_batch(sender, error) : 0;
 }
 
 int sender_flush(struct sender *sender, struct error *error)
 {
-    if (sender->filling && push_batch_count(sender->filling) > 0 && send_batch(sender, error) < 0)
+    if (sender->filling && push_request_count(sender->filling) > 0 && send_batch(sender, error) < 0)
         return -1;
     int status = await_reply(sender, error);
     fflush(stdout);
@@ -100,5 +100,5 @@ int sender_flush(struct sender *sender, struct error *error)
 
 void sender_free(struct sender *sender)
 {
-    push_batch_free(sender->filling);
+    push_request_free(sender->filling);
 }

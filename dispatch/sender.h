@@ -16,7 +16,7 @@ struct sender {
     int64_t envelope_made_ms;
     bool prints_ids;
 
-    struct push_batch *filling;
+    struct push_request *filling;
     int64_t filling_since_ms;
     int64_t filling_line; /* of its last job, like the next two */
     int64_t sent_line;

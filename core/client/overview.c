@@ -38,7 +38,7 @@ static int hear(void *owner, const struct store_queue *queue, redisReply *const 
 int glance_at_queues(struct store *store, char *const *names, struct glance *glance,
                      struct error *error)
 {
-    const struct survey survey = {ask, QUESTION_COUNT, hear, glance, &glance->left_out};
+    const struct queue_pipeline survey = {ask, QUESTION_COUNT, hear, glance, &glance->left_out};
     size_t count = 0;
 
     while (names[count])
@@ -46,7 +46,7 @@ int glance_at_queues(struct store *store, char *const *names, struct glance *gla
     *glance = (struct glance){.queues = allocate(count, sizeof *glance->queues)};
     if (stats_read_clock(store, names, &glance->now_ms, error) < 0)
         return -1;
-    return survey_queues(store, names, &survey, error);
+    return queue_pipeline_run(store, names, &survey, error);
 }
 
 /* The glance's queues, sorted for bsearch, as a worker may serve a thousand. */

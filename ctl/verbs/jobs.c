@@ -91,7 +91,7 @@ static int list_queue(void *owner, const struct store_queue *queue,
         if (is_wanted && count_in(counts, walk.place) > 0 && jobs_walk(queue, &walk, error) < 0)
             return -1;
     }
-    return state->listing.has_more ? SURVEY_ENOUGH : 0;
+    return state->listing.has_more ? QUEUE_PIPELINE_STOP : 0;
 }
 
 static int run_jobs(const struct invocation *call, struct error *error)

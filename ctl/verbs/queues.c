@@ -19,7 +19,7 @@ static int run_clear(const struct invocation *call, struct error *error)
 
     char **names = chosen_queues(call, list, error);
     /* First, while no history can be that of a job which comes after the clearing. */
-    remains_delete_histories(call->store, names);
+    job_keys_delete_histories(call->store, names);
     int status = queues_count(call->store, names, clear_queue, &deleted, error);
     texts_free(names);
     if (status == 0 || deleted > 0)

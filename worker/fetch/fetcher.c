@@ -203,7 +203,7 @@ static void receive(const struct call *call, const struct redis_result *result, 
     size_t queue = call->steps[index].queue;
     struct queue_view *view = &fetcher->views[queue];
     struct plan_input *input = &fetcher->inputs[queue];
-    struct reserve_report report = hold_read_report(result->reply, index, call->count);
+    struct reserve_report report = reserve_read_report(result->reply, index, call->count);
     struct redis_result refusal = {.outcome = REDIS_REFUSED, .problem = report.problem};
     int64_t now_ms = monotonic_ms();
 
@@ -271,15 +271,15 @@ static enum reserve_guess guess_for(const struct fetcher *fetcher, const struct 
 
 static void send_call(struct fetcher *fetcher, const struct plan *plan, int64_t now_us)
 {
-    struct reserve_wish wishes[MAX_QUEUES_PER_CALL];
+    struct reserve_options wishes[MAX_QUEUES_PER_CALL];
     struct reserve_call request = {
         .number = ++fetcher->holder->last_call,
         .wanted = plan->wanted,
         .lease_ms = fetcher->holder->lease_ms,
         .horizon_ms = view_horizon_ms(fetcher->sleep_ms),
         .guess = guess_for(fetcher, plan, now_us / 1000),
-        .wishes = wishes,
-        .wish_count = plan->count,
+        .queues = wishes,
+        .queue_count = plan->count,
     };
     struct call *call = allocate(1, sizeof *call + plan->count * sizeof *plan->steps);
 
@@ -300,7 +300,7 @@ static void send_call(struct fetcher *fetcher, const struct plan *plan, int64_t 
     TAILQ_INSERT_TAIL(&fetcher->calls, call, next);
     if (fetcher->group_count > 1 && !timer_is_running(fetcher->timeout))
         timer_start(fetcher->timeout, MIN_CALL_TIMEOUT_MS);
-    hold_reserve(&request, on_reply, call);
+    reserve_send(&request, on_reply, call);
 }
 
 /* Before a backlog gets more slots, the empty queues that its calls cannot name are polled. */

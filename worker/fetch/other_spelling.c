@@ -44,8 +44,8 @@ static void go_round(void *owner)
         return;
     other->unanswered = other->count;
     for (size_t i = 0; i < other->count; i++)
-        redis_send(other->queues[i]->store->redis, spelling_gathering(other->queues[i], SERVED_MS),
-                   on_moved, other);
+        redis_send(other->queues[i]->store->redis,
+                   spelling_merge_request(other->queues[i], SERVED_MS), on_moved, other);
 }
 
 static void on_woken(void *owner, struct span key)
@@ -80,7 +80,7 @@ struct other_spelling *other_spelling_start(struct event_base *base, struct stor
     }
 
     for (size_t i = 0; i < other->count; i++)
-        if (spelling_gather_all(other->queues[i], SERVED_MS, &ignored) < 0)
+        if (spelling_merge_all(other->queues[i], SERVED_MS, &ignored) < 0)
             break;
     other->waiter = redis_waiter_new(store->redis, on_woken, other);
     other->next_round = timer_new(base, go_round, other);

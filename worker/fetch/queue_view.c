@@ -52,13 +52,13 @@ int64_t view_horizon_ms(int64_t sleep_ms)
     return sleep_ms + (sleep_ms > LEASE_WATCH_INTERVAL_MS ? watch_time_ms() : 0);
 }
 
-struct reserve_wish view_begin_poll(struct queue_view *view, const struct queue_poll *poll,
-                                    size_t quota, int64_t expected)
+struct reserve_options view_begin_poll(struct queue_view *view, const struct queue_poll *poll,
+                                       size_t quota, int64_t expected)
 {
-    struct reserve_wish wish = {
-        .hold = leases_hold(view->leases),
+    struct reserve_options wish = {
+        .leases = leases_hold(view->leases),
         .quota = quota,
-        .should_tend = needs_promotion(view, poll->sent_us / 1000),
+        .should_promote = needs_promotion(view, poll->sent_us / 1000),
         .was_woken = view->was_woken,
         .reclaim = view->reclaim,
         .expected_ms = lease_watch_expected_ms(&view->watch, poll->sent_us / 1000),
@@ -68,7 +68,7 @@ struct reserve_wish view_begin_poll(struct queue_view *view, const struct queue_
     if (!view_is_dry(view, false))
         view->awaited_call = poll->call;
     /* The reply to a call that promotes due jobs brings the time of the next poll. */
-    if (wish.should_tend || wish.was_woken)
+    if (wish.should_promote || wish.was_woken)
         view->next_poll_ms = NEVER;
     view->was_woken = false;
     view->reclaim = (struct reclaim_terms){0};
@@ -115,7 +115,7 @@ static void learn(struct queue_view *view, const struct reserve_report *report, 
                         : report->waiting;
     if (report->state == QUEUE_LIMITED && report->open_in_ms > 0)
         view->next_poll_ms = smaller(view->next_poll_ms, now_ms + report->open_in_ms + 1);
-    if (report->due_in_ms == NOT_TENDED)
+    if (report->due_in_ms == NOT_CHECKED)
         return;
 
     int64_t next_ms = now_ms + sleep_ms;

@@ -50,8 +50,8 @@ struct queue_poll {
 };
 
 /* Notes that a call names this queue, and expects that many jobs of it. */
-struct reserve_wish view_begin_poll(struct queue_view *view, const struct queue_poll *poll,
-                                    size_t quota, int64_t expected);
+struct reserve_options view_begin_poll(struct queue_view *view, const struct queue_poll *poll,
+                                       size_t quota, int64_t expected);
 
 /* Takes in the call's report; NULL if it failed. */
 void view_end_poll(struct queue_view *view, const struct queue_poll *poll,

@@ -66,7 +66,7 @@ static void close_results(struct job_stats *stats)
 
 static void add_result(struct job_stats *stats, const struct job *job)
 {
-    remains_add_result(&stats->results, stats->queue, &job->payload);
+    job_keys_move_result(&stats->results, stats->queue, &job->payload);
     if (!stats->results)
         return;
     stats->result_bytes += job->result.size;

@@ -160,8 +160,8 @@ static void remove_found(struct late_job *late, const struct late_find *find)
     late->state = REMOVING;
     late->is_record = span_equals(find->place, LATE_PLACE_FAILED);
     send_call(job->leases->late,
-              late_settlement(&job->leases->hold, find, &settlement, respects_claim), on_removed,
-              late);
+              late_settle_request(&job->leases->hold, find, &settlement, respects_claim),
+              on_removed, late);
     buffer_free(&next);
 }
 
@@ -223,7 +223,7 @@ static bool choose_sought(struct late_successes *all)
 
 static void search_on(struct late_successes *all)
 {
-    struct redis_request *request = late_search(&all->leases->hold, &all->cursor);
+    struct redis_request *request = late_search_request(&all->leases->hold, &all->cursor);
     const struct late_job *late;
 
     TAILQ_FOREACH (late, &all->jobs, entry)

@@ -7,7 +7,7 @@ struct queue_leases *leases_new(struct lease_owner *holder, const char *queue)
     struct queue_leases *leases = allocate(1, sizeof *leases);
 
     leases->holder = holder;
-    hold_init(&leases->hold, holder->store, queue, holder->name);
+    lease_queue_init(&leases->hold, holder->store, queue, holder->name);
     leases->stats = job_stats_new(holder->base, leases->hold.queue);
     TAILQ_INIT(&leases->jobs);
     TAILQ_INIT(&leases->judged);
@@ -32,14 +32,14 @@ void leases_free(struct queue_leases *leases)
     late_successes_free(leases->late);
     timer_free(leases->audit);
     job_stats_free(leases->stats);
-    hold_free(&leases->hold);
+    lease_queue_free(&leases->hold);
     timer_free(leases->recovery);
     timer_free(leases->renewal);
     timer_free(leases->suspension);
     free(leases);
 }
 
-const struct hold *leases_hold(const struct queue_leases *leases)
+const struct lease_queue *leases_hold(const struct queue_leases *leases)
 {
     return &leases->hold;
 }

@@ -57,7 +57,7 @@ struct queue_leases *leases_new(struct lease_owner *holder, const char *queue);
 /* Frees its jobs too. Only once the store is freed, or nothing is in flight. */
 void leases_free(struct queue_leases *leases);
 
-const struct hold *leases_hold(const struct queue_leases *leases);
+const struct lease_queue *leases_hold(const struct queue_leases *leases);
 struct job_stats *leases_stats(const struct queue_leases *leases);
 const struct job_list *leases_jobs(const struct queue_leases *leases); /* linked by `held` */
 

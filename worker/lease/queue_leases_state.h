@@ -19,7 +19,7 @@ enum certainty {
 
 struct queue_leases {
     struct lease_owner *holder;
-    struct hold hold;
+    struct lease_queue hold;
     struct job_stats *stats;
     struct job_list jobs;           /* all of them, by rising serial */
     struct job_list judged;         /* those whose verdict has not left */

@@ -152,7 +152,7 @@ void leases_audit(void *owner)
     if (leases->certainty == SURE)
         leases_send(
             leases,
-            rewind_find_neglected(&leases->hold, leases_renewal_interval_ms(leases) * 3 / 2),
+            unrenewed_search_request(&leases->hold, leases_renewal_interval_ms(leases) * 3 / 2),
             on_audited, leases);
 }
 
@@ -204,9 +204,9 @@ static void add_lost_job(struct redis_request *request, const struct job *job)
     struct buffer original = {0};
 
     lease_add_original(&original, buffer_span(&job->reserved), &job->lease);
-    rewind_add_job(request, last->lease.serial, buffer_span(&last->reserved),
-                   buffer_span(&original), job_flow_is_step(job) ? job->id : NO_SPAN,
-                   last == job ? NO_SPAN : buffer_span(&job->reserved));
+    restore_add_job(request, last->lease.serial, buffer_span(&last->reserved),
+                    buffer_span(&original), job_flow_is_step(job) ? job->id : NO_SPAN,
+                    last == job ? NO_SPAN : buffer_span(&job->reserved));
     buffer_free(&original);
 }
 
@@ -237,7 +237,7 @@ static void restore_after(struct queue_leases *leases, int64_t last_serial)
             job->last_attempt = lists[i] == &leases->settled ? find_last_attempt(job) : job;
             if (job->last_attempt->lease.serial <= last_serial)
                 continue;
-            request = request ? request : rewind_request(&leases->hold, leases->holder->lease_ms);
+            request = request ? request : restore_request(&leases->hold, leases->holder->lease_ms);
             add_lost_job(request, job);
             bytes += job->reserved.size;
             if (++count < MAX_REQUEST_JOBS && bytes < MAX_REQUEST_BYTES)
@@ -265,6 +265,6 @@ void leases_restore(struct queue_leases *leases)
     if (TAILQ_EMPTY(&leases->jobs) && TAILQ_EMPTY(&leases->settled))
         leases_renew_all(leases);
     else
-        leases_send(leases, rewind_request(&leases->hold, leases->holder->lease_ms), on_last_serial,
-                    leases);
+        leases_send(leases, restore_request(&leases->hold, leases->holder->lease_ms),
+                    on_last_serial, leases);
 }

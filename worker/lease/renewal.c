@@ -36,10 +36,10 @@ static void on_searched(void *owner, struct redis_result *result)
 
     if (!leases_end_call(leases, result) || leases->certainty == IN_DOUBT)
         return;
-    struct search_page page = hold_read_search(result->reply);
+    struct search_page page = owned_search_read(result->reply);
     for (size_t i = 0; i < page.count; i++)
-        if (!leases_redeliver(leases, hold_search_item(&page, i)))
-            hand_back_if_orphan(leases, hold_search_item(&page, i));
+        if (!leases_redeliver(leases, owned_search_item(&page, i)))
+            hand_back_if_orphan(leases, owned_search_item(&page, i));
 
     if (page.cursor.data) {
         search_from(leases, page.cursor);
@@ -51,7 +51,7 @@ static void on_searched(void *owner, struct redis_result *result)
 
 static void search_from(struct queue_leases *leases, struct span cursor)
 {
-    leases_send(leases, hold_search(&leases->hold, cursor), on_searched, leases);
+    leases_send(leases, owned_search_request(&leases->hold, cursor), on_searched, leases);
 }
 
 static void note_answer(struct job *job, bool is_held)
@@ -70,7 +70,7 @@ static void note_answer(struct job *job, bool is_held)
 
 static void note_renewed(struct queue_leases *leases, const redisReply *reply)
 {
-    struct renewal_report report = hold_read_renewal(reply);
+    struct renewal_report report = renew_read_report(reply);
     size_t index = 0;
 
     for (struct job *job, *next = TAILQ_FIRST(&leases->jobs); (job = next);) {
@@ -143,9 +143,9 @@ static void renew_after(struct queue_leases *leases, int64_t serial)
 
     int64_t fence = is_recovery && !leases->has_more_to_renew ? leases->fence : 0;
     struct redis_request *request =
-        hold_renewal(&leases->hold, leases->holder->lease_ms, is_recovery, fence);
+        renew_request(&leases->hold, leases->holder->lease_ms, is_recovery, fence);
     for (size_t i = 0; i < count; i++) {
-        hold_add_renewed(request, due[i]->lease.serial, buffer_span(&due[i]->reserved));
+        renew_add_job(request, due[i]->lease.serial, buffer_span(&due[i]->reserved));
         leases->renewing[i] = due[i]->lease.serial;
         due[i]->renewed_ms = now_ms;
     }

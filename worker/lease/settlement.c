@@ -162,8 +162,8 @@ static void erase_histories(const struct settle_call *call)
     TAILQ_FOREACH (job, &call->jobs, queued) {
         if (job->attempt == 1)
             continue;
-        request = request ? request : hold_erasure();
-        hold_add_history_key(request, &call->leases->hold, job->id);
+        request = request ? request : history_delete_request();
+        history_add_key(request, &call->leases->hold, job->id);
     }
     if (request)
         leases_send(call->leases, request, on_erased, call->leases);
@@ -202,11 +202,11 @@ void leases_free_calls(struct queue_leases *leases)
 
 static struct redis_request *acknowledgement_of(const struct settle_call *call)
 {
-    struct redis_request *request = hold_acknowledgement(&call->leases->hold);
+    struct redis_request *request = acknowledge_request(&call->leases->hold);
     const struct job *job;
 
     TAILQ_FOREACH (job, &call->jobs, queued)
-        hold_add_acknowledged(request, buffer_span(&job->reserved));
+        acknowledge_add_job(request, buffer_span(&job->reserved));
     return request;
 }
 
@@ -287,7 +287,7 @@ static struct redis_request *settlement_request_of(const struct settle_call *cal
         settlements[count] = settlement_of(job, &texts[count]);
         count++;
     }
-    struct redis_request *request = hold_settlement(&call->leases->hold, settlements, count);
+    struct redis_request *request = settle_request(&call->leases->hold, settlements, count);
     for (size_t i = 0; i < count; i++)
         buffer_free(&texts[i]);
     free(texts);

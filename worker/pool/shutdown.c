@@ -64,8 +64,8 @@ static void send_last_writes(struct pool_shutdown *shutdown)
         shutdown->writes_in_flight += job_stats_flush(leases_stats(leases), on_written, shutdown);
         if (leases_is_sure(leases) && leases_hold(leases)->confirmed_serial > 0) {
             shutdown->writes_in_flight++;
-            redis_send(shutdown->holder->store->redis, hold_farewell(leases_hold(leases)),
-                       on_written, shutdown);
+            redis_send(shutdown->holder->store->redis,
+                       last_serial_delete_request(leases_hold(leases)), on_written, shutdown);
         }
     }
     if (shutdown->writes_in_flight == 0)

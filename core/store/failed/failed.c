@@ -321,14 +321,14 @@ static int walk_if_worthwhile(void *owner, const struct store_queue *queue,
     walk->cursor = (struct job_cursor){0};
     if (failed_walk(queue, walk, error) < 0)
         return -1;
-    return walk->cursor.is_at_end ? 0 : SURVEY_ENOUGH;
+    return walk->cursor.is_at_end ? 0 : QUEUE_PIPELINE_STOP;
 }
 
 int failed_walk_queues(struct store *store, char *const *names, struct failed_walk *walk,
                        struct error *error)
 {
-    const struct survey survey = {ask_for_first, 1, walk_if_worthwhile, .owner = walk};
+    const struct queue_pipeline pipeline = {ask_for_first, 1, walk_if_worthwhile, .owner = walk};
 
     walk->cursor.is_at_end = true;
-    return survey_queues(store, names, &survey, error);
+    return queue_pipeline_run(store, names, &pipeline, error);
 }

@@ -250,10 +250,10 @@ static int drop_workers(struct store *store, struct span ids, struct error *erro
     return status;
 }
 
-int fleet_await(struct store *store, int64_t serial, int64_t patience_ms, struct error *error)
+int fleet_await(struct store *store, int64_t serial, int64_t timeout_ms, struct error *error)
 {
     int64_t started_ms = monotonic_ms();
-    int64_t deadline_ms = started_ms + patience_ms;
+    int64_t deadline_ms = started_ms + timeout_ms;
     bool do_clocks_agree = llabs(unix_ms() - serial) < CLOCK_TOLERANCE_MS;
     struct buffer unrecorded = {0};
     struct awaited_order order;

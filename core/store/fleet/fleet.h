@@ -78,9 +78,9 @@ int fleet_give_order(struct store *store, enum fleet_order order, int64_t *seria
                      struct error *error);
 
 /*
- * Returns once each listed worker has obeyed the order, or after `patience_ms`. Those that have
+ * Returns once each listed worker has obeyed the order, or after `timeout_ms`. Those that have
  * long been silent or have no record get only a moment, unless Redis's clock differs from ours: a
  * step of it makes all look so. If it has waited FLEET_SILENCE_MS, it takes those that still have
  * no record off the list.
  */
-int fleet_await(struct store *store, int64_t serial, int64_t patience_ms, struct error *error);
+int fleet_await(struct store *store, int64_t serial, int64_t timeout_ms, struct error *error);

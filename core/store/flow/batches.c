@@ -89,9 +89,9 @@ int batches_walk(struct store *store, char *const *names, int64_t most, batch_vi
                  void *owner, struct error *error)
 {
     struct walk walk = {most, visit, owner};
-    const struct survey survey = {ask_for_first_page, 1, visit_pages, .owner = &walk};
+    const struct queue_pipeline pipeline = {ask_for_first_page, 1, visit_pages, .owner = &walk};
 
-    return survey_queues(store, names, &survey, error);
+    return queue_pipeline_run(store, names, &pipeline, error);
 }
 
 /* Adds the head of a payload that runs the jobs in turn; nothing for none. */
@@ -180,12 +180,12 @@ static int note_deleted(void *owner, const redisReply *step, struct error *error
     struct deletion *deletion = owner;
 
     deletion->count += reply_integer(reply_at(step, 2));
-    return remains_settle(deletion->queue, reply_at(step, 3), 0, error);
+    return job_keys_clean_up(deletion->queue, reply_at(step, 3), 0, error);
 }
 
 /*
- * A job that is retried meanwhile can slip behind a census, but it changes the batch's version. So
- * only after a census that has left the version as it was are any jobs that remain lost.
+ * A job that is retried meanwhile can slip behind a scan, but it changes the batch's version. So
+ * only after a scan that has left the version as it was are any jobs that remain lost.
  */
 static int delete_jobs(struct deletion *deletion, const char *id, struct error *error)
 {
@@ -195,7 +195,7 @@ static int delete_jobs(struct deletion *deletion, const char *id, struct error *
 
     for (int64_t last_version = 0, searched_version = 0;;) {
         struct flow_news news;
-        if (queue_scan_take(deletion->queue, &queue_scan, error) < 0 ||
+        if (queue_scan_run(deletion->queue, &queue_scan, error) < 0 ||
             flow_poll(deletion->queue, id, FLOW_NO_RESULTS, &news, error) < 0)
             return -1;
         flow_news_free(&news);

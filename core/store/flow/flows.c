@@ -25,7 +25,7 @@ int flow_poll(const struct store_queue *queue, const char *id, int64_t heard,
     struct redis_request *request = redis_script(&script_flow_poll);
 
     store_add_keys(request, queue, KEY_READY, KEY_NOTIFY, FLOW_KEYS);
-    remains_add_results_key(request, queue, span_of(id));
+    job_keys_add_results(request, queue, span_of(id));
     redis_add(request, span_of(id));
     redis_add_integer(request, heard);
 
@@ -74,7 +74,7 @@ int flow_give_up_if_gone(const struct store_queue *queue, const char *id, int64_
         &script_flow_search, QUEUE_SCAN_DELAYED, &sought, 1, note_finding, &found};
 
     for (int i = 0; i < SEARCHES_TO_BE_SURE && found == 0; i++)
-        if (queue_scan_take(queue, &queue_scan, error) < 0)
+        if (queue_scan_run(queue, &queue_scan, error) < 0)
             return -1;
     if (found > 0)
         return 0;

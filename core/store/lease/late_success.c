@@ -11,14 +11,15 @@ void late_cursor_free(struct late_cursor *cursor)
     *cursor = (struct late_cursor){0};
 }
 
-struct redis_request *late_search(const struct hold *hold, const struct late_cursor *cursor)
+struct redis_request *late_search_request(const struct lease_queue *leases,
+                                          const struct late_cursor *cursor)
 {
     struct redis_request *request = redis_script(&script_late_find);
 
-    store_add_keys(request, hold->queue, KEY_DELAYED, KEY_READY, KEY_RESERVED, KEY_FAILED,
+    store_add_keys(request, leases->queue, KEY_DELAYED, KEY_READY, KEY_RESERVED, KEY_FAILED,
                    KEY_RECORDS);
     /* From the slash on, as a stock worker puts a backslash before it. */
-    redis_add(request, span_of(strchr(hold->holder, '/')));
+    redis_add(request, span_of(strchr(leases->owner, '/')));
     redis_add(request, span_of(cursor->stage ? cursor->stage : "0"));
     redis_add(request, span_of(cursor->position));
     return request;
@@ -52,17 +53,18 @@ bool late_cursor_advance(struct late_cursor *cursor, const redisReply *reply)
     return true;
 }
 
-struct redis_request *late_settlement(const struct hold *hold, const struct late_find *find,
-                                      const struct settlement *settlement, bool respects_claim)
+struct redis_request *late_settle_request(const struct lease_queue *leases,
+                                          const struct late_find *find,
+                                          const struct settlement *settlement, bool respects_claim)
 {
     struct redis_request *request = redis_script(&script_late_settle);
 
-    store_add_keys(request, hold->queue, KEY_READY, KEY_NOTIFY, KEY_DELAYED);
-    redis_add_key(request, hold->last_serial_key);
-    store_add_keys(request, hold->queue, KEY_FAILED, KEY_RECORDS, FLOW_KEYS);
-    hold_add_steps_key(request, hold);
-    store_add_keys(request, hold->queue, KEY_FAILED_EXPORT);
-    hold_add_history_key(request, hold, settlement->id);
+    store_add_keys(request, leases->queue, KEY_READY, KEY_NOTIFY, KEY_DELAYED);
+    redis_add_key(request, leases->last_serial_key);
+    store_add_keys(request, leases->queue, KEY_FAILED, KEY_RECORDS, FLOW_KEYS);
+    hold_add_steps_key(request, leases);
+    store_add_keys(request, leases->queue, KEY_FAILED_EXPORT);
+    history_add_key(request, leases, settlement->id);
 
     redis_add(request, find->place);
     redis_add(request, find->where);

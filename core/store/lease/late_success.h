@@ -12,7 +12,8 @@ struct late_cursor {
 void late_cursor_free(struct late_cursor *cursor);
 
 /* One step of a search for waiting and failed jobs that mention the holder. Add the jobs' ids. */
-struct redis_request *late_search(const struct hold *hold, const struct late_cursor *cursor);
+struct redis_request *late_search_request(const struct lease_queue *leases,
+                                          const struct late_cursor *cursor);
 
 /* Its spans are the reply's. */
 struct late_find {
@@ -37,5 +38,6 @@ enum late_result {
 };
 
 /* Of the settlement it uses the id and what concerns a flow. The reply is a late_result. */
-struct redis_request *late_settlement(const struct hold *hold, const struct late_find *find,
-                                      const struct settlement *settlement, bool respects_claim);
+struct redis_request *late_settle_request(const struct lease_queue *leases,
+                                          const struct late_find *find,
+                                          const struct settlement *settlement, bool respects_claim);

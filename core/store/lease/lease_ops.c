@@ -15,25 +15,26 @@ static const char *const guess_names[] = {
     [GUESS_BACKLOG] = "backlog",
 };
 
-void hold_init(struct hold *hold, struct store *store, const char *queue, const char *holder)
+void lease_queue_init(struct lease_queue *leases, struct store *store, const char *queue,
+                      const char *owner)
 {
     struct key_space space = store_key_space(store);
-    char *last_serial = text_format("holder:%s", holder);
+    char *last_serial = text_format("holder:%s", owner);
 
-    *hold = (struct hold){
+    *leases = (struct lease_queue){
         .queue = store_queue_new(store, queue),
-        .holder = holder,
+        .owner = owner,
         .last_serial_key = key_beside_queue(&space, queue, last_serial),
         .history_key_stem = key_beside_queue(&space, queue, "history:"),
     };
     free(last_serial);
 }
 
-void hold_free(struct hold *hold)
+void lease_queue_free(struct lease_queue *leases)
 {
-    store_queue_free(hold->queue);
-    free(hold->last_serial_key);
-    free(hold->history_key_stem);
+    store_queue_free(leases->queue);
+    free(leases->last_serial_key);
+    free(leases->history_key_stem);
 }
 
 static void add_reclaim_terms(struct redis_request *request, const struct reclaim_terms *terms)
@@ -46,34 +47,34 @@ static void add_reclaim_terms(struct redis_request *request, const struct reclai
     free(text);
 }
 
-void hold_reserve(const struct reserve_call *call, redis_callback *callback, void *owner)
+void reserve_send(const struct reserve_call *call, redis_callback *callback, void *owner)
 {
     struct redis_request *request = redis_script(&script_reserve);
-    const struct reserve_wish *end = call->wishes + call->wish_count;
+    const struct reserve_options *end = call->queues + call->queue_count;
 
-    for (const struct reserve_wish *wish = call->wishes; wish < end; wish++) {
-        store_add_keys(request, wish->hold->queue, KEY_READY, KEY_NOTIFY, KEY_DELAYED, KEY_RESERVED,
-                       KEY_CONTROL);
-        redis_add_key(request, wish->hold->last_serial_key);
+    for (const struct reserve_options *each = call->queues; each < end; each++) {
+        store_add_keys(request, each->leases->queue, KEY_READY, KEY_NOTIFY, KEY_DELAYED,
+                       KEY_RESERVED, KEY_CONTROL);
+        redis_add_key(request, each->leases->last_serial_key);
     }
-    redis_add(request, span_of(call->wishes->hold->holder));
+    redis_add(request, span_of(call->queues->leases->owner));
     redis_add_integer(request, call->number);
     redis_add_integer(request, (int64_t)call->wanted);
     redis_add_integer(request, call->lease_ms);
     redis_add_integer(request, call->horizon_ms);
     redis_add(request, span_of(guess_names[call->guess]));
-    for (const struct reserve_wish *wish = call->wishes; wish < end; wish++) {
-        redis_add_integer(request, (int64_t)wish->quota);
-        redis_add_integer(request, wish->hold->confirmed_serial);
-        redis_add(request, span_of(wish->was_woken ? "w" : wish->should_tend ? "t" : ""));
-        add_reclaim_terms(request, &wish->reclaim);
-        redis_add_integer(request, wish->expected_ms);
+    for (const struct reserve_options *each = call->queues; each < end; each++) {
+        redis_add_integer(request, (int64_t)each->quota);
+        redis_add_integer(request, each->leases->confirmed_serial);
+        redis_add(request, span_of(each->was_woken ? "w" : each->should_promote ? "t" : ""));
+        add_reclaim_terms(request, &each->reclaim);
+        redis_add_integer(request, each->expected_ms);
     }
     request->may_be_overtaken = true; /* the witness bars a call that comes after a later one */
-    redis_send(call->wishes->hold->queue->store->redis, request, callback, owner);
+    redis_send(call->queues->leases->queue->store->redis, request, callback, owner);
 }
 
-struct reserve_report hold_read_report(const redisReply *reply, size_t index, size_t count)
+struct reserve_report reserve_read_report(const redisReply *reply, size_t index, size_t count)
 {
     bool is_backlog = reply_span(reply_at(reply, 0)).data;
     const redisReply *row = is_backlog ? NULL : reply_at(reply, index + 1);
@@ -82,8 +83,8 @@ struct reserve_report hold_read_report(const redisReply *reply, size_t index, si
         return (struct reserve_report){
             .state = QUEUE_OPEN,
             .waiting = NOT_COUNTED,
-            .due_in_ms = NOT_TENDED,
-            .expiry_in_ms = NOT_TENDED,
+            .due_in_ms = NOT_CHECKED,
+            .expiry_in_ms = NOT_CHECKED,
             .jobs = reply,
         };
     if (!row)
@@ -108,37 +109,37 @@ struct reserve_report hold_read_report(const redisReply *reply, size_t index, si
     };
 }
 
-struct redis_request *hold_renewal(const struct hold *hold, int64_t lease_ms, bool may_restore,
-                                   int64_t fence)
+struct redis_request *renew_request(const struct lease_queue *leases, int64_t lease_ms,
+                                    bool may_restore, int64_t fence)
 {
     struct redis_request *request = redis_script(&script_renew);
 
-    store_add_keys(request, hold->queue, KEY_RESERVED);
-    redis_add_key(request, hold->last_serial_key);
-    store_add_keys(request, hold->queue, KEY_NOTIFY, KEY_CONTROL);
+    store_add_keys(request, leases->queue, KEY_RESERVED);
+    redis_add_key(request, leases->last_serial_key);
+    store_add_keys(request, leases->queue, KEY_NOTIFY, KEY_CONTROL);
     redis_add_integer(request, lease_ms);
-    redis_add_integer(request, may_restore ? 0 : hold->confirmed_serial);
+    redis_add_integer(request, may_restore ? 0 : leases->confirmed_serial);
     redis_add_integer(request, fence);
     return request;
 }
 
-void hold_add_renewed(struct redis_request *request, int64_t serial, struct span reserved)
+void renew_add_job(struct redis_request *request, int64_t serial, struct span reserved)
 {
     redis_add_integer(request, serial);
     redis_add(request, reserved);
 }
 
-struct renewal_report hold_read_renewal(const redisReply *reply)
+struct renewal_report renew_read_report(const redisReply *reply)
 {
     return (struct renewal_report){reply_integer(reply_at(reply, 0)), reply_at(reply, 1)};
 }
 
-struct redis_request *hold_search(const struct hold *hold, struct span cursor)
+struct redis_request *owned_search_request(const struct lease_queue *leases, struct span cursor)
 {
     struct redis_request *request = redis_command("ZSCAN");
-    char *pattern = text_format("*\"lease\":\"%s:*", hold->holder);
+    char *pattern = text_format("*\"lease\":\"%s:*", leases->owner);
 
-    store_add_keys(request, hold->queue, KEY_RESERVED);
+    store_add_keys(request, leases->queue, KEY_RESERVED);
     redis_add(request, cursor);
     redis_add(request, SPAN("MATCH"));
     redis_add(request, span_of(pattern));
@@ -148,7 +149,7 @@ struct redis_request *hold_search(const struct hold *hold, struct span cursor)
     return request;
 }
 
-struct search_page hold_read_search(const redisReply *reply)
+struct search_page owned_search_read(const redisReply *reply)
 {
     struct span cursor = reply_span(reply_at(reply, 0));
     const redisReply *found = reply_at(reply, 1);
@@ -160,14 +161,14 @@ struct search_page hold_read_search(const redisReply *reply)
     };
 }
 
-redisReply *hold_search_item(const struct search_page *page, size_t index)
+redisReply *owned_search_item(const struct search_page *page, size_t index)
 {
     return reply_at(page->found, 2 * index);
 }
 
-struct redis_request *hold_farewell(const struct hold *hold)
+struct redis_request *last_serial_delete_request(const struct lease_queue *leases)
 {
     struct redis_request *request = redis_command("DEL");
-    redis_add_key(request, hold->last_serial_key);
+    redis_add_key(request, leases->last_serial_key);
     return request;
 }

@@ -9,17 +9,18 @@ enum {
     MAX_QUEUES_PER_CALL = 128,
 };
 
-/* One holder's hold on one queue. Release with hold_free. */
-struct hold {
+/* One holder's hold on one queue. Release with lease_queue_free. */
+struct lease_queue {
     struct store_queue *queue;
-    const char *holder; /* HOST:PID/NONCE; not owned */
+    const char *owner; /* HOST:PID/NONCE; not owned */
     char *last_serial_key;
     char *history_key_stem;
     int64_t confirmed_serial; /* the highest that Redis has said it has */
 };
 
-void hold_init(struct hold *hold, struct store *store, const char *queue, const char *holder);
-void hold_free(struct hold *hold);
+void lease_queue_init(struct lease_queue *leases, struct store *store, const char *queue,
+                      const char *owner);
+void lease_queue_free(struct lease_queue *leases);
 
 /*
  * Each operation below answers through a redis_callback. After any failure, the holder no longer
@@ -32,12 +33,12 @@ struct reclaim_terms {
     int64_t max_lease_ms; /* ...and are no longer than this */
 };
 
-struct reserve_wish {
-    const struct hold *hold;
+struct reserve_options {
+    const struct lease_queue *leases;
     size_t quota;
-    bool should_tend;             /* make due and expired jobs ready, even if enough others are */
+    bool should_promote;          /* make due and expired jobs ready, even if enough others are */
     bool was_woken;               /* by a token of this queue */
-    struct reclaim_terms reclaim; /* needs `should_tend` */
+    struct reclaim_terms reclaim; /* needs `should_promote` */
     int64_t expected_ms;          /* from lease_watch_expected_ms */
 };
 
@@ -54,11 +55,11 @@ struct reserve_call {
     int64_t lease_ms;
     int64_t horizon_ms; /* how far ahead to report due times */
     enum reserve_guess guess;
-    const struct reserve_wish *wishes;
-    size_t wish_count;
+    const struct reserve_options *queues;
+    size_t queue_count;
 };
 
-void hold_reserve(const struct reserve_call *call, redis_callback *callback, void *owner);
+void reserve_send(const struct reserve_call *call, redis_callback *callback, void *owner);
 
 enum queue_state {
     QUEUE_OPEN,
@@ -70,7 +71,7 @@ enum queue_state {
 enum {
     NOT_COUNTED = -1,
     BEYOND_HORIZON = -1,
-    NOT_TENDED = -2,
+    NOT_CHECKED = -2,
 };
 
 struct reserve_report {
@@ -78,7 +79,7 @@ struct reserve_report {
     enum queue_state state;
     int64_t server_ms;            /* or 0 */
     int64_t waiting;              /* or NOT_COUNTED */
-    int64_t due_in_ms;            /* or BEYOND_HORIZON, or NOT_TENDED */
+    int64_t due_in_ms;            /* or BEYOND_HORIZON, or NOT_CHECKED */
     int64_t expiry_in_ms;         /* likewise */
     const redisReply *jobs;       /* a list of reserved payloads */
     int64_t open_in_ms;           /* if it is limited by its rate; else 0 or less */
@@ -88,26 +89,26 @@ struct reserve_report {
     struct span reference;        /* to that job */
 };
 
-/* What a reply to hold_reserve says about the wish at `index`, of `count`. */
-struct reserve_report hold_read_report(const redisReply *reply, size_t index, size_t count);
+/* What a reply to reserve_send says about the wish at `index`, of `count`. */
+struct reserve_report reserve_read_report(const redisReply *reply, size_t index, size_t count);
 
 /*
  * With `may_restore`, lost reservations are restored, so jobs must come by rising serial. Reserve
  * calls up to the serial `fence` are barred.
  */
-struct redis_request *hold_renewal(const struct hold *hold, int64_t lease_ms, bool may_restore,
-                                   int64_t fence);
-void hold_add_renewed(struct redis_request *request, int64_t serial, struct span reserved);
+struct redis_request *renew_request(const struct lease_queue *leases, int64_t lease_ms,
+                                    bool may_restore, int64_t fence);
+void renew_add_job(struct redis_request *request, int64_t serial, struct span reserved);
 
 struct renewal_report {
     bool limits_concurrency;
     const redisReply *held; /* for each job added: 1 if it is still held, else 0 */
 };
 
-struct renewal_report hold_read_renewal(const redisReply *reply);
+struct renewal_report renew_read_report(const redisReply *reply);
 
 /* One step of a search for all that is reserved in the holder's name. The first cursor is "0". */
-struct redis_request *hold_search(const struct hold *hold, struct span cursor);
+struct redis_request *owned_search_request(const struct lease_queue *leases, struct span cursor);
 
 struct search_page {
     struct span cursor; /* absent at the end */
@@ -115,8 +116,8 @@ struct search_page {
     const redisReply *found;
 };
 
-struct search_page hold_read_search(const redisReply *reply);
-redisReply *hold_search_item(const struct search_page *page, size_t index);
+struct search_page owned_search_read(const redisReply *reply);
+redisReply *owned_search_item(const struct search_page *page, size_t index);
 
 /* For a holder that holds nothing and is leaving. */
-struct redis_request *hold_farewell(const struct hold *hold);
+struct redis_request *last_serial_delete_request(const struct lease_queue *leases);

@@ -10,55 +10,56 @@ static const char *const action_names[] = {
 };
 
 /* One atomic command like a script, but Lua would copy and hash every payload first. */
-struct redis_request *hold_acknowledgement(const struct hold *hold)
+struct redis_request *acknowledge_request(const struct lease_queue *leases)
 {
     struct redis_request *request = redis_command("ZREM");
-    store_add_keys(request, hold->queue, KEY_RESERVED);
+    store_add_keys(request, leases->queue, KEY_RESERVED);
     return request;
 }
 
-void hold_add_acknowledged(struct redis_request *request, struct span reserved)
+void acknowledge_add_job(struct redis_request *request, struct span reserved)
 {
     redis_add(request, reserved);
 }
 
-struct redis_request *hold_erasure(void)
+struct redis_request *history_delete_request(void)
 {
     return redis_command("DEL");
 }
 
-void hold_add_history_key(struct redis_request *request, const struct hold *hold, struct span id)
+void history_add_key(struct redis_request *request, const struct lease_queue *leases,
+                     struct span id)
 {
     struct buffer key = {0};
 
-    buffer_add(&key, span_of(hold->history_key_stem));
+    buffer_add(&key, span_of(leases->history_key_stem));
     buffer_add(&key, id);
     redis_add_key(request, buffer_text(&key));
     buffer_free(&key);
 }
 
-void hold_add_steps_key(struct redis_request *request, const struct hold *hold)
+void hold_add_steps_key(struct redis_request *request, const struct lease_queue *leases)
 {
-    struct key_space space = store_key_space(hold->queue->store);
-    char *key = key_beside_queue(&space, hold->queue->name, "steps");
+    struct key_space space = store_key_space(leases->queue->store);
+    char *key = key_beside_queue(&space, leases->queue->name, "steps");
 
     redis_add_key(request, key);
     free(key);
 }
 
-struct redis_request *hold_settlement(const struct hold *hold, const struct settlement *settlements,
-                                      size_t count)
+struct redis_request *settle_request(const struct lease_queue *leases,
+                                     const struct settlement *settlements, size_t count)
 {
     struct redis_request *request = redis_script(&script_settle);
 
-    store_add_keys(request, hold->queue, KEY_READY, KEY_NOTIFY, KEY_DELAYED, KEY_RESERVED);
-    redis_add_key(request, hold->last_serial_key);
-    store_add_keys(request, hold->queue, KEY_FAILED, KEY_RECORDS, FLOW_KEYS);
-    hold_add_steps_key(request, hold);
+    store_add_keys(request, leases->queue, KEY_READY, KEY_NOTIFY, KEY_DELAYED, KEY_RESERVED);
+    redis_add_key(request, leases->last_serial_key);
+    store_add_keys(request, leases->queue, KEY_FAILED, KEY_RECORDS, FLOW_KEYS);
+    hold_add_steps_key(request, leases);
     for (size_t i = 0; i < count; i++)
-        hold_add_history_key(request, hold, settlements[i].id);
+        history_add_key(request, leases, settlements[i].id);
 
-    redis_add_integer(request, hold->confirmed_serial);
+    redis_add_integer(request, leases->confirmed_serial);
     for (const struct settlement *each = settlements; each < settlements + count; each++) {
         redis_add(request, span_of(action_names[each->action]));
         redis_add(request, each->reserved);

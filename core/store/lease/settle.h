@@ -4,12 +4,13 @@
 #include "core/store/lease/lease_ops.h"
 
 /* Settles plain jobs that are done. The reply is how many were still reserved. */
-struct redis_request *hold_acknowledgement(const struct hold *hold);
-void hold_add_acknowledged(struct redis_request *request, struct span reserved);
+struct redis_request *acknowledge_request(const struct lease_queue *leases);
+void acknowledge_add_job(struct redis_request *request, struct span reserved);
 
 /* Deletes the histories of jobs that were acknowledged, which would otherwise have to expire. */
-struct redis_request *hold_erasure(void);
-void hold_add_history_key(struct redis_request *request, const struct hold *hold, struct span id);
+struct redis_request *history_delete_request(void);
+void history_add_key(struct redis_request *request, const struct lease_queue *leases,
+                     struct span id);
 
 enum settle_action {
     SETTLE_DONE,
@@ -39,7 +40,7 @@ struct settlement {
 };
 
 /* Adds the key of lua/lib/steps.lua. */
-void hold_add_steps_key(struct redis_request *request, const struct hold *hold);
+void hold_add_steps_key(struct redis_request *request, const struct lease_queue *leases);
 
 enum settle_result {
     SETTLED_NOTHING, /* it was no longer reserved */
@@ -48,5 +49,5 @@ enum settle_result {
 };
 
 /* The reply lists a settle_result for each. */
-struct redis_request *hold_settlement(const struct hold *hold, const struct settlement *settlements,
-                                      size_t count);
+struct redis_request *settle_request(const struct lease_queue *leases,
+                                     const struct settlement *settlements, size_t count);

@@ -72,13 +72,13 @@ static int remove_seen(struct search *search, struct cancellation *sought, struc
         sought->result = result_of(deleted);
         search->left--;
     }
-    int status = remains_settle(search->queue, deleted, 1, error);
+    int status = job_keys_clean_up(search->queue, deleted, 1, error);
     freeReplyObject(deleted);
     return status;
 }
 
 /* Holders hear of it at once, as the rest of the search may be long. */
-static int tell_holders(const struct search *search, struct error *error)
+static int tell_workers(const struct search *search, struct error *error)
 {
     return fleet_give_order(search->queue->store, FLEET_RECHECK, &(int64_t){0}, error);
 }
@@ -105,9 +105,9 @@ static int remove_sought(void *owner, const redisReply *step, struct error *erro
         }
     }
     buffer_free(&text);
-    if (status < 0 || (was_any_running && tell_holders(search, error) < 0))
+    if (status < 0 || (was_any_running && tell_workers(search, error) < 0))
         return -1;
-    return search->left == 0 ? QUEUE_SCAN_ENOUGH : 0;
+    return search->left == 0 ? QUEUE_SCAN_STOP : 0;
 }
 
 static int search_once(struct search *search, struct error *error)
@@ -126,7 +126,7 @@ static int search_once(struct search *search, struct error *error)
     if (!are_all_in_text)
         queue_scan.argument_count = 0;
     search->has_moved = false;
-    return queue_scan_take(search->queue, &queue_scan, error);
+    return queue_scan_run(search->queue, &queue_scan, error);
 }
 
 static void add_to_digest(void *digest, UNUSED size_t index, struct redis_result *result)
@@ -145,7 +145,7 @@ static uint64_t digest_histories(const struct search *search)
     for (size_t i = 0; i < search->count; i++) {
         if (search->each[i].result == CANCELLED_NOTHING) {
             requests[count] = redis_command("HGETALL");
-            remains_add_history_key(requests[count++], search->queue, search->each[i].id);
+            job_keys_add_history(requests[count++], search->queue, search->each[i].id);
         }
     }
     redis_call_all(search->queue->store->redis, requests, count, add_to_digest, &digest);
@@ -154,7 +154,7 @@ static uint64_t digest_histories(const struct search *search)
 }
 
 /*
- * A census misses only a job that goes back from reserved while it runs. So we give up only after
+ * A scan misses only a job that goes back from reserved while it runs. So we give up only after
  * a second one, in which no attempt of the job has failed either.
  */
 static int search_until_sure(struct search *search, struct error *error)
@@ -209,6 +209,6 @@ int cancel_listed_job(const struct store_queue *queue, enum queue_key place,
     buffer_free(&near.payload);
     if (status < 0)
         return -1;
-    return one->result >= CANCELLED_RUNNING ? tell_holders(&near.search, error)
+    return one->result >= CANCELLED_RUNNING ? tell_workers(&near.search, error)
                                             : search_until_sure(&near.search, error);
 }

@@ -23,35 +23,34 @@ static void add_job_key(struct redis_request *request, const struct store_queue 
     free(name);
 }
 
-void remains_add_history_key(struct redis_request *request, const struct store_queue *queue,
-                             struct span id)
+void job_keys_add_history(struct redis_request *request, const struct store_queue *queue,
+                          struct span id)
 {
     add_job_key(request, queue, "history", id);
 }
 
-void remains_add_results_key(struct redis_request *request, const struct store_queue *queue,
-                             struct span id)
+void job_keys_add_results(struct redis_request *request, const struct store_queue *queue,
+                          struct span id)
 {
     add_job_key(request, queue, "results", id);
 }
 
-void remains_add_result(struct redis_request **request, const struct store_queue *queue,
-                        const struct payload *payload)
+void job_keys_move_result(struct redis_request **request, const struct store_queue *queue,
+                          const struct payload *payload)
 {
     struct flow flow = flow_parse(payload->flow);
     struct span keep = flow.members[FLOW_KEEP];
     struct span batch = flow.members[FLOW_BATCH];
     struct span group = batch.data ? batch : flow.members[FLOW_ROOT];
 
-    /* A twin that a unique job kept out may have asked for its result. */
+    /* A duplicate that a unique job kept out may have asked for its result. */
     if ((!keep.data || span_equals(keep, SPAN("0"))) && !flow.members[FLOW_UNIQUE].data)
         return;
     if (!*request) {
         *request = redis_script(&script_results_move);
         store_add_keys(*request, queue, KEY_READY, KEY_NOTIFY, FLOW_KEYS);
     }
-    remains_add_results_key(*request, queue,
-                            group.data ? value_unquoted(group) : payload_id(payload));
+    job_keys_add_results(*request, queue, group.data ? value_unquoted(group) : payload_id(payload));
 }
 
 static int call_if_any(struct store *store, struct redis_request *request, struct error *error)
@@ -59,8 +58,8 @@ static int call_if_any(struct store *store, struct redis_request *request, struc
     return request ? store_call_for_integer(store, request, &(int64_t){0}, error) : 0;
 }
 
-int remains_settle(const struct store_queue *queue, const redisReply *payloads, size_t first,
-                   struct error *error)
+int job_keys_clean_up(const struct store_queue *queue, const redisReply *payloads, size_t first,
+                      struct error *error)
 {
     struct redis_request *histories = NULL, *results = NULL;
     struct buffer text = {0};
@@ -70,8 +69,8 @@ int remains_settle(const struct store_queue *queue, const redisReply *payloads, 
 
         jobs_read(&job, reply_span(reply_at(payloads, i)), &text);
         histories = histories ? histories : redis_command("DEL");
-        remains_add_history_key(histories, queue, job.id);
-        remains_add_result(&results, queue, &job.payload);
+        job_keys_add_history(histories, queue, job.id);
+        job_keys_move_result(&results, queue, &job.payload);
     }
     buffer_free(&text);
     if (call_if_any(queue->store, histories, error) < 0) {
@@ -115,7 +114,7 @@ static int delete_keys(struct store *store, struct span keys, struct error *erro
     return 0;
 }
 
-void remains_delete_histories(struct store *store, char *const *names)
+void job_keys_delete_histories(struct store *store, char *const *names)
 {
     struct key_space space = store_key_space(store);
     struct buffer pattern = {0};

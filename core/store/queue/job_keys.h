@@ -7,28 +7,28 @@
 #include "core/store/store.h"
 #include "proto/payload.h"
 
-void remains_add_history_key(struct redis_request *request, const struct store_queue *queue,
-                             struct span id);
+void job_keys_add_history(struct redis_request *request, const struct store_queue *queue,
+                          struct span id);
 
 /* `id` is a job's, a chain's or a batch's. See lua/lib/result_key.lua. */
-void remains_add_results_key(struct redis_request *request, const struct store_queue *queue,
-                             struct span id);
+void job_keys_add_results(struct redis_request *request, const struct store_queue *queue,
+                          struct span id);
 
 /*
  * If the job may have left a result with a set life, adds it to a request that has Redis free it
  * on time. `*request` is made at the first such job.
  */
-void remains_add_result(struct redis_request **request, const struct store_queue *queue,
-                        const struct payload *payload);
+void job_keys_move_result(struct redis_request **request, const struct store_queue *queue,
+                          const struct payload *payload);
 
 /* The calls below run the loop until they have their answer. */
 
 /* For an array of the payloads of deleted jobs, from its item `first` on. */
-int remains_settle(const struct store_queue *queue, const redisReply *payloads, size_t first,
-                   struct error *error);
+int job_keys_clean_up(const struct store_queue *queue, const redisReply *payloads, size_t first,
+                      struct error *error);
 
 /*
  * Deletes every history of these queues, also those whose jobs left without a word. It needs a
  * scan of the keys, and does nothing where that is refused: such histories expire.
  */
-void remains_delete_histories(struct store *store, char *const *names);
+void job_keys_delete_histories(struct store *store, char *const *names);

@@ -14,7 +14,7 @@ static void ask_for_ids(void *owner, const struct store_queue *queue,
     *requests = redis_script(&script_lookup);
     store_add_keys(*requests, queue, KEY_READY, KEY_DELAYED, KEY_RESERVED, KEY_FAILED, KEY_FLOWS);
     for (size_t i = 0; lookup->wanted_kinds & ID_RESULT && i < lookup->count; i++)
-        remains_add_results_key(*requests, queue, span_of(lookup->ids[i].id));
+        job_keys_add_results(*requests, queue, span_of(lookup->ids[i].id));
     redis_add_integer(*requests, (lookup->wanted_kinds & ID_UNFINISHED) != 0);
     for (size_t i = 0; i < lookup->count; i++)
         redis_add(*requests, span_of(lookup->ids[i].id));
@@ -40,7 +40,7 @@ static int visit_if_known(void *owner, const struct store_queue *queue, redisRep
         return -1;
     for (size_t i = 0; i < lookup->count; i++)
         are_all_found &= lookup->ids[i].is_found;
-    return are_all_found ? SURVEY_ENOUGH : 0;
+    return are_all_found ? QUEUE_PIPELINE_STOP : 0;
 }
 
 int lookup_run(struct store *store, char *const *names, const struct lookup *lookup,
@@ -51,8 +51,8 @@ int lookup_run(struct store *store, char *const *names, const struct lookup *loo
 
         part.ids += first;
         part.count = (size_t)smaller((int64_t)(lookup->count - first), LOOKUP_MAX_IDS);
-        const struct survey survey = {ask_for_ids, 1, visit_if_known, .owner = &part};
-        if (survey_queues(store, names, &survey, error) < 0)
+        const struct queue_pipeline pipeline = {ask_for_ids, 1, visit_if_known, .owner = &part};
+        if (queue_pipeline_run(store, names, &pipeline, error) < 0)
             return -1;
     }
     return 0;

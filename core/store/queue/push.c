@@ -24,7 +24,7 @@ struct front {
     size_t size;
 };
 
-struct push_batch {
+struct push_request {
     struct redis *redis;
     struct redis_request *request;
     int64_t created_ms;
@@ -55,51 +55,51 @@ static void add_when(struct redis_request *request, const struct job_options *op
 }
 
 /* `claim` may be NULL. */
-static struct push_batch *begin_batch(const struct store_queue *queue,
-                                      const struct job_options *options,
-                                      const struct push_claim *claim)
+static struct push_request *begin_push(const struct store_queue *queue,
+                                       const struct job_options *options,
+                                       const struct push_claim *claim)
 {
-    struct push_batch *batch = allocate(1, sizeof *batch);
+    struct push_request *push = allocate(1, sizeof *push);
 
-    batch->redis = queue->store->redis;
-    batch->created_ms = unix_ms();
-    batch->is_unique = options->is_unique || options->unique_key;
-    batch->request = redis_script(claim ? &script_task_push : &script_push);
-    batch->request->replicas = options->replicas;
-    store_add_keys(batch->request, queue, KEY_READY, KEY_NOTIFY, KEY_DELAYED, KEY_RESERVED,
+    push->redis = queue->store->redis;
+    push->created_ms = unix_ms();
+    push->is_unique = options->is_unique || options->unique_key;
+    push->request = redis_script(claim ? &script_task_push : &script_push);
+    push->request->replicas = options->replicas;
+    store_add_keys(push->request, queue, KEY_READY, KEY_NOTIFY, KEY_DELAYED, KEY_RESERVED,
                    FLOW_KEYS);
     if (claim)
-        redis_add_key(batch->request, claim->key);
-    add_when(batch->request, options);
+        redis_add_key(push->request, claim->key);
+    add_when(push->request, options);
     if (claim) {
-        redis_add_integer(batch->request, claim->instant);
-        redis_add(batch->request, span_of(claim->owner));
+        redis_add_integer(push->request, claim->instant);
+        redis_add(push->request, span_of(claim->owner));
     }
-    batch->preamble_size = batch->request->arguments.size;
-    return batch;
+    push->preamble_size = push->request->arguments.size;
+    return push;
 }
 
-struct push_batch *push_batch_new(const struct store_queue *queue,
-                                  const struct job_options *options)
+struct push_request *push_request_new(const struct store_queue *queue,
+                                      const struct job_options *options)
 {
-    return begin_batch(queue, options, NULL);
+    return begin_push(queue, options, NULL);
 }
 
-void push_batch_free(struct push_batch *batch)
+void push_request_free(struct push_request *push)
 {
-    if (!batch)
+    if (!push)
         return;
-    redis_request_free(batch->request);
-    buffer_free(&batch->ids);
-    buffer_free(&batch->fronts);
-    buffer_free(&batch->payload);
-    free(batch);
+    redis_request_free(push->request);
+    buffer_free(&push->ids);
+    buffer_free(&push->fronts);
+    buffer_free(&push->payload);
+    free(push);
 }
 
-void push_batch_number_from(struct push_batch *batch, int64_t first)
+void push_request_number_from(struct push_request *push, int64_t first)
 {
-    batch->is_numbered = true;
-    batch->next_number = first;
+    push->is_numbered = true;
+    push->next_number = first;
 }
 
 int push_check_size(const struct envelope *envelope, struct span data, struct error *error)
@@ -116,89 +116,89 @@ int push_check_size(const struct envelope *envelope, struct span data, struct er
 }
 
 /* Ends the payload that has been written up to the end of its data, and adds it to the request. */
-static void finish_payload(struct push_batch *batch, const char uuid[UUID_LENGTH])
+static void finish_payload(struct push_request *push, const char uuid[UUID_LENGTH])
 {
-    struct front front = {.size = batch->payload.size};
+    struct front front = {.size = push->payload.size};
 
-    envelope_add_tail(&batch->payload, &batch->timing, uuid, batch->created_ms);
-    redis_add(batch->request, buffer_span(&batch->payload));
-    front.offset = batch->request->arguments.size - SPAN("\r\n").size - batch->payload.size;
-    buffer_add(&batch->fronts, (struct span){(const char *)&front, sizeof front});
-    buffer_clear(&batch->payload);
+    envelope_add_tail(&push->payload, &push->timing, uuid, push->created_ms);
+    redis_add(push->request, buffer_span(&push->payload));
+    front.offset = push->request->arguments.size - SPAN("\r\n").size - push->payload.size;
+    buffer_add(&push->fronts, (struct span){(const char *)&front, sizeof front});
+    buffer_clear(&push->payload);
 }
 
 /* A slow Redis, or a slow reader of the ids, must not use up the time of jobs that wait here. */
-static void renew_times(struct push_batch *batch)
+static void renew_times(struct push_request *push)
 {
-    struct buffer arguments = batch->request->arguments;
-    struct buffer fronts = batch->fronts;
+    struct buffer arguments = push->request->arguments;
+    struct buffer fronts = push->fronts;
 
-    batch->created_ms = unix_ms();
-    batch->fronts = batch->request->arguments = (struct buffer){0};
-    batch->request->argument_count -= push_batch_count(batch);
-    buffer_add(&batch->request->arguments, (struct span){arguments.data, batch->preamble_size});
-    for (size_t i = 0; i < push_batch_count(batch); i++) {
+    push->created_ms = unix_ms();
+    push->fronts = push->request->arguments = (struct buffer){0};
+    push->request->argument_count -= push_request_count(push);
+    buffer_add(&push->request->arguments, (struct span){arguments.data, push->preamble_size});
+    for (size_t i = 0; i < push_request_count(push); i++) {
         struct front front;
         memcpy(&front, fronts.data + i * sizeof front, sizeof front);
-        buffer_add(&batch->payload, (struct span){arguments.data + front.offset, front.size});
-        finish_payload(batch, batch->ids.data + i * (UUID_LENGTH + 1));
+        buffer_add(&push->payload, (struct span){arguments.data + front.offset, front.size});
+        finish_payload(push, push->ids.data + i * (UUID_LENGTH + 1));
     }
     buffer_free(&fronts);
     buffer_free(&arguments);
 }
 
-int push_batch_add(struct push_batch *batch, const struct envelope *envelope, struct span data,
-                   struct error *error)
+int push_request_add(struct push_request *push, const struct envelope *envelope, struct span data,
+                     struct error *error)
 {
     if (push_check_size(envelope, data, error) < 0)
         return -1;
 
-    size_t index = push_batch_count(batch) % IDS_PER_REFILL;
+    size_t index = push_request_count(push) % IDS_PER_REFILL;
     char uuid[UUID_LENGTH];
     if (index == 0)
-        random_bytes(batch->random, sizeof batch->random);
-    for (int i = 0; batch->is_numbered && i < NUMBER_BYTES; i++)
-        batch->random[index][UUID_RANDOM_BYTES - 1 - i] = (batch->next_number >> 8 * i) & 0xff;
-    batch->next_number++;
-    uuid_format(uuid, batch->random[index]);
-    buffer_add(&batch->ids, (struct span){uuid, sizeof uuid});
-    buffer_add_byte(&batch->ids, '\n');
+        random_bytes(push->random, sizeof push->random);
+    for (int i = 0; push->is_numbered && i < NUMBER_BYTES; i++)
+        push->random[index][UUID_RANDOM_BYTES - 1 - i] = (push->next_number >> 8 * i) & 0xff;
+    push->next_number++;
+    uuid_format(uuid, push->random[index]);
+    buffer_add(&push->ids, (struct span){uuid, sizeof uuid});
+    buffer_add_byte(&push->ids, '\n');
 
-    batch->timing = envelope->timing;
-    envelope_add_head(&batch->payload, envelope, uuid);
-    buffer_add(&batch->payload, data);
-    finish_payload(batch, uuid);
+    push->timing = envelope->timing;
+    envelope_add_head(&push->payload, envelope, uuid);
+    buffer_add(&push->payload, data);
+    finish_payload(push, uuid);
     return 0;
 }
 
-bool push_batch_is_full(const struct push_batch *batch)
+bool push_request_is_full(const struct push_request *push)
 {
-    return push_batch_count(batch) == MAX_JOBS || batch->request->arguments.size >= ENOUGH_BYTES;
+    return push_request_count(push) == MAX_JOBS || push->request->arguments.size >= ENOUGH_BYTES;
 }
 
-size_t push_batch_count(const struct push_batch *batch)
+size_t push_request_count(const struct push_request *push)
 {
-    return batch->ids.size / (UUID_LENGTH + 1);
+    return push->ids.size / (UUID_LENGTH + 1);
 }
 
-struct span push_batch_ids(const struct push_batch *batch)
+struct span push_request_ids(const struct push_request *push)
 {
-    return buffer_span(&batch->ids);
+    return buffer_span(&push->ids);
 }
 
-size_t push_batch_duplicate_count(const struct push_batch *batch)
+size_t push_request_duplicate_count(const struct push_request *push)
 {
-    return batch->duplicate_count;
+    return push->duplicate_count;
 }
 
-static void note_duplicates(struct push_batch *batch, const redisReply *duplicates)
+static void note_duplicates(struct push_request *push, const redisReply *duplicates)
 {
-    batch->duplicate_count = reply_count(duplicates) / 2;
-    for (size_t i = 0; i < batch->duplicate_count; i++) {
+    push->duplicate_count = reply_count(duplicates) / 2;
+    for (size_t i = 0; i < push->duplicate_count; i++) {
         size_t index = (size_t)reply_integer(reply_at(duplicates, 2 * i));
         struct span id = reply_span(reply_at(duplicates, 2 * i + 1));
-        if (index < push_batch_count(batch) && id.size == UUID_LENGTH)
-            memcpy(batch->ids.data + index * (UUID_LENGTH + 1), id.data, UUID_LENGTH);
+        if (index < push_request_count(push) && id.size == UUID_LENGTH)
+            memcpy(push->ids.data + index * (UUID_LENGTH + 1), id.data, UUID_LENGTH);
     }
 }
 
@@ -209,30 +209,30 @@ bool push_must_repeat(const redisReply *reply)
 
 static void on_pushed(void *owner, struct redis_result *result)
 {
-    struct push_batch *batch = owner;
+    struct push_request *push = owner;
     struct error error;
     bool is_answered = redis_result_check(result, &error) == 0;
 
-    if (is_answered && batch->is_unique && push_must_repeat(result->reply)) {
-        push_batch_send(batch, batch->callback, batch->owner);
+    if (is_answered && push->is_unique && push_must_repeat(result->reply)) {
+        push_request_send(push, push->callback, push->owner);
         return;
     }
     if (is_answered)
-        note_duplicates(batch, result->reply);
-    batch->callback(batch->owner, batch, is_answered ? NULL : &error);
-    push_batch_free(batch);
+        note_duplicates(push, result->reply);
+    push->callback(push->owner, push, is_answered ? NULL : &error);
+    push_request_free(push);
 }
 
-void push_batch_send(struct push_batch *batch, push_callback *callback, void *owner)
+void push_request_send(struct push_request *push, push_callback *callback, void *owner)
 {
-    struct redis_request *request = batch->request;
+    struct redis_request *request = push->request;
 
-    if (unix_ms() - batch->created_ms >= STALE_MS)
-        renew_times(batch);
-    batch->request = batch->is_unique ? redis_request_copy(request) : NULL;
-    batch->callback = callback;
-    batch->owner = owner;
-    redis_send(batch->redis, request, on_pushed, batch);
+    if (unix_ms() - push->created_ms >= STALE_MS)
+        renew_times(push);
+    push->request = push->is_unique ? redis_request_copy(request) : NULL;
+    push->callback = callback;
+    push->owner = owner;
+    redis_send(push->redis, request, on_pushed, push);
 }
 
 struct redis_request *push_claiming(const struct store_queue *queue,
@@ -240,14 +240,14 @@ struct redis_request *push_claiming(const struct store_queue *queue,
                                     const struct envelope *envelope, struct span data,
                                     const struct push_claim *claim, struct error *error)
 {
-    struct push_batch *batch = begin_batch(queue, options, claim);
+    struct push_request *push = begin_push(queue, options, claim);
     struct redis_request *request = NULL;
 
-    if (push_batch_add(batch, envelope, data, error) == 0) {
-        request = batch->request;
-        batch->request = NULL;
+    if (push_request_add(push, envelope, data, error) == 0) {
+        request = push->request;
+        push->request = NULL;
     }
-    push_batch_free(batch);
+    push_request_free(push);
     return request;
 }
 

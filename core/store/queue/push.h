@@ -4,35 +4,36 @@
 #include "core/client/job_options.h"
 #include "core/store/store.h"
 
-struct push_batch;
+struct push_request;
 
-/* Release by sending it, or with push_batch_free. */
-struct push_batch *push_batch_new(const struct store_queue *queue,
-                                  const struct job_options *options);
-void push_batch_free(struct push_batch *batch);
+/* Release by sending it, or with push_request_free. */
+struct push_request *push_request_new(const struct store_queue *queue,
+                                      const struct job_options *options);
+void push_request_free(struct push_request *push);
 
 /* Ends the jobs' ids in numbers from `first` on, as `options->batch` needs for its own. */
-void push_batch_number_from(struct push_batch *batch, int64_t first);
+void push_request_number_from(struct push_request *push, int64_t first);
 
 /* Adds a job with this `data`, which must be valid JSON. Fails if the payload is too large. */
-int push_batch_add(struct push_batch *batch, const struct envelope *envelope, struct span data,
-                   struct error *error);
+int push_request_add(struct push_request *push, const struct envelope *envelope, struct span data,
+                     struct error *error);
 
-bool push_batch_is_full(const struct push_batch *batch);
-size_t push_batch_count(const struct push_batch *batch);
+bool push_request_is_full(const struct push_request *push);
+size_t push_request_count(const struct push_request *push);
 
-/* The jobs' ids, each followed by a newline. In the callback, a twin's stands for its job's. */
-struct span push_batch_ids(const struct push_batch *batch);
+/* The jobs' ids, each followed by a newline. In the callback, a duplicate's stands for its job's.
+ */
+struct span push_request_ids(const struct push_request *push);
 
-/* In the callback: how many of the jobs a twin has kept out. */
-size_t push_batch_duplicate_count(const struct push_batch *batch);
+/* In the callback: how many of the jobs a duplicate has kept out. */
+size_t push_request_duplicate_count(const struct push_request *push);
 
 /* With an error of EX_TEMPFAIL the jobs may be queued; with any other they are not. */
-typedef void push_callback(void *owner, const struct push_batch *batch, const struct error *error);
+typedef void push_callback(void *owner, const struct push_request *push, const struct error *error);
 
-void push_batch_send(struct push_batch *batch, push_callback *callback, void *owner);
+void push_request_send(struct push_request *push, push_callback *callback, void *owner);
 
-/* Fails as push_batch_add would. */
+/* Fails as push_request_add would. */
 int push_check_size(const struct envelope *envelope, struct span data, struct error *error);
 
 struct push_claim {
@@ -47,12 +48,13 @@ struct redis_request *push_claiming(const struct store_queue *queue,
                                     const struct envelope *envelope, struct span data,
                                     const struct push_claim *claim, struct error *error);
 
-/* Whether nothing was queued, as the search for a twin has further to go. Send it again at once. */
+/* Whether nothing was queued, as the search for a duplicate has further to go. Send it again at
+ * once. */
 bool push_must_repeat(const redisReply *reply);
 
 struct claimed_push {
     struct span owner; /* of the instant; empty if that is too old to tell */
-    struct span id;    /* of its job, or of the twin that kept that out */
+    struct span id;    /* of its job, or of the duplicate that kept that out */
     bool is_duplicate;
 };
 

@@ -8,10 +8,10 @@ enum {
 };
 
 struct trip {
-    const struct survey *survey;
+    const struct queue_pipeline *pipeline;
     struct store_queue *queues[QUEUES_PER_TRIP];
     size_t count;
-    redisReply **replies; /* the survey's `question_count` for each queue */
+    redisReply **replies; /* the pipeline's `question_count` for each queue */
     bool is_no_queue[QUEUES_PER_TRIP];
     size_t first_failed; /* the queue that `failure` is about; `count` if there is none */
     struct error failure;
@@ -20,7 +20,7 @@ struct trip {
 static void keep_result(void *owner, size_t number, struct redis_result *result)
 {
     struct trip *trip = owner;
-    size_t index = number / trip->survey->question_count;
+    size_t index = number / trip->pipeline->question_count;
 
     if (result->outcome == REDIS_ANSWERED) {
         trip->replies[number] = result->reply;
@@ -35,12 +35,12 @@ static void keep_result(void *owner, size_t number, struct redis_result *result)
 
 static void ask_all(struct store *store, struct trip *trip)
 {
-    const struct survey *survey = trip->survey;
-    size_t total = trip->count * survey->question_count;
+    const struct queue_pipeline *pipeline = trip->pipeline;
+    size_t total = trip->count * pipeline->question_count;
     struct redis_request **requests = allocate(total, sizeof(struct redis_request *));
 
     for (size_t i = 0; i < trip->count; i++)
-        survey->ask(survey->owner, trip->queues[i], requests + i * survey->question_count);
+        pipeline->ask(pipeline->owner, trip->queues[i], requests + i * pipeline->question_count);
     trip->replies = allocate(total, sizeof(redisReply *));
     trip->first_failed = trip->count;
     redis_call_all(store->redis, requests, total, keep_result, trip);
@@ -50,15 +50,16 @@ static void ask_all(struct store *store, struct trip *trip)
 static int hear_one(const struct trip *trip, size_t index, struct error *left_out,
                     struct error *error)
 {
-    const struct survey *survey = trip->survey;
-    redisReply *const *replies = trip->replies + index * survey->question_count;
+    const struct queue_pipeline *pipeline = trip->pipeline;
+    redisReply *const *replies = trip->replies + index * pipeline->question_count;
 
     if (index == trip->first_failed) {
         *error = trip->failure;
         return -1;
     }
     if (!trip->is_no_queue[index])
-        return survey->hear ? survey->hear(survey->owner, trip->queues[index], replies, error) : 0;
+        return pipeline->hear ? pipeline->hear(pipeline->owner, trip->queues[index], replies, error)
+                              : 0;
     if (!left_out->status)
         error_set(left_out, EX_UNAVAILABLE,
                   "a key of queue %s holds something else (WRONGTYPE): rename or delete that key, "
@@ -69,21 +70,21 @@ static int hear_one(const struct trip *trip, size_t index, struct error *left_ou
 
 static void trip_free(struct trip *trip)
 {
-    for (size_t i = 0; i < trip->count * trip->survey->question_count; i++)
+    for (size_t i = 0; i < trip->count * trip->pipeline->question_count; i++)
         freeReplyObject(trip->replies[i]);
     free(trip->replies);
     for (size_t i = 0; i < trip->count; i++)
         store_queue_free(trip->queues[i]);
 }
 
-int survey_queues(struct store *store, char *const *names, const struct survey *survey,
-                  struct error *error)
+int queue_pipeline_run(struct store *store, char *const *names,
+                       const struct queue_pipeline *pipeline, struct error *error)
 {
     struct error left_out = {0};
     int status = 0;
 
     while (status == 0 && *names) {
-        struct trip trip = {.survey = survey};
+        struct trip trip = {.pipeline = pipeline};
 
         while (trip.count < QUEUES_PER_TRIP && *names)
             trip.queues[trip.count++] = store_queue_new(store, *names++);
@@ -92,8 +93,8 @@ int survey_queues(struct store *store, char *const *names, const struct survey *
             status = hear_one(&trip, i, &left_out, error);
         trip_free(&trip);
     }
-    if (survey->left_out) {
-        *survey->left_out = left_out;
+    if (pipeline->left_out) {
+        *pipeline->left_out = left_out;
     } else if (status == 0 && left_out.status) {
         *error = left_out;
         return -1;

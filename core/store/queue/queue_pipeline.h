@@ -4,17 +4,17 @@
 #include "core/store/store.h"
 
 enum {
-    SURVEY_ENOUGH = 1
+    QUEUE_PIPELINE_STOP = 1
 };
 
-struct survey {
+struct queue_pipeline {
     /* Makes a queue's requests. They may run in any order, and each must be light work. */
     void (*ask)(void *owner, const struct store_queue *queue, struct redis_request **requests);
     size_t question_count;
 
     /*
      * Gets their replies, in the order of the names, and may call Redis itself. Returns 0 to go
-     * on, SURVEY_ENOUGH to end the survey well, or -1. May be NULL.
+     * on, QUEUE_PIPELINE_STOP to end the pipeline well, or -1. May be NULL.
      */
     int (*hear)(void *owner, const struct store_queue *queue, redisReply *const *replies,
                 struct error *error);
@@ -22,11 +22,11 @@ struct survey {
 
     /*
      * A name whose keys are no queue's is passed over, so that it hides no others. The first is
-     * described here; if this is NULL, the survey fails with that once it has heard the rest.
+     * described here; if this is NULL, the pipeline fails with that once it has heard the rest.
      */
     struct error *left_out;
 };
 
 /* `names` ends in NULL. Runs the loop until it has its answers. */
-int survey_queues(struct store *store, char *const *names, const struct survey *survey,
-                  struct error *error);
+int queue_pipeline_run(struct store *store, char *const *names,
+                       const struct queue_pipeline *pipeline, struct error *error);

@@ -143,9 +143,9 @@ int queues_count(struct store *store, char *const *names, counts_visitor *visit,
                  struct error *error)
 {
     struct count count = {visit, owner};
-    const struct survey survey = {ask_for_counts, 1, hear_counts, .owner = &count};
+    const struct queue_pipeline pipeline = {ask_for_counts, 1, hear_counts, .owner = &count};
 
-    return survey_queues(store, names, &survey, error);
+    return queue_pipeline_run(store, names, &pipeline, error);
 }
 
 static void ask_to_pause(void *is_paused, const struct store_queue *queue,
@@ -158,8 +158,8 @@ static void ask_to_pause(void *is_paused, const struct store_queue *queue,
 
 int queues_set_paused(struct store *store, char *const *names, bool is_paused, struct error *error)
 {
-    return survey_queues(store, names, &(struct survey){ask_to_pause, 1, .owner = &is_paused},
-                         error);
+    return queue_pipeline_run(
+        store, names, &(struct queue_pipeline){ask_to_pause, 1, .owner = &is_paused}, error);
 }
 
 static void ask_to_limit(void *owner, const struct store_queue *queue,
@@ -177,7 +177,8 @@ static void ask_to_limit(void *owner, const struct store_queue *queue,
 int queues_set_limits(struct store *store, char *const *names, struct queue_limits limits,
                       struct error *error)
 {
-    return survey_queues(store, names, &(struct survey){ask_to_limit, 1, .owner = &limits}, error);
+    return queue_pipeline_run(store, names,
+                              &(struct queue_pipeline){ask_to_limit, 1, .owner = &limits}, error);
 }
 
 int queue_clear(const struct store_queue *queue, int64_t expected, int64_t *deleted,
@@ -200,11 +201,11 @@ int queue_clear(const struct store_queue *queue, int64_t expected, int64_t *dele
             deleted_from[i] += count;
             has_more |= reply_integer(reply_at(place, 1)) > 0 && deleted_from[i] <= expected;
         }
-        int status = remains_settle(queue, reply_at(reply, 1), 0, error);
+        int status = job_keys_clean_up(queue, reply_at(reply, 1), 0, error);
         freeReplyObject(reply);
         if (status < 0)
             return -1;
     }
-    return queue_scan_take(
+    return queue_scan_run(
         queue, &(struct queue_scan){&script_flow_clear, .start = QUEUE_SCAN_DELAYED}, error);
 }

@@ -40,9 +40,9 @@ int queue_count(const struct store_queue *queue, struct queue_counts *counts, st
 struct redis_request *queue_counts_request(const struct store_queue *queue);
 struct queue_counts queue_counts_read(const redisReply *reply);
 
-/* The next three are surveys (see core/store/queue/queue_pipeline.h), so `names` ends in NULL. */
+/* The next three are pipelines (see core/store/queue/queue_pipeline.h), so `names` ends in NULL. */
 
-/* Returns as a survey's `hear` does. */
+/* Returns as a pipeline's `hear` does. */
 typedef int counts_visitor(void *owner, const struct store_queue *queue,
                            const struct queue_counts *counts, struct error *error);
 int queues_count(struct store *store, char *const *names, counts_visitor *visit, void *owner,

@@ -9,8 +9,8 @@ struct redis_request *queue_scan_request(const struct redis_script *script,
     return request;
 }
 
-int queue_scan_take(const struct store_queue *queue, const struct queue_scan *queue_scan,
-                    struct error *error)
+int queue_scan_run(const struct store_queue *queue, const struct queue_scan *queue_scan,
+                   struct error *error)
 {
     redisReply *step = NULL;
     int status = 0;

@@ -13,7 +13,7 @@ enum queue_scan_place {
 };
 
 enum {
-    QUEUE_SCAN_ENOUGH = 1
+    QUEUE_SCAN_STOP = 1
 };
 
 struct queue_scan {
@@ -22,7 +22,7 @@ struct queue_scan {
     const struct span *arguments;
     size_t argument_count;
 
-    /* Gets each step's reply. Returns 0 to go on, QUEUE_SCAN_ENOUGH or -1. May be NULL. */
+    /* Gets each step's reply. Returns 0 to go on, QUEUE_SCAN_STOP or -1. May be NULL. */
     int (*hear)(void *owner, const redisReply *step, struct error *error);
     void *owner;
 };
@@ -32,5 +32,5 @@ struct redis_request *queue_scan_request(const struct redis_script *script,
                                          const struct store_queue *queue);
 
 /* Runs the loop until the last step. */
-int queue_scan_take(const struct store_queue *queue, const struct queue_scan *queue_scan,
-                    struct error *error);
+int queue_scan_run(const struct store_queue *queue, const struct queue_scan *queue_scan,
+                   struct error *error);

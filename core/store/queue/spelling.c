@@ -57,7 +57,7 @@ void spelling_follow_jobs(struct store_queue *queue)
     }
 }
 
-struct redis_request *spelling_gathering(const struct store_queue *queue, int64_t served_ms)
+struct redis_request *spelling_merge_request(const struct store_queue *queue, int64_t served_ms)
 {
     struct redis_request *request = redis_script(&script_gather);
     bool other = !uses_braces(queue);
@@ -82,11 +82,11 @@ bool spelling_has_more(const redisReply *reply)
     return reply_integer(reply) != 0;
 }
 
-int spelling_gather_all(const struct store_queue *queue, int64_t served_ms, struct error *error)
+int spelling_merge_all(const struct store_queue *queue, int64_t served_ms, struct error *error)
 {
     for (int64_t has_more = queue->has_two_spellings; has_more;)
-        if (store_call_for_integer(queue->store, spelling_gathering(queue, served_ms), &has_more,
-                                   error) < 0)
+        if (store_call_for_integer(queue->store, spelling_merge_request(queue, served_ms),
+                                   &has_more, error) < 0)
             return -1;
     return 0;
 }

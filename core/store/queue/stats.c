@@ -185,9 +185,9 @@ int stats_read_history(struct store *store, char *const *names, enum stats_range
 
     struct reading reading = {latest_steps(range, rings[range].size, history->now_ms),
                               history->points};
-    const struct survey survey = {ask_for_history, 1, hear_history, .owner = &reading};
+    const struct queue_pipeline pipeline = {ask_for_history, 1, hear_history, .owner = &reading};
     history->first_ms = reading.window.first * history->step_ms;
-    return survey_queues(store, names, &survey, error);
+    return queue_pipeline_run(store, names, &pipeline, error);
 }
 
 struct redis_request *stats_summary_request(const struct store_queue *queue, int64_t now_ms)
