@@ -20,7 +20,9 @@ from support.cluster import Cluster  # noqa: E402
 from support.gate import Gate  # noqa: E402
 from support.laravel import LaravelApp  # noqa: E402
 from support.ledger import Ledger  # noqa: E402
+from support.postgres import Postgres  # noqa: E402
 from support.product import Product  # noqa: E402
+from support.project import Project  # noqa: E402
 from support.proxy import Proxy  # noqa: E402
 from support.puppets import Puppets  # noqa: E402
 from support.queues import Queue  # noqa: E402
@@ -155,3 +157,15 @@ def puppets(runner):
 @pytest.fixture
 def laravel(runner, server):
     return LaravelApp(runner, server)
+
+
+@pytest.fixture
+def project(runner, server):
+    return Project(runner, server)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """Shared, so each test takes a `new_database()`. One that stops it must start it again."""
+    with closing(Postgres()) as postgres:
+        yield postgres

@@ -9,9 +9,10 @@ import os
 import shutil
 import sqlite3
 from contextlib import closing
-from typing import Any
+from typing import Any, Optional
 
 from .paths import E2E
+from .postgres import Database
 from .process import Process
 from .product import Product
 from .queues import Queue
@@ -28,8 +29,16 @@ VENDOR = os.environ.get("LARAVEL_VENDOR")
 class LaravelApp:
     def __init__(self, runner: Runner, server: RedisServer, name: str = "laravel") -> None:
         self._runner = runner
+        self._variables: dict[str, object] = {}
+        self._postgres: Optional[Database] = None
         self.folder = runner.folder / name
         self.queue = Queue(server.client, prefix=PREFIX)
+        self._copy()
+        self.configure(
+            REDIS_HOST="127.0.0.1", REDIS_PORT=server.port, REDIS_PREFIX=PREFIX, REDIS_CLIENT=CLIENT
+        )
+
+    def _copy(self) -> None:
         shutil.copytree(E2E / "laravel_app", self.folder)
         for each in ("bootstrap/cache", "storage/framework/cache", "storage/logs", "vendor"):
             (self.folder / each).mkdir(parents=True)
@@ -37,11 +46,19 @@ class LaravelApp:
             f"<?php require '{VENDOR or 'Illuminate'}/autoload.php';\n"
             "require __DIR__ . '/../bootstrap/autoload.php';\n"
         )
-        self._variables: dict[str, object] = {}
-        self.configure(
-            REDIS_HOST="127.0.0.1", REDIS_PORT=server.port, REDIS_PREFIX=PREFIX, REDIS_CLIENT=CLIENT
-        )
-        self.sql((self.folder / "database" / "schema.sql").read_text())
+        self._create_tables()
+
+    def _create_tables(self) -> None:
+        schema = (self.folder / "database" / "schema.sql").read_text()
+        if self._postgres:
+            schema = schema.replace("INTEGER PRIMARY KEY AUTOINCREMENT", "SERIAL PRIMARY KEY")
+        self.sql(schema)
+
+    def use_postgres(self, database: Database) -> None:
+        """Keeps failed jobs, batches and all other tables there, in place of SQLite."""
+        self._postgres = database
+        self.configure(**database.variables)
+        self._create_tables()
 
     def configure(self, **variables: object) -> None:
         """Sets variables in .env."""
@@ -86,11 +103,19 @@ class LaravelApp:
         __tracebackhide__ = True
         return self.worker("--stop-when-empty", *arguments).finish()
 
-    def failed_jobs(self) -> list[sqlite3.Row]:
+    def failed_jobs(self) -> list[dict]:
+        return self.rows("SELECT * FROM failed_jobs ORDER BY id")
+
+    def rows(self, query: str) -> list[dict]:
+        if self._postgres:
+            return self._postgres.rows(query)
         with closing(self._database()) as database:
-            return database.execute("SELECT * FROM failed_jobs ORDER BY id").fetchall()
+            return [dict(row) for row in database.execute(query)]
 
     def sql(self, statements: str) -> None:
+        if self._postgres:
+            self._postgres.sql(statements)
+            return
         with closing(self._database()) as database:
             database.executescript(f"PRAGMA synchronous = OFF; {statements}")
 

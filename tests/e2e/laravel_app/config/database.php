@@ -3,9 +3,16 @@
 declare(strict_types=1);
 
 return [
-    'default' => 'sqlite',
+    'default' => env('DB_CONNECTION', 'sqlite'),
     'connections' => [
         'sqlite' => ['driver' => 'sqlite', 'database' => database_path('database.sqlite')],
+        'pgsql' => [
+            'driver' => 'pgsql',
+            'host' => env('DB_HOST'),
+            'port' => env('DB_PORT'),
+            'database' => env('DB_DATABASE'),
+            'username' => env('DB_USERNAME'),
+        ],
     ],
     'redis' => json_decode(env('REDIS_SETTINGS', 'null'), true) ?? [
         'client' => env('REDIS_CLIENT', 'phpredis'),

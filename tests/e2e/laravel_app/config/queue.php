@@ -15,6 +15,10 @@ return [
         'reports' => ['driver' => 'redis', 'connection' => 'default', 'queue' => 'reports'],
         'sync' => ['driver' => 'sync'],
     ],
-    'batching' => ['database' => 'sqlite', 'table' => 'job_batches'],
-    'failed' => ['driver' => env('QUEUE_FAILED_DRIVER', 'database-uuids'), 'database' => 'sqlite', 'table' => 'failed_jobs'],
+    'batching' => ['database' => env('DB_CONNECTION', 'sqlite'), 'table' => 'job_batches'],
+    'failed' => [
+        'driver' => env('QUEUE_FAILED_DRIVER', 'database-uuids'),
+        'database' => env('DB_CONNECTION', 'sqlite'),
+        'table' => 'failed_jobs',
+    ],
 ];

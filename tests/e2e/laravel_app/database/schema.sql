@@ -5,7 +5,7 @@ CREATE TABLE failed_jobs (
     queue TEXT NOT NULL,
     payload TEXT NOT NULL,
     exception TEXT NOT NULL,
-    failed_at DATETIME NOT NULL DEFAULT CURRENT_TIMESTAMP
+    failed_at TIMESTAMP NOT NULL DEFAULT CURRENT_TIMESTAMP
 );
 
 CREATE TABLE job_batches (
@@ -22,3 +22,5 @@ CREATE TABLE job_batches (
 );
 
 CREATE TABLE cache (key TEXT PRIMARY KEY, value TEXT NOT NULL, expiration INTEGER NOT NULL);
+
+CREATE TABLE notes (label TEXT NOT NULL, attempt INTEGER NOT NULL);
