@@ -41,3 +41,10 @@ char *text_format(const char *format, ...)
     va_end(arguments);
     return allocated(length < 0 ? NULL : text);
 }
+
+void texts_free(char **texts)
+{
+    for (char **text = texts; text && *text; text++)
+        free(*text);
+    free(texts);
+}

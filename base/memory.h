@@ -15,3 +15,6 @@ void *allocate(size_t count, size_t size) __attribute__((returns_nonnull, malloc
 void *reallocate(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 char *text_copy(const char *text) __attribute__((returns_nonnull, malloc));
 char *text_format(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull, malloc));
+
+/* Frees an array that ends in NULL, and its strings. */
+void texts_free(char **texts);

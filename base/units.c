@@ -132,3 +132,17 @@ struct short_text size_text(int64_t bytes)
     sprintf(out.text, "%" PRId64 " %s", (bytes + unit - 1) / unit, is_small ? "KB" : "MB");
     return out;
 }
+
+int64_t number_list_at(const struct number_list *list, size_t index)
+{
+    struct span rest = span_of(list->text);
+    struct span item = NO_SPAN;
+    struct error impossible;
+    int64_t number = 0;
+
+    for (size_t i = 0; i <= index && i < list->count; i++)
+        span_split(&rest, ',', &item);
+    if (list->count > 0)
+        list->parse(item, &number, &impossible);
+    return number;
+}

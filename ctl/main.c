@@ -1,10 +1,11 @@
 #include "core/cli/table.h"
-#include "core/config/program.h"
 #include "core/config/verbs.h"
+#include "core/startup/program.h"
 #include "ctl/verb.h"
 
 static const struct verb *const verbs[] = {
 #define VERB(name) &verb_##name,
+#include "core/startup/location.h"
 #include "ctl/verbs.def"
 #undef VERB
 };
@@ -74,7 +75,7 @@ static int run(const struct command_line *line, struct event_base *base, struct 
     };
     if (read_flags(verb, &call, error) < 0)
         return -1;
-    if (!verb->connects_itself && !(call.store = store_open(base, line, error)))
+    if (!verb->connects_itself && !(call.store = location_connect(base, line, error)))
         return -1;
     if (call.store)
         call.store->follows_jobs = true;

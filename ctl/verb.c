@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "proto/keys.h"
 
 #include <inttypes.h>
 #include <stdarg.h>

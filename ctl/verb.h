@@ -46,6 +46,7 @@ struct verb {
     }
 
 #define VERB(name) extern const struct verb verb_##name;
+#include "core/startup/location.h"
 #include "ctl/verbs.def"
 #undef VERB
 

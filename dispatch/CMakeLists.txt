@@ -1,2 +1,2 @@
-add_module(dispatcher USES core)
+add_module(dispatcher FOLDER dispatch USES core_report core_startup)
 add_program(dispatch dispatcher)

@@ -1,7 +1,7 @@
 /* A job for each item on stdin, in constant memory. */
 #pragma once
 
-#include "core/client/flow_wait.h"
+#include "core/report/flow_wait.h"
 #include "dispatch/data_template.h"
 #include "dispatch/sender.h"
 

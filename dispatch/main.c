@@ -3,7 +3,8 @@
 #include "base/text.h"
 #include "core/cli/interruption.h"
 #include "core/cli/table.h"
-#include "core/config/program.h"
+#include "core/startup/location.h"
+#include "core/startup/program.h"
 #include "core/store/queue/spelling.h"
 #include "dispatch/bulk.h"
 #include "dispatch/input.h"
@@ -177,7 +178,7 @@ static int run(const struct command_line *line, struct event_base *base, struct 
 {
     struct dispatch dispatch = {0};
     struct store *store =
-        prepare(line, &dispatch, error) == 0 ? store_open(base, line, error) : NULL;
+        prepare(line, &dispatch, error) == 0 ? location_connect(base, line, error) : NULL;
 
     if (store)
         dispatch.settings.job.queue = command_line_value(line, "queue")

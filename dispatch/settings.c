@@ -1,7 +1,8 @@
 #include "dispatch/settings.h"
 
-#include "core/client/flow_wait.h"
-#include "core/config/location.h"
+#include "core/report/flow_wait.h"
+#include "core/startup/job_flags.h"
+#include "core/startup/location.h"
 
 #define FIELD(name) offsetof(struct dispatch_settings, name)
 

@@ -1,7 +1,8 @@
 /* What dispatch is told to do: its flags and arguments, and whether they make sense together. */
 #pragma once
 
-#include "core/client/job_options.h"
+#include "core/config/options.h"
+#include "proto/job_options.h"
 
 struct dispatch_settings {
     struct job_options job;

@@ -97,7 +97,7 @@ end
 --#include reclaim
 
 local OPEN, PAUSED, EMPTY, LIMITED = 0, 1, 2, 3
-local MIN_STEP_MS = 250 -- as in core/redis/lease_watch.c
+local MIN_STEP_MS = 250 -- as in core/lease/lease_watch.c
 local moves_left = 256
 
 local function first_score(key)

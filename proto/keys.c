@@ -161,3 +161,19 @@ void key_add_glob_escaped(struct buffer *out, struct span text)
         buffer_add_byte(out, text.data[i]);
     }
 }
+
+char **queue_names_split(const char *list, size_t *count)
+{
+    char **names = allocate(strlen(list) / 2 + 2, sizeof *names);
+    struct span name;
+
+    *count = 0;
+    for (struct span rest = span_of(list); span_split(&rest, ',', &name);) {
+        bool is_repeated = false;
+        for (size_t i = 0; i < *count; i++)
+            is_repeated |= span_equals(span_of(names[i]), span_trim(name));
+        if (!is_repeated)
+            names[(*count)++] = span_copy(span_trim(name));
+    }
+    return names;
+}

@@ -51,3 +51,6 @@ struct span key_find_queue(const struct key_space *space, struct span key);
 
 /* Adds `text` so that a SCAN pattern takes it literally. */
 void key_add_glob_escaped(struct buffer *out, struct span text);
+
+/* The distinct names in a list with commas. The array ends in NULL; release with texts_free. */
+char **queue_names_split(const char *list, size_t *count);

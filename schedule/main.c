@@ -1,6 +1,7 @@
 #include "core/cli/table.h"
-#include "core/config/program.h"
 #include "core/config/verbs.h"
+#include "core/startup/location.h"
+#include "core/startup/program.h"
 #include "schedule/run/task_history.h"
 #include "schedule/sources/laravel_source.h"
 #include "schedule/verbs/verb.h"
@@ -216,7 +217,7 @@ static int prepare(const struct verb *verb, const struct command_line *line,
         location_resolve_for(line, config, &(struct location_wish){.is_for_locks = true}, &location,
                              error) == 0)
         site->store =
-            store_new(site->base, &location, lease_redis_timeout_ms(LOCK_LEASE_MS), error);
+            location_new_store(&location, site->base, lease_redis_timeout_ms(LOCK_LEASE_MS), error);
     location_free(&location);
     if (!site->store || verb->need == NEEDS_REDIS) {
         document_free(config);

@@ -1,9 +1,9 @@
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 
-# unit/MODULE/NAME.c is a cmocka program that tests that module's pure logic.
-file(GLOB unit_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/unit unit/*/*.c)
+# unit/FOLDER/NAME.c is a cmocka program that tests pure logic of the product's FOLDER.
+file(GLOB_RECURSE unit_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/unit unit/*.c)
 foreach(source IN LISTS unit_tests)
-    get_filename_component(module ${source} DIRECTORY)
+    module_of(${source} module)
     get_filename_component(name ${source} NAME_WE)
     set(test unit_${module}_${name})
     add_executable(${test} unit/${source})

@@ -1,4 +1,5 @@
-#include "core/config/program.h"
+#include "core/startup/location.h"
+#include "core/startup/program.h"
 #include "worker/config/pool_config.h"
 #include "worker/run/job_variables.h"
 #include "worker/worker.h"

@@ -2,11 +2,11 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "core/config/location.h"
 
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -142,7 +142,7 @@ int config_open(const struct command_line *line, struct document **config, struc
         return fail(error, EX_USAGE, "--config: it is empty");
     if (!path && access(DEFAULT_CONFIG, F_OK) < 0)
         return 0;
-    if (!path && location_trust_folder(".", "./" DEFAULT_CONFIG, error) < 0)
+    if (!path && config_trust_folder(".", "./" DEFAULT_CONFIG, error) < 0)
         return -1;
     *config = config_load(path ? path : DEFAULT_CONFIG, error);
     return *config ? 0 : -1;
@@ -315,4 +315,15 @@ void config_blame(const struct node *node, struct error *error)
     if (node->key)
         error_prefix(error, "%.*s", SPAN_ARGS(utf8_head(span_of(node->key), 80)));
     document_blame(node->document, node->line, error);
+}
+
+int config_trust_folder(const char *path, const char *what, struct error *error)
+{
+    struct stat folder;
+    if (stat(path, &folder) == 0 && !(folder.st_mode & S_IWOTH))
+        return 0;
+    return fail(error, EX_CONFIG,
+                "%s is not used by default, because its folder is world-writable: name it with "
+                "a flag, or run `chmod o-w %s`",
+                what, path);
 }

@@ -18,6 +18,9 @@ struct document *config_load(const char *path, struct error *error);
 /* Adds the bytes of a file of settings, which may be 16 MB long at most. */
 int config_read_file(const char *path, struct buffer *bytes, struct error *error);
 
+/* Fails if anyone may write to the folder, where a default would pick up `what`. */
+int config_trust_folder(const char *path, const char *what, struct error *error);
+
 /* A top-level member; NULL if it is missing or empty, or if `config` is NULL. */
 const struct node *config_section(const struct document *config, const char *key);
 

@@ -81,20 +81,6 @@ static int list_parse(const char *text, number_reader *read, struct number_list 
     return 0;
 }
 
-int64_t number_list_at(const struct number_list *list, size_t index)
-{
-    struct span rest = span_of(list->text);
-    struct span item = NO_SPAN;
-    struct error impossible;
-    int64_t number = 0;
-
-    for (size_t i = 0; i <= index && i < list->count; i++)
-        span_split(&rest, ',', &item);
-    if (list->count > 0)
-        list->parse(item, &number, &impossible);
-    return number;
-}
-
 int option_durations(const char *text, void *field, struct error *error)
 {
     return list_parse(text, duration_parse, field, error);
@@ -122,27 +108,4 @@ int option_queues(const char *text, void *field, struct error *error)
             return fail(error, EX_USAGE, "\"%.*s\": %s", SPAN_ARGS(utf8_head(name, 80)), problem);
     }
     return option_any_text(text, field, error);
-}
-
-char **queue_names_split(const char *list, size_t *count)
-{
-    char **names = allocate(strlen(list) / 2 + 2, sizeof *names);
-    struct span name;
-
-    *count = 0;
-    for (struct span rest = span_of(list); span_split(&rest, ',', &name);) {
-        bool is_repeated = false;
-        for (size_t i = 0; i < *count; i++)
-            is_repeated |= span_equals(span_of(names[i]), span_trim(name));
-        if (!is_repeated)
-            names[(*count)++] = span_copy(span_trim(name));
-    }
-    return names;
-}
-
-void texts_free(char **texts)
-{
-    for (char **text = texts; text && *text; text++)
-        free(*text);
-    free(texts);
 }

@@ -1,8 +1,7 @@
 /* One table of options feeds flags, --help and queue.yaml. */
 #pragma once
 
-#include "base/error.h"
-#include "base/span.h"
+#include "base/units.h"
 
 /* Reads `text` into the field. Text that it keeps is not copied. */
 typedef int option_reader(const char *text, void *field, struct error *error);
@@ -61,16 +60,6 @@ const struct option_spec *option_find(const struct option_table *table, const ch
 int option_apply(const struct option_spec *spec, const char *text, void *target,
                  struct error *error);
 
-/* Numbers between commas, already checked. They stay text, so a list of any length is a value. */
-struct number_list {
-    const char *text;
-    size_t count;
-    int (*parse)(struct span item, int64_t *number, struct error *error);
-};
-
-/* The last number stands for all beyond it. An empty list gives 0. */
-int64_t number_list_at(const struct number_list *list, size_t index);
-
 option_reader option_text;      /* const char *, not empty */
 option_reader option_any_text;  /* const char * */
 option_reader option_switch;    /* bool */
@@ -83,9 +72,3 @@ option_reader option_durations; /* struct number_list of ms, from "1,5,30" */
 option_reader option_positives; /* struct number_list, from "3,1" */
 option_reader option_queue;     /* const char *: one valid name */
 option_reader option_queues;    /* const char *: valid names between commas */
-
-/* The names in the value of an option_queues, as an array that ends in NULL. */
-char **queue_names_split(const char *list, size_t *count);
-
-/* Frees an array that ends in NULL, and its strings. */
-void texts_free(char **texts);

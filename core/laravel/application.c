@@ -2,6 +2,7 @@
 
 #include "core/config/options.h"
 #include "laravel/bridge.h"
+#include "proto/keys.h"
 #include "proto/scan.h"
 #include "proto/value.h"
 

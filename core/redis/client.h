@@ -1,7 +1,7 @@
 /* The inside of a client, for the files that implement redis.h. */
 #pragma once
 
-#include "core/redis/connection/sequencer.h"
+#include "core/redis/sequencer.h"
 #include "core/redis/topology/discovery.h"
 
 struct redis {
@@ -20,7 +20,10 @@ struct redis {
 };
 
 /* The link that a request for the key would take now; NULL if that is not known. */
-struct redis_link *redis_link_of(const struct redis *redis, const char *key);
+static inline struct redis_link *redis_link_of(const struct redis *redis, const char *key)
+{
+    return redis->topology ? redis->topology->type->link_of(redis->topology, span_of(key)) : NULL;
+}
 
 /* Has each waiter leave a server that no longer has its keys. A timer callback for the client. */
 void redis_move_waiters(void *owner);

@@ -1,3 +1,5 @@
+#include "core/redis/redis.h"
+
 #include "base/clock.h"
 #include "core/redis/client.h"
 
@@ -216,11 +218,6 @@ int redis_connect_and_wait(struct redis *redis, struct error *error)
     if (awaited.status < 0)
         error->status = EX_UNAVAILABLE;
     return awaited.status;
-}
-
-struct redis_link *redis_link_of(const struct redis *redis, const char *key)
-{
-    return redis->topology ? redis->topology->type->link_of(redis->topology, span_of(key)) : NULL;
 }
 
 int64_t redis_steady_since_ms(const struct redis *redis, const char *key)

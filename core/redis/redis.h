@@ -3,6 +3,8 @@
 
 #include "core/loop/loop.h"
 #include "core/redis/connection/request.h"
+#include "core/redis/topology/deployment.h"
+#include "core/redis/waiter.h"
 
 struct redis;
 
@@ -19,14 +21,6 @@ const char *redis_display(const struct redis *redis);
 /* Learns what kind of deployment this is. It must succeed once before anything below is used. */
 void redis_connect(struct redis *redis, redis_callback *callback, void *owner);
 int redis_connect_and_wait(struct redis *redis, struct error *error);
-
-/* For advice to people. What programs do must depend only on the questions that follow it. */
-enum redis_kind {
-    REDIS_SINGLE,
-    REDIS_SENTINEL,
-    REDIS_CLUSTER,
-    REDIS_PROXY,
-};
 
 enum redis_kind redis_kind(const struct redis *redis);
 
@@ -48,18 +42,8 @@ typedef void redis_result_visitor(void *owner, size_t index, struct redis_result
 void redis_call_all(struct redis *redis, struct redis_request *const *requests, size_t count,
                     redis_result_visitor *visit, void *owner);
 
-/* The primaries that hold keys. A zeroed list is empty; release with redis_shards_free. */
-struct redis_shards {
-    struct redis_shard {
-        char *name;
-        char *key; /* as a request's shard_key, it leads there */
-    } * items;
-    size_t count;
-};
-
 /* May run the loop. Free the list even if it fails. */
 int redis_find_shards(struct redis *redis, struct redis_shards *shards, struct error *error);
-void redis_shards_free(struct redis_shards *shards);
 
 /* Runs the loop while it visits every key that matches, some maybe twice. */
 int redis_scan(struct redis *redis, const char *pattern,
@@ -70,17 +54,3 @@ int64_t redis_scan_steps(const struct redis *redis);
 
 /* The monotonic time since which the server of `key` has answered without a break, or NEVER. */
 int64_t redis_steady_since_ms(const struct redis *redis, const char *key);
-
-/* Waits for an item in any of some lists, on a connection of its own. Only an optimisation. */
-struct redis_waiter;
-
-/* `key` is the list that an item was taken from; absent if the wait ended without one. */
-typedef void redis_wake_callback(void *owner, struct span key);
-
-/* Release with redis_waiter_free, before the client. */
-struct redis_waiter *redis_waiter_new(struct redis *redis, redis_wake_callback *callback,
-                                      void *owner);
-void redis_waiter_free(struct redis_waiter *waiter);
-
-/* Does nothing if it is waiting already, or cannot wait now. The keys must go together. */
-void redis_waiter_arm(struct redis_waiter *waiter, const char *const *keys, size_t count);

@@ -1,18 +1,11 @@
 /* What must be asked of every shard. */
 #include "core/redis/client.h"
+#include "core/redis/redis.h"
 #include "core/redis/topology/codis_anchor.h"
-
-#include <stdlib.h>
 
 enum {
     SCAN_STEP = 2000
 };
-
-void shards_add(struct redis_shards *shards, const char *name, const char *key)
-{
-    shards->items = reallocate(shards->items, shards->count + 1, sizeof *shards->items);
-    shards->items[shards->count++] = (struct redis_shard){text_copy(name), text_copy(key)};
-}
 
 int redis_find_shards(struct redis *redis, struct redis_shards *shards, struct error *error)
 {
@@ -22,16 +15,6 @@ int redis_find_shards(struct redis *redis, struct redis_shards *shards, struct e
         return topology->type->find_shards(topology, shards, error);
     shards_add(shards, endpoint_text(link_endpoint(redis_link_of(redis, ""))).text, "");
     return 0;
-}
-
-void redis_shards_free(struct redis_shards *shards)
-{
-    for (size_t i = 0; i < shards->count; i++) {
-        free(shards->items[i].name);
-        free(shards->items[i].key);
-    }
-    free(shards->items);
-    *shards = (struct redis_shards){0};
 }
 
 static int scan_shard(struct redis *redis, const struct redis_shard *shard, const char *pattern,

@@ -4,32 +4,15 @@
 
 #include <stdlib.h>
 
-struct store *store_new(struct event_base *base, const struct location *location,
+struct store *store_new(struct event_base *base, const char *url, const char *prefix,
                         int64_t timeout_ms, struct error *error)
 {
-    struct redis *redis = redis_new(base, location->url, timeout_ms, error);
+    struct redis *redis = redis_new(base, url, timeout_ms, error);
     if (!redis)
         return NULL;
 
     struct store *store = allocate(1, sizeof *store);
-    *store =
-        (struct store){.redis = redis, .prefix = text_copy(location->prefix), .app = location->app};
-    return store;
-}
-
-struct store *store_open(struct event_base *base, const struct command_line *line,
-                         struct error *error)
-{
-    struct location location;
-    if (location_resolve(line, &location, error) < 0)
-        return NULL;
-
-    struct store *store = store_new(base, &location, STORE_TIMEOUT_MS, error);
-    location_free(&location);
-    if (store && redis_connect_and_wait(store->redis, error) < 0) {
-        store_free(store);
-        return NULL;
-    }
+    *store = (struct store){.redis = redis, .prefix = text_copy(prefix)};
     return store;
 }
 
@@ -45,7 +28,7 @@ void store_free(struct store *store)
 struct key_space store_key_space(const struct store *store)
 {
     return (struct key_space){store->prefix, redis_needs_hash_tags(store->redis),
-                              store->app && store->app->adds_braces};
+                              store->adds_braces};
 }
 
 struct store_queue *store_queue_new(struct store *store, const char *name)

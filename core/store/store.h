@@ -1,7 +1,6 @@
 /* The queues of one Redis deployment under one prefix. Only this folder calls the scripts. */
 #pragma once
 
-#include "core/config/location.h"
 #include "core/redis/redis.h"
 #include "proto/keys.h"
 
@@ -12,7 +11,8 @@ enum {
 struct store {
     struct redis *redis;
     char *prefix;
-    const struct laravel_app *app; /* whose queues these are, or NULL */
+    bool adds_braces;              /* see struct key_space */
+    const struct laravel_app *app; /* whose queues these are, or NULL; opaque in this folder */
     /* Of two spellings, store_queue_new asks Redis for the one in use, and runs the loop. */
     bool follows_jobs;
 };
@@ -46,12 +46,8 @@ struct store_queue {
 typedef void store_callback(void *owner, const struct error *error);
 
 /* Not yet connected: call redis_connect on `redis`. Returns NULL if the URL is bad. */
-struct store *store_new(struct event_base *base, const struct location *location,
+struct store *store_new(struct event_base *base, const char *url, const char *prefix,
                         int64_t timeout_ms, struct error *error);
-
-/* For a short-lived program: finds the server from its flags, connects and waits. */
-struct store *store_open(struct event_base *base, const struct command_line *line,
-                         struct error *error);
 
 void store_free(struct store *store);
 

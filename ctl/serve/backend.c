@@ -1,7 +1,9 @@
 #include "ctl/serve/backend.h"
 
 #include "base/clock.h"
+#include "core/startup/location.h"
 #include "core/store/queue/queues.h"
+#include "proto/keys.h"
 
 #include <stdlib.h>
 
@@ -57,9 +59,9 @@ struct backend *backend_new(const struct invocation *call, struct error *error)
         call->queues ? queue_names_split(call->queues, &(size_t){0}) : allocate(1, sizeof(char *));
     backend->is_down = true;
     error_set(&backend->outage, EX_UNAVAILABLE, "still looking for queues");
-    backend->for_requests = store_new(backend->request_base, &location, TIMEOUT_MS, error);
+    backend->for_requests = location_new_store(&location, backend->request_base, TIMEOUT_MS, error);
     if (backend->for_requests)
-        backend->for_background = store_new(call->base, &location, TIMEOUT_MS, error);
+        backend->for_background = location_new_store(&location, call->base, TIMEOUT_MS, error);
     location_free(&location);
     if (backend->for_background) {
         backend->for_requests->follows_jobs = backend->for_background->follows_jobs = true;

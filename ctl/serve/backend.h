@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "core/client/app_failed_count.h"
+#include "core/report/app_failed_count.h"
 #include "ctl/verb.h"
 
 struct backend;

@@ -1,7 +1,7 @@
 /* One request that has been let in, and its answer. routes.c lists the functions that answer. */
 #pragma once
 
-#include "core/client/overview.h"
+#include "core/report/overview.h"
 #include "ctl/serve/backend.h"
 #include "ctl/serve/json.h"
 

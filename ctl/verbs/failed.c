@@ -1,7 +1,8 @@
 /* failed, retry, forget and prune. */
 #include "base/units.h"
-#include "core/client/app_failed.h"
+#include "core/report/app_failed.h"
 #include "core/store/flow/flows.h"
+#include "ctl/verbs/filter_flags.h"
 #include "ctl/verbs/id_search.h"
 #include "ctl/verbs/listing.h"
 #include "proto/value.h"

@@ -1,7 +1,7 @@
 /* wait and batches. */
 #include "core/store/flow/flows.h"
 #include "base/clock.h"
-#include "core/client/flow_wait.h"
+#include "core/report/flow_wait.h"
 #include "ctl/verbs/id_search.h"
 
 #include <unistd.h>

@@ -1,6 +1,7 @@
 /* health: this host's workers or schedulers, for a probe. */
 #include "base/clock.h"
 #include "core/daemon/status_socket.h"
+#include "core/startup/location.h"
 #include "ctl/verb.h"
 
 struct health_settings {
@@ -103,7 +104,8 @@ static int check_redis(const struct invocation *call, struct error *error)
 
     if (location_resolve_wishing(call->line, &wish, &location, error) < 0)
         return -1;
-    struct store *store = store_new(call->base, &location, larger(1, settings->timeout_ms), error);
+    struct store *store =
+        location_new_store(&location, call->base, larger(1, settings->timeout_ms), error);
     location_free(&location);
     if (!store)
         return -1;

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "core/store/flow/batches.h"
 #include "core/store/queue/cancel.h"
+#include "ctl/verbs/filter_flags.h"
 #include "ctl/verbs/id_search.h"
 #include "ctl/verbs/listing.h"
 

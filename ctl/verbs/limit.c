@@ -1,5 +1,6 @@
 /* limit: how fast, and how many at once, all workers together may run a queue's jobs. */
 #include "base/units.h"
+#include "core/startup/location.h"
 #include "ctl/verb.h"
 
 enum {

@@ -1,4 +1,5 @@
 /* clear, pause and resume. */
+#include "core/startup/location.h"
 #include "core/store/fleet/fleet.h"
 #include "core/store/queue/job_keys.h"
 #include "ctl/verb.h"

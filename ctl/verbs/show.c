@@ -2,7 +2,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "core/cli/table.h"
-#include "core/client/app_failed.h"
+#include "core/report/app_failed.h"
 #include "ctl/verbs/id_search.h"
 #include "proto/scan.h"
 #include "proto/value.h"

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "core/daemon/status_socket.h"
+#include "core/startup/location.h"
 #include "ctl/verb.h"
 #include "proto/value.h"
 

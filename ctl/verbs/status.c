@@ -1,6 +1,6 @@
 /* status and monitor: how each queue is doing. */
 #include "base/clock.h"
-#include "core/client/app_failed_count.h"
+#include "core/report/app_failed_count.h"
 #include "ctl/verb.h"
 
 #include <stdio.h>

@@ -1,8 +1,9 @@
 /* What the locks, runs and journal of one queue-schedule process share. */
 #pragma once
 
+#include "core/daemon/outage.h"
+#include "core/lease/lease_watch.h"
 #include "core/process/guards.h"
-#include "core/redis/lease_watch.h"
 #include "core/store/schedule/schedule_ops.h"
 
 struct site {

@@ -1,6 +1,6 @@
 /*
  * A lock across machines. Its lease is renewed while this process lives, so it dies with it.
- * core/redis/lease_timing.h says why a silent holder is safe, and from when it counts as dead.
+ * core/lease/lease_timing.h says why a silent holder is safe, and from when it counts as dead.
  */
 #pragma once
 

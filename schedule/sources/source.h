@@ -1,8 +1,8 @@
 /* Where timetables come from. A kind is a `struct source`, chosen in source_open. */
 #pragma once
 
-#include "core/config/location.h"
 #include "core/process/guards.h"
+#include "core/startup/location.h"
 #include "schedule/sources/timetable.h"
 
 /* Gets a timetable to release, or else an error. */

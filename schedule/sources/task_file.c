@@ -1,5 +1,6 @@
 #include "schedule/sources/task_file.h"
 
+#include "core/startup/job_flags.h"
 #include "schedule/sources/task_job.h"
 #include "schedule/sources/task_times.h"
 

@@ -1,5 +1,6 @@
 #include "schedule/sources/task_job.h"
 
+#include "core/startup/location.h"
 #include "core/store/queue/push.h"
 #include "core/store/schedule/schedule_ops.h"
 #include "proto/scan.h"

@@ -1,8 +1,8 @@
 /* Tasks, wherever they came from. A source does not touch a timetable that it has handed over. */
 #pragma once
 
-#include "core/client/job_options.h"
 #include "core/config/document.h"
+#include "proto/job_options.h"
 #include "schedule/time/timing.h"
 
 /* In the order in which they run. All but the task's own command may be missing. */

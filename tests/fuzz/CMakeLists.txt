@@ -1,8 +1,8 @@
-# MODULE/NAME.c is a libFuzzer target for a parser of that module.
+# FOLDER/NAME.c is a libFuzzer target for a parser in the product's FOLDER.
 add_custom_target(fuzzers)
-file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
 foreach(source IN LISTS sources)
-    get_filename_component(module ${source} DIRECTORY)
+    module_of(${source} module)
     get_filename_component(name ${source} NAME_WE)
     add_executable(fuzz-${name} EXCLUDE_FROM_ALL ${source})
     target_include_directories(fuzz-${name} PRIVATE .)

@@ -2,6 +2,7 @@
 
 #include "core/daemon/log.h"
 #include "core/store/queue/queues.h"
+#include "proto/keys.h"
 #include "worker/laravel/laravel_pool.h"
 
 #include <stdlib.h>

@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "core/config/location.h"
 #include "core/daemon/log.h"
+#include "core/startup/location.h"
 #include "worker/config/settings.h"
 
 struct pool_spec {

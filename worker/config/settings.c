@@ -1,9 +1,10 @@
 #include "worker/config/settings.h"
 
 #include "base/clock.h"
-#include "core/config/location.h"
+#include "core/lease/lease_timing.h"
 #include "core/process/exit_reason.h"
-#include "core/redis/lease_timing.h"
+#include "core/startup/location.h"
+#include "proto/keys.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -122,7 +123,7 @@ static int check_handlers(struct pool_settings *settings, struct error *error)
 
     const char *default_folder = path_in_folder(settings, DEFAULT_JOB_FOLDER);
     if (!settings->job_folder && is_folder(default_folder)) {
-        if (location_trust_folder(path_in_folder(settings, "./"), default_folder, error) == 0)
+        if (config_trust_folder(path_in_folder(settings, "./"), default_folder, error) == 0)
             settings->job_folder = default_folder;
         else if (!settings->allows_commands)
             return -1;

@@ -1,6 +1,7 @@
 #include "worker/fetch/other_spelling.h"
 
 #include "core/store/queue/spelling.h"
+#include "proto/keys.h"
 
 #include <stdlib.h>
 

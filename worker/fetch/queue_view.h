@@ -1,7 +1,7 @@
 /* What the fetcher believes about one of its queues, and when it must poll it again. */
 #pragma once
 
-#include "core/redis/lease_watch.h"
+#include "core/lease/lease_watch.h"
 #include "worker/lease/queue_leases.h"
 
 struct queue_view {

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "core/daemon/log.h"
 #include "core/store/failed/failed_export.h"
+#include "proto/keys.h"
 #include "proto/value.h"
 #include "worker/laravel/bridge.h"
 #include "worker/laravel/laravel_pool.h"

@@ -1,9 +1,10 @@
 #include "worker/laravel/laravel_pool.h"
 
 #include "base/clock.h"
-#include "core/config/location.h"
 #include "core/daemon/log.h"
 #include "core/redis/connection/address.h"
+#include "core/startup/location.h"
+#include "proto/keys.h"
 
 #include <inttypes.h>
 #include <sched.h>

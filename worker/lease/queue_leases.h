@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "core/redis/outage.h"
+#include "core/daemon/outage.h"
 #include "proto/worker_status.h"
 #include "worker/lease/job_stats.h"
 

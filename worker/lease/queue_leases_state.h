@@ -1,7 +1,7 @@
 /* The inside of a custody, for custody.c and the files that it names below alone. */
 #pragma once
 
-#include "core/redis/lease_timing.h"
+#include "core/lease/lease_timing.h"
 #include "worker/lease/queue_leases.h"
 
 /* Bounds on what one request carries, apart from its last job. */

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/identity.h"
 #include "core/daemon/log.h"
-#include "core/redis/outage.h"
+#include "core/daemon/outage.h"
 
 #include <stdlib.h>
 

@@ -2,8 +2,9 @@
 
 #include "base/clock.h"
 #include "base/identity.h"
+#include "core/lease/lease_timing.h"
 #include "core/process/tree.h"
-#include "core/redis/lease_timing.h"
+#include "core/startup/location.h"
 #include "worker/config/banner.h"
 
 #include <stdlib.h>
@@ -177,7 +178,7 @@ struct pool_session *session_new(const struct session_context *context,
 {
     struct event_base *base = guards_base(context->guards);
     int64_t timeout_ms = lease_redis_timeout_ms(spec->settings.lease_ms);
-    struct store *store = store_new(base, &spec->location, timeout_ms, error);
+    struct store *store = location_new_store(&spec->location, base, timeout_ms, error);
     if (!store)
         return NULL;
 

@@ -1,7 +1,7 @@
 /* A pool from its first connection to its last word: its store, its heartbeat and its orders. */
 #pragma once
 
-#include "core/redis/outage.h"
+#include "core/daemon/outage.h"
 #include "worker/config/pool_config.h"
 #include "worker/fetch/other_spelling.h"
 #include "worker/pool/heartbeat.h"

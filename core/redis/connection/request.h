@@ -34,7 +34,7 @@ struct redis_request {
     size_t key_size;
     int64_t blocks_ms; /* how long the server may rightly take to answer */
     int64_t replicas;  /* it is in doubt unless this many replicas confirm what it wrote */
-    /* Later requests need not wait for this script call: see core/redis/connection/sequencer.h. */
+    /* Later requests need not wait for this script call: see core/redis/sequencer.h. */
     bool may_be_overtaken;
 
     /* The rest belongs to whoever sends it. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/redis/connection/link.h"
-#include "core/redis/redis.h"
+#include "core/redis/topology/deployment.h"
 
 /* The servers that the URL names. The client owns them, and they outlive its topology. */
 struct seeds {
@@ -56,5 +56,3 @@ struct proxy_traits {
 };
 
 struct topology *proxy_new(const struct seeds *seeds, struct proxy_traits traits);
-
-void shards_add(struct redis_shards *shards, const char *name, const char *key);

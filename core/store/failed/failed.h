@@ -13,7 +13,7 @@ struct failed_record {
     struct span summary;
     struct span history;   /* a JSON array of attempts; only in a read */
     struct span payload;   /* only in a read */
-    struct span exception; /* with its trace; only from core/client/app_failed.h */
+    struct span exception; /* with its trace; only from core/report/app_failed.h */
 };
 
 enum failed_choice {

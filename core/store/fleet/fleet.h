@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "core/redis/lease_timing.h"
+#include "core/lease/lease_timing.h"
 #include "core/store/store.h"
 #include "proto/worker_status.h"
 

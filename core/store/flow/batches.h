@@ -1,9 +1,9 @@
 /* Batches of one queue's jobs. Each call runs the loop until it has its answer. */
 #pragma once
 
-#include "core/client/job_options.h"
-#include "core/redis/lease_timing.h"
+#include "core/lease/lease_timing.h"
 #include "core/store/store.h"
+#include "proto/job_options.h"
 
 enum {
     BATCH_TOUCH_INTERVAL_MS = 5000,

@@ -1,7 +1,6 @@
 /* Which waiting or failed jobs a person means, and how far a search for them has come. */
 #pragma once
 
-#include "core/config/options.h"
 #include "proto/payload.h"
 
 /* A zeroed one takes every job. */
@@ -12,9 +11,6 @@ struct job_filter {
     int64_t older_than_ms;
     int64_t newer_than_ms;
 };
-
-/* Fills a struct job_filter. */
-extern const struct option_table filter_options;
 
 bool filter_is_set(const struct job_filter *filter);
 

@@ -1,8 +1,8 @@
 /* New jobs, gathered into batches that Redis takes whole or not at all. */
 #pragma once
 
-#include "core/client/job_options.h"
 #include "core/store/store.h"
+#include "proto/job_options.h"
 
 struct push_request;
 

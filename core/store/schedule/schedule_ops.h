@@ -20,7 +20,7 @@ enum lock_action {
     LOCK_BREAK, /* whoever has it; that holder's next renewal fails */
 };
 
-/* core/redis/lease_timing.h derives the rest from it. Every scheduler must use the same. */
+/* core/lease/lease_timing.h derives the rest from it. Every scheduler must use the same. */
 enum {
     LOCK_LEASE_MS = 5000
 };

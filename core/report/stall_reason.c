@@ -1,4 +1,4 @@
-#include "core/client/stall_reason.h"
+#include "core/report/stall_reason.h"
 
 #include "core/store/fleet/fleet.h"
 #include "core/store/queue/queues.h"

@@ -1,4 +1,4 @@
-#include "core/config/program.h"
+#include "core/startup/program.h"
 
 #include "core/cli/interruption.h"
 #include "core/daemon/log.h"

@@ -1,4 +1,4 @@
-#include "core/redis/lease_watch.h"
+#include "core/lease/lease_watch.h"
 
 enum {
     /* Between replies that are further apart, we may have missed an outage. */

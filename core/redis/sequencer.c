@@ -1,4 +1,4 @@
-#include "core/redis/connection/sequencer.h"
+#include "core/redis/sequencer.h"
 
 #include "core/redis/topology/slot.h"
 

@@ -1,6 +1,7 @@
-#include "core/client/app_failed_count.h"
+#include "core/report/app_failed_count.h"
 
 #include "base/clock.h"
+#include "core/laravel/application.h"
 #include "proto/scan.h"
 #include "proto/value.h"
 

@@ -1,11 +1,8 @@
 /* Logs trouble with Redis once, not on every retry, and logs its end. A zeroed one is ready. */
 #pragma once
 
+#include "core/lease/lease_timing.h"
 #include "core/redis/connection/request.h"
-
-enum {
-    OUTAGE_RETRY_MS = 250,
-};
 
 struct outage {
     bool is_unreachable;

@@ -1,7 +1,7 @@
 /* How many failed jobs a Laravel application keeps. Asking boots PHP, so answers are reused. */
 #pragma once
 
-#include "core/client/overview.h"
+#include "core/report/overview.h"
 
 /* Starts as {0}. Release with app_tally_free. */
 struct app_tally {

@@ -1,4 +1,4 @@
-#include "core/client/overview.h"
+#include "core/report/overview.h"
 
 #include "core/store/fleet/fleet.h"
 #include "core/store/queue/jobs.h"

@@ -11,17 +11,17 @@
  *   - The holder alone is frozen or cut off. Nobody can tell that from death, so it is the holder
  *     that acts: what must run alone is suspended after lease_safe_ms without a renewal.
  *
- * core/redis/lease_watch.h rules out the first two before anyone takes over an expired lease.
+ * core/lease/lease_watch.h rules out the first two before anyone takes over an expired lease.
  */
 #pragma once
 
 #include "base/clock.h"
-#include "core/redis/outage.h"
 
 enum {
     DEFAULT_LEASE_MS = 15000,
     MIN_REDIS_TIMEOUT_MS = 1000,
     MAX_REDIS_TIMEOUT_MS = 5000,
+    OUTAGE_RETRY_MS = 250,
     /* To find the primary through Sentinel or Cluster, connect, log in and renew. */
     CONNECT_MS = 2000,
 };

@@ -1,10 +1,10 @@
 /*
  * Whether an expired lease may be taken over, going by what we have seen of its server ourselves.
- * core/redis/lease_timing.h has the argument. All times but the server's are monotonic.
+ * core/lease/lease_timing.h has the argument. All times but the server's are monotonic.
  */
 #pragma once
 
-#include "core/redis/lease_timing.h"
+#include "core/lease/lease_timing.h"
 
 enum {
     /* Whoever may soon want to take over a lease must ask its server something this often. */

@@ -1,4 +1,4 @@
-#include "core/client/job_options.h"
+#include "proto/job_options.h"
 
 #include "base/clock.h"
 #include "base/moment.h"
@@ -20,7 +20,7 @@ const struct job_options job_option_defaults = {
     .keep_result_ms = -1,
 };
 
-static int check_name(struct span name, struct error *error)
+int job_name_check(struct span name, struct error *error)
 {
     if (name.size == 0)
         return fail(error, EX_USAGE, "the job's name is empty");
@@ -28,59 +28,6 @@ static int check_name(struct span name, struct error *error)
         return fail(error, EX_DATAERR, "the job's name is not valid UTF-8");
     return 0;
 }
-
-static int option_job(const char *text, void *field, struct error *error)
-{
-    return check_name(span_of(text), error) < 0 ? -1 : option_text(text, field, error);
-}
-
-/* Adds to the list, so that the flag may be repeated. */
-static int option_jobs(const char *text, void *field, struct error *error)
-{
-    struct name_list *list = field;
-    struct span name;
-
-    for (struct span rest = span_of(text); span_split(&rest, ',', &name);) {
-        if (list->count == MAX_CHAINED_JOBS)
-            return fail(error, EX_USAGE, "it can name %d jobs at most", MAX_CHAINED_JOBS);
-        if (check_name(span_trim(name), error) < 0)
-            return -1;
-        list->names[list->count++] = span_trim(name);
-    }
-    return 0;
-}
-
-#define FIELD(name) offsetof(struct job_options, name)
-
-const struct option_table job_option_table = {
-    "Each job:",
-    (const struct option_spec[]){
-        {"queue", "NAME", option_queue, FIELD(queue), "The queue (default: default)", 0},
-        {"delay", "DURATION", option_duration, FIELD(delay_ms), "Start no sooner than this", 0},
-        {"at", "TIME", option_moment, FIELD(at_ms),
-         "Start no sooner than TIME: \"2027-03-27 14:30\", 14:30 or Unix seconds", 0},
-        {"tries", "N", option_count, FIELD(tries), "Attempts before it fails; 0 is no limit", 0},
-        {"backoff", "DURATION,...", option_durations, FIELD(backoff_ms),
-         "Waits before the second attempt, the third and so on", 0},
-        {"timeout", "DURATION", option_duration, FIELD(timeout_ms),
-         "The longest that an attempt may run; 0 is no limit", 0},
-        {"retry-until", "TIME", option_text, FIELD(retry_until),
-         "Retry until TIME, or for a DURATION from its push, in place of --tries", 0},
-        {"replicas", "N", option_count, FIELD(replicas),
-         "Succeed only once N replicas hold the job", 0},
-        {"unique", NULL, option_switch, FIELD(is_unique),
-         "Queue nothing while a job with this name and data waits or runs", 0},
-        {"unique-key", "KEY", option_text, FIELD(unique_key),
-         "The same, while any job with this key does", 0},
-        {"keep-result", "DURATION", option_duration, FIELD(keep_result_ms),
-         "Keep its result this long, for `queue-ctl wait`", 0},
-        {"then", "JOB,...", option_jobs, FIELD(then),
-         "Run these in turn once it, or its whole batch, is done. All use its queue", 0},
-        {"catch", "JOB", option_job, FIELD(catch_job), "Run this if any of it fails for good", 0},
-        {"finally", "JOB", option_job, FIELD(finally_job), "Run this last, either way", 0},
-        {0},
-    },
-};
 
 static int read_retry_until(const char *text, int64_t now_ms, struct job_settings *settings,
                             struct error *error)
@@ -146,7 +93,7 @@ int job_options_make_envelope(const struct job_options *options, const char *nam
         .backoff_count = options->backoff_ms.count,
     };
 
-    if (check_name(span_of(name), error) < 0 ||
+    if (job_name_check(span_of(name), error) < 0 ||
         check_unique_key(span_of(options->unique_key), error) < 0)
         return -1;
     if (options->delay_ms >= 0 && options->at_ms >= 0)

@@ -1,7 +1,7 @@
 /* What can be said about a new job, by `dispatch` and by anything else that makes jobs. */
 #pragma once
 
-#include "core/config/options.h"
+#include "base/units.h"
 #include "proto/envelope.h"
 
 enum {
@@ -36,7 +36,8 @@ struct job_options {
 };
 
 extern const struct job_options job_option_defaults;
-extern const struct option_table job_option_table;
+
+int job_name_check(struct span name, struct error *error);
 
 /* Checks the options and the name, and prepares the envelope. `now_ms` dates a time like 14:30. */
 int job_options_make_envelope(const struct job_options *options, const char *name, int64_t now_ms,

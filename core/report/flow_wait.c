@@ -1,4 +1,4 @@
-#include "core/client/flow_wait.h"
+#include "core/report/flow_wait.h"
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -6,8 +6,8 @@
 #include "core/cli/interruption.h"
 #include "core/cli/progress.h"
 #include "core/cli/table.h"
-#include "core/client/stall_reason.h"
-#include "core/redis/lease_watch.h"
+#include "core/lease/lease_watch.h"
+#include "core/report/stall_reason.h"
 #include "core/store/flow/flows.h"
 
 #include <inttypes.h>

@@ -3,6 +3,7 @@
 
 #include "core/config/config.h"
 #include "core/laravel/application.h"
+#include "core/store/store.h"
 
 /* Release with location_free. */
 struct location {
@@ -48,5 +49,10 @@ const char *location_default_queues(const struct laravel_app *app);
 
 void location_free(struct location *location);
 
-/* Fails if anyone may write to the folder, where a default would pick up `what`. */
-int location_trust_folder(const char *path, const char *what, struct error *error);
+/* As store_new, for the queues at this location. */
+struct store *location_new_store(const struct location *location, struct event_base *base,
+                                 int64_t timeout_ms, struct error *error);
+
+/* For a short-lived program: finds the server from its flags, connects and waits. */
+struct store *location_connect(struct event_base *base, const struct command_line *line,
+                               struct error *error);

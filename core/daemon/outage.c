@@ -1,4 +1,4 @@
-#include "core/redis/outage.h"
+#include "core/daemon/outage.h"
 
 #include "base/clock.h"
 #include "core/daemon/log.h"

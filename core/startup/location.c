@@ -1,11 +1,10 @@
-#include "core/config/location.h"
+#include "core/startup/location.h"
 
 #include "base/buffer.h"
 #include "proto/hash_tag.h"
 
 #include <event2/http.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 struct location_flags {
     struct laravel_choice laravel; /* first, so that laravel_options fills one alone */
@@ -119,7 +118,7 @@ static int consult_laravel(struct location_flags *given, const struct location_w
         given->laravel.folder = wish->folder ? wish->folder : ".";
         if (!is_named && !laravel_is_in(given->laravel.folder))
             return 0;
-        if (location_trust_folder(given->laravel.folder, "artisan", error) < 0)
+        if (config_trust_folder(given->laravel.folder, "artisan", error) < 0)
             return is_needed ? -1 : 0;
     }
 
@@ -192,13 +191,30 @@ void location_free(struct location *location)
     free(location->prefix);
 }
 
-int location_trust_folder(const char *path, const char *what, struct error *error)
+struct store *location_new_store(const struct location *location, struct event_base *base,
+                                 int64_t timeout_ms, struct error *error)
 {
-    struct stat folder;
-    if (stat(path, &folder) == 0 && !(folder.st_mode & S_IWOTH))
-        return 0;
-    return fail(error, EX_CONFIG,
-                "%s is not used by default, because its folder is world-writable: name it with "
-                "a flag, or run `chmod o-w %s`",
-                what, path);
+    struct store *store = store_new(base, location->url, location->prefix, timeout_ms, error);
+
+    if (store && location->app) {
+        store->app = location->app;
+        store->adds_braces = location->app->adds_braces;
+    }
+    return store;
+}
+
+struct store *location_connect(struct event_base *base, const struct command_line *line,
+                               struct error *error)
+{
+    struct location location;
+    if (location_resolve(line, &location, error) < 0)
+        return NULL;
+
+    struct store *store = location_new_store(&location, base, STORE_TIMEOUT_MS, error);
+    location_free(&location);
+    if (store && redis_connect_and_wait(store->redis, error) < 0) {
+        store_free(store);
+        return NULL;
+    }
+    return store;
 }

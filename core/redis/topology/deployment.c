@@ -1,0 +1,19 @@
+#include "core/redis/topology/deployment.h"
+
+#include <stdlib.h>
+
+void shards_add(struct redis_shards *shards, const char *name, const char *key)
+{
+    shards->items = reallocate(shards->items, shards->count + 1, sizeof *shards->items);
+    shards->items[shards->count++] = (struct redis_shard){text_copy(name), text_copy(key)};
+}
+
+void redis_shards_free(struct redis_shards *shards)
+{
+    for (size_t i = 0; i < shards->count; i++) {
+        free(shards->items[i].name);
+        free(shards->items[i].key);
+    }
+    free(shards->items);
+    *shards = (struct redis_shards){0};
+}
