@@ -150,12 +150,12 @@ def no_queue_starves(evidence: Evidence, _: Blame) -> Iterator[str]:
 
 @check
 def no_keys_are_left(evidence: Evidence, _: Blame) -> Iterator[str]:
-    return iter(evidence.stray_keys)
+    return iter(evidence.leftover_keys)
 
 
 @check
 def no_processes_are_left(evidence: Evidence, _: Blame) -> Iterator[str]:
-    return iter(evidence.stray_processes)
+    return iter(evidence.leftover_processes)
 
 
 @check

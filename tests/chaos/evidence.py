@@ -85,6 +85,6 @@ class Evidence:
     batches: dict[str, bool] = field(default_factory=dict)  # As the stage has them.
     failure_times: dict[str, float] = field(default_factory=dict)  # The latest that each can be.
     starved_queues: list[str] = field(default_factory=list)
-    stray_keys: list[str] = field(default_factory=list)
-    stray_processes: list[str] = field(default_factory=list)
+    leftover_keys: list[str] = field(default_factory=list)
+    leftover_processes: list[str] = field(default_factory=list)
     accidents: list[str] = field(default_factory=list)  # Such as a worker that ended unasked.

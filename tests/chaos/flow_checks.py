@@ -103,12 +103,12 @@ def crowds(runs: list[Run], most: int) -> Iterator[list[Run]]:
 def twins_never_meet(evidence: Evidence, blame: Blame) -> Iterator[str]:
     """No unique job runs beside its duplicate, or beside another attempt of its own."""
     started = [job_id for job_id in jobs_of(evidence, Unique) if job_id in evidence.runs]
-    for twins in grouped(started, lambda job_id: evidence.jobs[job_id].number).values():
-        name = evidence.jobs[twins[0]].kind.name
-        for crowd in crowds(runs_of(evidence, blame, twins), 1):
+    for duplicates in grouped(started, lambda job_id: evidence.jobs[job_id].number).values():
+        name = evidence.jobs[duplicates[0]].kind.name
+        for crowd in crowds(runs_of(evidence, blame, duplicates), 1):
             yield f"{name} ran twice at once: {crowd}"
-        twins.sort(key=lambda job_id: first_start(evidence, job_id))
-        for earlier, later in pairwise(twins):
+        duplicates.sort(key=lambda job_id: first_start(evidence, job_id))
+        for earlier, later in pairwise(duplicates):
             is_early = first_start(evidence, later) < first_end(evidence, earlier)
             if is_early and earlier not in evidence.failures and not blame.rewind(earlier):
                 yield f"{name} {later} started before {earlier} had ended"

@@ -61,7 +61,7 @@ def adopt(jobs: dict[str, Job], sightings: dict[str, Sighting], faults: list[Fau
     for job_id, sighting in sightings.items():
         pushed = min(sighting.pushes)
         if job := jobs.get(job_id):
-            # A twin's id is told to a later push than the one that queued it.
+            # A later, duplicate push prints the id too, so the earliest push counts.
             jobs[job_id] = job._replace(sent=min(job.sent, pushed))
         elif not sighting.batch:
             job = originals[sighting.number]

@@ -61,14 +61,14 @@ class Setup:
     def has_ready_jobs(self, name: str) -> bool:
         return self._queue(self.primaries[name].client, name).counts().ready > 0
 
-    def stray_keys(self) -> list[str]:
+    def leftover_keys(self) -> list[str]:
         """A finished batch stays listed until it expires, but no unique key may be left."""
-        strays = set(self.deployment.leftovers())
+        leftovers = set(self.deployment.leftovers())
         for queue, primary in self.primaries.items():
             flows, *others = (f"queue-work:{{{queue}}}:{name}".encode() for name in FLOW_KEYS)
-            strays -= {key for key in (flows, *others) if primary.client.ttl(key) > 0}
-            strays |= {field for field, _ in primary.client.hscan_iter(flows, "u:*", 1000)}
-        return [key.decode() for key in strays]
+            leftovers -= {key for key in (flows, *others) if primary.client.ttl(key) > 0}
+            leftovers |= {field for field, _ in primary.client.hscan_iter(flows, "u:*", 1000)}
+        return [key.decode() for key in leftovers]
 
     def _find_primary(self, queue: str) -> RedisServer:
         raise NotImplementedError

@@ -166,8 +166,8 @@ class Trial:
                 for row in failures
             },
             starved_queues=list(filter(stage.setup.has_ready_jobs, ALL_QUEUES)),
-            stray_keys=stage.setup.stray_keys(),
-            stray_processes=[
+            leftover_keys=stage.setup.leftover_keys(),
+            leftover_processes=[
                 f"{pid} {procfs.read(pid, 'cmdline')!r}" for pid in stage.runner.live_pids()
             ],
             accidents=self._accidents,

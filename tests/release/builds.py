@@ -11,7 +11,7 @@ from support.product import Product
 from support.runner import Runner
 from support.schedule import Schedule
 
-TAKEOVER = 60.0  # Seconds of patience for a default lease to end and be judged abandoned.
+TAKEOVER = 60.0  # Seconds to wait for a default lease to end and be judged abandoned.
 PASSING = {"age", "wait", "done_per_second"}  # Members that change as time passes.
 
 on_server_and_cluster = pytest.mark.usefixtures("queue_named")

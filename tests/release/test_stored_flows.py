@@ -110,9 +110,9 @@ def test_one_batch_is_retried_and_another_cancelled(old, new, ledger):
 
 
 def test_a_unique_key_is_held_until_its_job_is_done(old, new):
-    twins = [("build", "site=docs", "--unique"), ("build", "--unique-key=é key", "--delay=100ms")]
-    ids = [old.send(*twin) for twin in twins]
+    pushes = [("build", "site=docs", "--unique"), ("build", "--unique-key=é key", "--delay=100ms")]
+    ids = [old.send(*push) for push in pushes]
 
-    assert [new.send(*twin) for twin in twins] == ids
+    assert [new.send(*push) for push in pushes] == ids
     assert sorted(new.drain("--", "true").succeeded()) == sorted(ids)
-    assert not {new.send(*twin) for twin in twins} & set(ids)
+    assert not {new.send(*push) for push in pushes} & set(ids)

@@ -36,14 +36,14 @@ def test_what_a_release_stored_runs(app, old, new, bare, ledger):
 def test_a_unique_key_holds_after_a_worker_has_moved_its_job(app, old, new, bare, flags):
     old.ctl("pause", "--queue=default")
     worker = new.worker("--", "true")
-    twin = old.send("send", "--unique", *flags)
+    job_id = old.send("send", "--unique", *flags)
     eventually(lambda: not bare.is_empty())
 
-    assert [build.send("send", "--unique", *flags) for build in (old, new)] == [twin, twin]
+    assert [build.send("send", "--unique", *flags) for build in (old, new)] == [job_id, job_id]
 
     bare.make_due()
     new.ctl("resume", "--queue=default")
-    assert [row["id"] for row in worker.wait_for("success")] == [twin]
+    assert [row["id"] for row in worker.wait_for("success")] == [job_id]
     eventually(lambda: Queue(bare.client, "{default}", PREFIX).counts() == Counts())
 
 

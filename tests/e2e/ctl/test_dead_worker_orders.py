@@ -1,4 +1,4 @@
-"""An order does not wait for a worker that died a while ago."""
+"""A command does not wait for a worker that died a while ago."""
 
 import pytest
 
@@ -6,7 +6,7 @@ from support.waiting import eventually
 
 
 @pytest.mark.parametrize("life_ms", [40_000, 1], ids=["silent", "expired"])
-def test_an_order_does_not_wait_for_a_long_dead_worker(app, server, life_ms):
+def test_a_command_does_not_wait_for_a_long_dead_worker(app, server, life_ms):
     worker = app.worker("--", "true")
     eventually(app.workers)
     worker.kill()

@@ -1,4 +1,4 @@
-"""queue-ctl and the workers: seeing them, giving them orders, starting, stopping and probing."""
+"""queue-ctl and the workers: seeing them, giving them commands, starting, stopping and probing."""
 
 import os
 import signal
@@ -137,7 +137,7 @@ def test_a_worker_that_starts_in_maintenance_works_only_with_force(app, queue):
     assert len(app.work("--stop-when-empty", "--force", "--", "true").succeeded()) == 1
 
 
-def test_orders_are_given_on_a_full_redis(app, server):
+def test_commands_are_given_on_a_full_redis(app, server):
     app.worker("--", "true")
     joined(app)
     server.client.config_set("maxmemory", 1)
@@ -169,7 +169,7 @@ def test_down_names_the_workers_that_do_not_answer_and_holds_them_too(app, queue
 
 
 def test_restart_replaces_handlers_between_jobs(app, queue, puppets):
-    app.ctl("restart")  # An order from before a worker's time is not for it.
+    app.ctl("restart")  # A command from before a worker's time is not for it.
     queue.push("slow")
     worker = app.worker(*SLOW_BEATS, *puppets.handler)
     old = puppets.next()
@@ -195,13 +195,13 @@ def test_cancel_kills_a_running_job_promptly_and_no_other(app, queue, ledger, ga
             note start; {gate}; note done; echo done 1 >&3
         done"""
     app.script("handler", loop if is_resident else f"note start; {gate}; note done")
-    doomed, spared = queue.push("slow"), queue.push("slow")
+    victim, spared = queue.push("slow"), queue.push("slow")
     flags = ["--resident"] if is_resident else []
     worker = app.worker(*SLOW_BEATS, "--concurrency=2", "--tries=3", *flags, "--", "./handler")
     ledger.wait_for("start", 2)
-    [pid] = [entry.pid for entry in ledger.entries("start") if entry.id == doomed]
+    [pid] = [entry.pid for entry in ledger.entries("start") if entry.id == victim]
 
-    assert app.ctl("cancel", doomed, "--force", "--json").rows == [{"cancelled": 1}]
+    assert app.ctl("cancel", victim, "--force", "--json").rows == [{"cancelled": 1}]
 
     within(0, lambda: procfs.all_gone(pid))
     gate.open()

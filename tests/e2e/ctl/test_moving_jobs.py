@@ -84,7 +84,7 @@ def test_a_fast_producer_does_not_stall_cancel(app, queue, between_steps):
 
 
 @pytest.mark.parametrize("is_there", [True, False])
-def test_a_fast_producer_does_not_stall_the_search_for_a_twin(
+def test_a_fast_producer_does_not_stall_the_search_for_a_duplicate(
     app, queue, server, between_steps, is_there
 ):
     first = app.send("--unique-key=k", "a")

@@ -89,7 +89,7 @@ def test_clearing_a_huge_queue_takes_short_steps(app, queue, server):
 
 
 def files_after(jobs, queue, worker):
-    """Counts them once it has all its connections, of which two wait: for jobs and for orders."""
+    """Counts them once it has all its connections, of which two wait: for jobs and for commands."""
     queue.fill(jobs)
     eventually(queue.is_empty, LONG)
     eventually(lambda: queue.client.info("clients")["blocked_clients"] == 2)

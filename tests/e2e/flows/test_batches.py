@@ -238,7 +238,7 @@ def test_the_list_of_failures_shows_which_input_each_had(app):
     ]
 
 
-def test_twins_are_no_part_of_a_batch(app):
+def test_duplicates_are_no_part_of_a_batch(app):
     batch_id = app.send(*SEND, "--unique", feed=b"1\n2\n1\n")
 
     assert batch_of(app, batch_id)["total"] == 2

@@ -21,12 +21,12 @@ def test_every_kind_of_flow_works_where_keys_are_spread(app, deployment, ledger)
     app.job("echo", 'test "$JOB_DATA_n" != bad || test -e mended && echo "$JOB_DATA_n$JOB_RESULT"')
     app.job("after", 'note after "$JOB_DATA_state"')
     app.ctl("limit", "--queue={b}", "--rate=2/1h", "--concurrency=1")
-    twin = app.send("--queue={c}", "--unique", "--keep-result=1h", "echo", "n=u")
-    assert app.send("--queue={c}", "--unique", "echo", "n=u") == twin
+    duplicate = app.send("--queue={c}", "--unique", "--keep-result=1h", "echo", "n=u")
+    assert app.send("--queue={c}", "--unique", "echo", "n=u") == duplicate
     limited = app.send("--queue={b}", "--batch", "--each", "echo", "n={}", feed=b"1\n2\n3\n")
     app.worker("--queue={a},{b},{c}", "--concurrency=3", "--sleep=50ms")
 
-    assert app.ctl("wait", twin).stdout == "u\n"
+    assert app.ctl("wait", duplicate).stdout == "u\n"
     assert app.dispatch("--queue={a}", "--wait", "echo", "n=x", "--then=echo").stdout == "xx\n"
 
     waiter = app.dispatch("--queue={a}", "--each", "--batch", "--wait", "echo", "n={}",
@@ -63,7 +63,7 @@ def test_a_scheduled_job_takes_a_chain_a_unique_key_and_a_kept_result(schedule, 
     assert ledger.details("last") == ["+++"]
 
 
-def test_a_scheduled_job_that_is_unique_is_a_twin_of_the_same_from_dispatch(schedule, app):
+def test_a_scheduled_unique_job_is_a_duplicate_of_the_same_from_dispatch(schedule, app):
     schedule.write(t={"cron": "@yearly", "job": "a", "data": {"x": 1}, "unique": True})
     first = app.send("a", "x:=1", "--unique")
 

@@ -69,7 +69,7 @@ def test_a_dead_worker_is_silent_when_the_clock_steps_back(app, stepped):
 
 
 @pytest.mark.slow
-def test_an_order_waits_only_once_for_a_worker_that_is_long_dead(app, stepped):
+def test_a_command_waits_only_once_for_a_worker_that_is_long_dead(app, stepped):
     worker = app.worker("--", "true")
     eventually(app.workers)
     worker.kill()

@@ -17,7 +17,7 @@ def test_fifty_racing_dispatches_make_one_job(app, queue):
     assert printed == {job["uuid"] + "\n"}
 
 
-def test_a_twin_has_the_same_name_and_data_whatever_its_other_settings(app, queue):
+def test_a_duplicate_has_the_same_name_and_data_whatever_its_other_settings(app, queue):
     first = app.send("--unique", "a", "x=1")
 
     assert app.send("--unique", "a", "x=1", "--tries=3", "--delay=1h") == first
@@ -82,7 +82,7 @@ def test_a_retried_job_takes_its_key_back_only_if_that_is_free(app, queue):
     assert app.send("--unique", "a") == second != first
 
 
-def test_lines_are_unique_among_themselves_and_print_their_twins_ids(app, queue):
+def test_lines_are_unique_among_themselves_and_print_the_existing_ids(app, queue):
     ids = app.dispatch("--unique", "--each", "a", "x={}", feed=b"1\n2\n1\n3\n2\n").lines
 
     assert queue.ready_data() == [{"x": "1"}, {"x": "2"}, {"x": "3"}]
@@ -105,7 +105,7 @@ def test_a_key_that_is_too_long_or_no_text_is_refused(app, queue):
     assert queue.is_empty()
 
 
-def test_waiting_on_a_twin_gives_the_twins_result(app, server):
+def test_waiting_on_a_duplicate_gives_the_existing_jobs_result(app, server):
     app.job("a", 'echo "$JOB_ID"')
     first = app.send("--unique", "a")
     waiter = app.start("dispatch", "--unique", "--wait", "a")
@@ -125,7 +125,7 @@ def age_keys(client, days):
 
 @pytest.mark.parametrize("flags", [[], ["--delay=1h"]])
 @pytest.mark.parametrize("others", [0, 3000])
-def test_a_twin_holds_its_key_however_long_it_waits(app, queue, server, others, flags):
+def test_a_unique_job_holds_its_key_however_long_it_waits(app, queue, server, others, flags):
     first = app.send("--unique-key=k", "a", *flags)
     queue.fill(others)
     queue.fill(others, due=4_000_000_000)
@@ -156,13 +156,13 @@ def test_a_long_queue_frees_only_the_keys_of_vanished_jobs_after_an_hour(app, qu
     assert app.send(*send, feed=b"gone\n") == gone
     age_keys(server.client, 1 / 24)
 
-    new, twin, again = app.dispatch(*send, feed=b"new\nkept\ngone\n").lines
+    new, duplicate, again = app.dispatch(*send, feed=b"new\nkept\ngone\n").lines
 
-    assert twin == kept
+    assert duplicate == kept
     assert [job["uuid"] for job in queue.ready()[3001:]] == [new, again]
 
 
-def test_a_scheduled_job_searches_a_long_queue_for_its_twin(schedule, queue, server):
+def test_a_scheduled_job_searches_a_long_queue_for_its_duplicate(schedule, queue, server):
     schedule.write(t={"cron": "@yearly", "job": "a"})
     schedule.test("t")
     queue.fill(3000)

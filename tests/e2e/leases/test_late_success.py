@@ -224,7 +224,7 @@ def test_it_removes_the_record_in_the_applications_store(laravel, ledger, gate, 
     assert laravel.failed_jobs() == []
 
 
-def test_it_waits_for_a_handover_of_its_record(app, queue, server, lose, come_back):
+def test_it_waits_for_an_export_of_its_record(app, queue, server, lose, come_back):
     job_id = queue.push("slow")
     worker = lose()
     reclaim(queue)

@@ -34,12 +34,12 @@ def test_a_killed_workers_job_dies_whole_and_starts_again_elsewhere(app, queue, 
         note start; {gate}
     """)
     queue.push("tree")
-    doomed = app.worker("--lease=4", "--tries=2")
+    victim = app.worker("--lease=4", "--tries=2")
     tree = [ledger.wait_for("start").pid, *map(int, ledger.details("child"))]
     app.worker("--lease=4", "--tries=2")
     throughout(4 + 1, lambda: ledger.attempts("start") == [1])
 
-    doomed.kill()
+    victim.kill()
 
     within(4, lambda: ledger.attempts("start") == [1, 2])
     assert procfs.all_gone(*tree)
@@ -48,14 +48,14 @@ def test_a_killed_workers_job_dies_whole_and_starts_again_elsewhere(app, queue, 
 def test_with_one_try_a_killed_workers_job_fails_naming_that_worker(app, queue, ledger, gate):
     app.held_job("slow", gate)
     job_id = queue.push("slow")
-    doomed = app.worker("--lease=1")
+    victim = app.worker("--lease=1")
     ledger.wait_for("start")
 
-    doomed.kill()
+    victim.kill()
     app.drain()
 
     assert ledger.events() == ["start"]
-    assert f"worker {socket.gethostname()}:{doomed.pid} was lost" in app.show(job_id)["reason"]
+    assert f"worker {socket.gethostname()}:{victim.pid} was lost" in app.show(job_id)["reason"]
 
 
 def test_a_killed_handlers_job_is_retried_without_waiting_for_the_lease(app, queue, ledger, gate):

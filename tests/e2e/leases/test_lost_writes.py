@@ -113,7 +113,7 @@ def test_attempts_that_followed_a_lost_retry_do_not_run_again(
     assert ledger.attempts("start") == [1, 2, 3]
 
 
-def test_an_earlier_rush_on_another_queue_crowds_out_no_verdict(
+def test_an_earlier_rush_on_another_queue_crowds_out_no_outcome(
     app, server, queue, ledger, gate, failover
 ):
     app.job("bulky")

@@ -233,7 +233,7 @@ def test_leases_are_renewed_on_a_full_server(app, queue, server, ledger, gate):
     assert ledger.events() == ["start"]
 
 
-def test_a_verdict_that_never_left_is_not_taken_for_applied(app, new_server, ledger, gate):
+def test_an_outcome_that_never_left_is_not_taken_for_applied(app, new_server, ledger, gate):
     server = new_server(append_only=True)
     queue = Queue(server.client)
     app.use(server.url)

@@ -19,7 +19,9 @@ def test_a_job_handed_back_unstarted_still_names_its_lost_worker(app, queue, rel
     assert "worker far:77 was lost" in app.show("orphan")["reason"]
 
 
-def test_a_twin_that_one_worker_delayed_is_not_taken_from_another(app, queue, ledger, gate, relay):
+def test_an_identical_job_that_one_worker_delayed_is_not_taken_from_another(
+    app, queue, ledger, gate, relay,
+):
     app.job("twin", f'[ "$JOB_ATTEMPT" = 1 ] && exit 1; note start; {gate}')
     app.job("other")
     queue.push_raw(*2 * ['{"job":"twin","attempts":0}'])
@@ -89,7 +91,7 @@ def test_a_busy_worker_on_a_full_server_still_reclaims(app, queue, server, ledge
 
 
 @pytest.mark.slow
-def test_leases_are_renewed_during_a_long_search_for_strays(
+def test_leases_are_renewed_during_a_long_search_for_orphans(
     app, queue, server, ledger, gate, relay
 ):
     app.held_job("slow", gate)

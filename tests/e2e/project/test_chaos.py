@@ -174,7 +174,7 @@ LOST = "worker host:100 was lost"
     (story([], KILLED, "it arrived with 2 of 2 tries used"), "failures_name_their_cause"),
     (story([run(1, 1, "error")], reason="as planned"), "failures_name_their_cause"),
     (story([run(2, 1, None)], reason="killed by SIGKILL"), "failures_name_their_cause"),
-    (story([run(1, 1)], stray_processes=["11 sleep"]), "no_processes_are_left"),
+    (story([run(1, 1)], leftover_processes=["11 sleep"]), "no_processes_are_left"),
 ])
 def test_each_check_tells_a_broken_promise_from_a_kept_one(evidence, check):
     assert broken_checks(evidence) == ({check} if check else set())
@@ -237,7 +237,7 @@ def test_each_check_of_flows_tells_a_broken_promise_from_a_kept_one(evidence, ch
     assert broken_checks(evidence) == ({check} if check else set())
 
 
-def test_a_twin_dates_from_the_push_that_queued_it():
+def test_a_unique_job_dates_from_the_push_that_queued_it():
     failover = fault(Effect.REWIND, 2)
     evidence = story([run(1, 1), run(1, 6)], [failover])
     assert "repeats_follow_faults" in broken_checks(evidence)

@@ -10,16 +10,16 @@ from support.waiting import eventually
 
 @pytest.fixture
 def own_runner(tmp_path, monkeypatch):
-    monkeypatch.setattr("support.runner.STRAY_SECONDS", 0.5)
+    monkeypatch.setattr("support.runner.LEFTOVER_SECONDS", 0.5)
     return Runner(tmp_path, tmp_path, {})
 
 
-def test_a_stray_process_fails_its_test_and_is_ended(own_runner):
-    stray = int(own_runner.run("sh", "-c", "setsid sleep 600 & echo $!").stdout)
+def test_a_leftover_process_fails_its_test_and_is_ended(own_runner):
+    leftover = int(own_runner.run("sh", "-c", "setsid sleep 600 & echo $!").stdout)
 
     with pytest.raises(AssertionError, match="left behind"):
         own_runner.close()
-    eventually(lambda: procfs.all_gone(stray))
+    eventually(lambda: procfs.all_gone(leftover))
 
 
 @pytest.mark.parametrize("script", [

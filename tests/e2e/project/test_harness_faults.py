@@ -50,7 +50,7 @@ def test_latency_delays_replies_but_not_the_requests_behind(relay, connect):
     assert time.monotonic() - start >= 0.4
 
     relay.latency = 2
-    for _ in range(100):  # One after another, these would outlast our patience.
+    for _ in range(100):  # One after another, these would take longer than PATIENCE.
         connection.sendall(PING)
         time.sleep(0.002)
     assert connection.makefile("rb").read(100 * len(PONG)) == 100 * PONG

@@ -83,12 +83,12 @@ def test_a_pause_and_a_limit_hold_for_both_spellings(app, bare, braced, ledger, 
 
 
 @pytest.mark.parametrize("has_other_jobs", [False, True])
-def test_a_unique_job_finds_its_twin_under_the_other_spelling(app, bare, braced, has_other_jobs):
-    twin = app.send("send", "--unique", "--queue={default}")
+def test_a_unique_job_finds_a_duplicate_in_the_other_spelling(app, bare, braced, has_other_jobs):
+    duplicate = app.send("send", "--unique", "--queue={default}")
     if has_other_jobs:
         bare.push("other")
 
-    assert app.send("send", "--unique") == twin
+    assert app.send("send", "--unique") == duplicate
     assert len(bare.ready()) + len(braced.ready()) == 1 + has_other_jobs
 
 

@@ -41,10 +41,10 @@ def test_delays_retries_and_the_failed_store_work_on_two_shards(app, proxy, name
 def test_a_dead_workers_job_is_taken_up_again(app, proxy, names, ledger, gate):
     app.held_job("slow", gate)
     app.send("slow", f"--queue={names[1]}")
-    doomed = app.worker(f"--queue={names[1]}", "--lease=1")
+    victim = app.worker(f"--queue={names[1]}", "--lease=1")
     ledger.wait_for("start")
 
-    doomed.kill()
+    victim.kill()
     gate.open()
     app.drain(f"--queue={names[1]}", "--tries=2")
 

@@ -29,7 +29,7 @@ def test_the_scheduler_the_fleet_and_flows_work_across_shards(app, names, schedu
     )
     schedulers = [schedule.work() for _ in range(2)]
     app.ctl("limit", f"--queue={names[0]}", "--rate=100/s", "--concurrency=2")
-    twins = {app.send("say", "--unique", "--then=tick", f"--queue={names[0]}") for _ in range(2)}
+    ids = {app.send("say", "--unique", "--then=tick", f"--queue={names[0]}") for _ in range(2)}
     worker = app.worker(f"--queue={','.join(names)}", "--jobs=jobs", "--sleep=100ms")
 
     said = app.dispatch(
@@ -40,7 +40,7 @@ def test_the_scheduler_the_fleet_and_flows_work_across_shards(app, names, schedu
     for scheduler in schedulers:
         scheduler.stop()
 
-    assert len(twins) == 1 and len(ledger.entries(names[0])) == 1
+    assert len(ids) == 1 and len(ledger.entries(names[0])) == 1
     assert said.lines[1:] == ["a", "b"]
     schedule.assert_ran_once_each_second("command")
     assert [row["pid"] for row in app.workers()] == [worker.pid]

@@ -264,10 +264,10 @@ def test_a_lapsed_lock_is_retaken_and_a_taken_one_stops_its_task(schedule, serve
 def test_a_frozen_holders_task_is_suspended_until_the_holder_wakes(schedule, ledger, gate):
     schedule.write(t={"cron": "@yearly", "run": f"setsid sleep 60 & ./note start $!; {gate}"})
     holder = schedule.start("test", "t")
-    stray = int(ledger.wait_for("start").detail)
+    leftover = int(ledger.wait_for("start").detail)
 
     holder.signal(signal.SIGSTOP)
-    eventually(lambda: procfs.status(stray)["State"].startswith("T"))
+    eventually(lambda: procfs.status(leftover)["State"].startswith("T"))
     gate.open()
     holder.signal(signal.SIGCONT)
     assert holder.finish().logged("done")

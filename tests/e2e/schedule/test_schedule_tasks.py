@@ -187,16 +187,16 @@ def test_run_covers_its_minute_waits_for_its_tasks_and_is_harmless_twice(schedul
         fast={"every": "10s", "run": "./note fast", "without_overlapping": False},
     )
     clock = schedule.clock().set(MINUTE + 31)
-    twins = [schedule.start("run", env=clock.env) for _ in range(2)]
-    eventually(lambda: all(twin.logged("started") + twin.logged("skipped") for twin in twins))
+    schedulers = [schedule.start("run", env=clock.env) for _ in range(2)]
+    eventually(lambda: all(each.logged("started") + each.logged("skipped") for each in schedulers))
     for count, second in enumerate((40, 50), 1):
         ledger.wait_for("fast", count)
         clock.set(MINUTE + second)
     ledger.wait_for("fast", 3)
     clock.set(MINUTE + 60)
 
-    [owner] = [twin for twin in twins if twin.logged("started", "slow")]
-    [other] = [twin for twin in twins if twin is not owner]
+    [owner] = [each for each in schedulers if each.logged("started", "slow")]
+    [other] = [each for each in schedulers if each is not owner]
     other.finish()
     assert owner.is_running()
     gate.open()

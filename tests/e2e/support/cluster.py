@@ -78,8 +78,8 @@ class Cluster:
 
     def owner(self, queue: str) -> RedisServer:
         """The node that has the queue, in the view of the first node that is up."""
-        witness = next(node for node in self.nodes if node.is_up())
-        [name] = [row[2][2] for row in ask(witness, "SLOTS") if row[0] <= slot_of(queue) <= row[1]]
+        up_node = next(node for node in self.nodes if node.is_up())
+        [name] = [row[2][2] for row in ask(up_node, "SLOTS") if row[0] <= slot_of(queue) <= row[1]]
         return self._by_id[name]
 
     def replica(self, primary: RedisServer) -> RedisServer:

@@ -17,7 +17,7 @@ QUEUE_KEY = re.compile(
 MOST_KEYS = 30_000  # A test with more keys or failed jobs is about scale, and is passed over.
 
 
-def stray_fields(client: redis.Redis, key: bytes) -> list[bytes]:
+def leftover_fields(client: redis.Redis, key: bytes) -> list[bytes]:
     """A queue's flows may keep finished results, and the records of batches with no job left."""
     stem = key.removesuffix(b"flows")
     expiries = dict(client.zrange(stem + b"expiries", 0, -1, withscores=True))
@@ -49,7 +49,7 @@ def remains(client: redis.Redis) -> list[bytes]:
         if kind not in (b"flows", b"expiries", b"batches", b"results") or client.pttl(key) == -1:
             found.append(key)
         elif kind == b"flows":
-            found += stray_fields(client, key)
+            found += leftover_fields(client, key)
     return found
 
 

@@ -13,11 +13,11 @@ from . import procfs
 from .process import Process
 from .waiting import PATIENCE, eventually
 
-MARK = "QUEUE_WORK_TEST"  # Inherited by every descendant, which is how strays are found.
+MARK = "QUEUE_WORK_TEST"  # Inherited by every descendant, which is how leftovers are found.
 SANITIZER_REPORT = re.compile(r"ERROR: \w+Sanitizer|: runtime error: ")
 CRASHES = {-signal.SIGSEGV, -signal.SIGABRT, -signal.SIGBUS, -signal.SIGFPE, -signal.SIGILL}
 STOP_SECONDS = 5
-STRAY_SECONDS = PATIENCE
+LEFTOVER_SECONDS = PATIENCE
 
 
 class Runner:
@@ -65,7 +65,7 @@ class Runner:
 
     def close(self) -> None:
         self._stop_all()
-        faults = self._kill_strays() + self._crashes()
+        faults = self._kill_leftovers() + self._crashes()
         for process in self._processes[-12:]:
             print(process.summary())  # pytest shows this only if the test failed.
         assert not faults, "\n".join(faults)
@@ -79,9 +79,9 @@ class Runner:
                 process.popen.wait(STOP_SECONDS)
             process.kill()
 
-    def _kill_strays(self) -> list[str]:
+    def _kill_leftovers(self) -> list[str]:
         with suppress(AssertionError):
-            eventually(lambda: not self.live_pids(), STRAY_SECONDS)
+            eventually(lambda: not self.live_pids(), LEFTOVER_SECONDS)
         faults = []
         for pid in self.live_pids():
             faults.append(f"process {pid} was left behind: {procfs.read(pid, 'cmdline')!r}")

@@ -28,10 +28,10 @@ def test_a_backlog_is_reserved_by_the_shortcut(app, queue, server):
     assert server.leftovers() == []
 
 
-def test_the_witness_still_expires(midway, server):
-    [witness] = server.client.keys("queue-work:{default}:holder:*")
+def test_the_last_serial_still_expires(midway, server):
+    [last_serial] = server.client.keys("queue-work:{default}:holder:*")
 
-    assert server.client.ttl(witness) > 0
+    assert server.client.ttl(last_serial) > 0
 
 
 @pytest.mark.parametrize("due", [0, 1], ids=["ready", "due"])
@@ -45,7 +45,7 @@ def test_an_urgent_job_is_the_very_next(midway, server, due):
 
 
 @pytest.mark.parametrize("order", [["pause"], ["limit", "--concurrency=1"]], ids=" ".join)
-def test_an_order_holds_back_the_very_next_job(app, queue, server, midway, order):
+def test_a_command_holds_back_the_very_next_job(app, queue, server, midway, order):
     handler, job = midway
     server.client.zadd(queue.reserved_key, {"another worker's job": 1e10})
 

@@ -103,9 +103,9 @@ def test_data_is_the_same_after_a_retry_a_lost_worker_and_a_retry_by_hand(app, l
         exit 1
     """)
     job_id = app.send("exact", f"--data={FRAGILE_DATA}", "--tries=3")
-    doomed = app.worker("--lease=2")
+    victim = app.worker("--lease=2")
     ledger.wait_for("start", 2)
-    doomed.kill()
+    victim.kill()
     app.drain()
 
     (app.folder / "mended").touch()
@@ -157,11 +157,11 @@ def test_identical_payloads_wait_out_their_backoff_apart(app, queue, ledger):
 def test_identical_payloads_both_complete_when_one_worker_is_killed(app, queue, ledger, gate):
     app.held_job("twin", gate)
     queue.push_raw(*['{"uuid":"twin","job":"twin","data":{},"attempts":0}'] * 2)
-    doomed, _ = (app.worker("--tries=2", "--lease=2") for _ in range(2))
+    victim, _ = (app.worker("--tries=2", "--lease=2") for _ in range(2))
     ledger.wait_for("start", 2)
     assert queue.counts() == Counts(reserved=2)
 
-    doomed.kill()
+    victim.kill()
     eventually(lambda: any(procfs.all_gone(entry.pid) for entry in ledger.entries("start")))
     gate.open()
 
