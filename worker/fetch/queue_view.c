@@ -9,7 +9,7 @@ enum {
 
 const char *view_key(const struct queue_view *view, enum queue_key key)
 {
-    return leases_hold(view->leases)->queue->keys[key];
+    return view->leases->hold.queue->keys[key];
 }
 
 int64_t view_backlog(const struct queue_view *view)
@@ -30,7 +30,7 @@ static bool needs_promotion(const struct queue_view *view, int64_t now_ms)
 bool view_can_fill(const struct queue_view *view, size_t wanted, int64_t now_ms)
 {
     return wanted > 0 && view_backlog(view) > (int64_t)wanted &&
-           leases_hold(view->leases)->confirmed_serial > 0 && !needs_promotion(view, now_ms);
+           view->leases->hold.confirmed_serial > 0 && !needs_promotion(view, now_ms);
 }
 
 bool view_is_dry(const struct queue_view *view, bool wholly)
@@ -56,7 +56,7 @@ struct reserve_options view_begin_poll(struct queue_view *view, const struct que
                                        size_t quota, int64_t expected)
 {
     struct reserve_options wish = {
-        .leases = leases_hold(view->leases),
+        .leases = &view->leases->hold,
         .quota = quota,
         .should_promote = needs_promotion(view, poll->sent_us / 1000),
         .was_woken = view->was_woken,
@@ -83,7 +83,7 @@ struct reserve_options view_begin_poll(struct queue_view *view, const struct que
 static int64_t plan_reclaim(struct queue_view *view, const struct reserve_report *report,
                             int64_t now_ms)
 {
-    const struct store *store = leases_hold(view->leases)->queue->store;
+    const struct store *store = view->leases->hold.queue->store;
     int64_t connected_ms = redis_steady_since_ms(store->redis, view_key(view, KEY_READY));
     int64_t max_lease_ms = lease_watch_max_abandoned_ms(&view->watch, connected_ms);
 

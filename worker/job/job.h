@@ -24,6 +24,13 @@ enum delivery {
     DELIVERY_REPORTED,
 };
 
+/* Whether a call with the job's verdict has failed, so that the verdict must be sent again. */
+enum resend {
+    RESEND_NONE,
+    RESEND_UNSENT,   /* Redis has seen none of the calls */
+    RESEND_IN_DOUBT, /* Redis may have applied one */
+};
+
 struct job {
     const char *queue;
     struct buffer reserved;  /* exactly as Redis has it */
@@ -55,8 +62,7 @@ struct job {
     struct queue_leases *leases;
     enum job_state state;
     enum delivery delivery;
-    bool is_repeat;      /* a call with its verdict has failed... */
-    bool may_be_applied; /* ...perhaps after Redis had run it */
+    enum resend resend;
     bool outlives_verdict;
     int64_t renewed_ms;   /* monotonic, like the next: when its lease was last asked for... */
     int64_t confirmed_ms; /* ...and when it was last asked for and granted */
@@ -85,9 +91,3 @@ bool job_has_newest_lease(const struct job *job);
 
 /* Adds the payload as it should wait in Redis, with this attempt counted or not. */
 void job_add_payload(const struct job *job, struct buffer *out, bool uses_try);
-
-/* Judges the attempt, and keeps what its record and log line need. */
-void job_conclude(struct job *job, const struct policy *policy, const struct outcome *outcome);
-
-/* What became of a job whose verdict was applied. */
-enum stats_outcome job_fate(const struct job *job, enum settle_result result);

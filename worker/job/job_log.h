@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proto/answer.h"
-#include "worker/job/job.h"
+#include "worker/job/job_outcome.h"
 
 void job_log_outcome(const struct job *job, enum settle_result result);
 

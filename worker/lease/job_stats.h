@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "worker/job/job.h"
+#include "worker/job/job_outcome.h"
 
 struct job_stats;
 

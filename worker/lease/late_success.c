@@ -1,13 +1,9 @@
-/*
- * A job may end well after others have given its holder up for lost. If it then waits for a retry
- * or is recorded as failed, it still carries the lost lease, by which it is found and made done.
- * One that has started again is left alone, and one that was cancelled is found nowhere.
- */
-#include "core/store/lease/late_success.h"
-#include "base/clock.h"
+#include "worker/lease/late_success.h"
+
 #include "core/store/failed/failed_export.h"
+#include "core/store/lease/late_success.h"
 #include "worker/job/job_flow.h"
-#include "worker/lease/queue_leases_state.h"
+#include "worker/lease/settled_jobs.h"
 
 #include <stdlib.h>
 

@@ -1,19 +1,10 @@
-/* Keeps a queue's leases, and brings it back from doubt. */
-#include "base/clock.h"
+#include "worker/lease/renewal.h"
+
 #include "core/daemon/log.h"
-#include "worker/lease/queue_leases_state.h"
+#include "worker/lease/redelivery.h"
+#include "worker/lease/settlement.h"
 
-static void renew_after(struct queue_leases *leases, int64_t serial);
 static void search_from(struct queue_leases *leases, struct span cursor);
-
-static bool holds_serial(const struct queue_leases *leases, int64_t serial)
-{
-    const struct job *job;
-    TAILQ_FOREACH (job, &leases->jobs, held)
-        if (job->lease.serial == serial)
-            return true;
-    return false;
-}
 
 /* A job that we reserved and never heard of has not started, so it goes back with no try used. */
 static void hand_back_if_orphan(struct queue_leases *leases, redisReply *item)
@@ -21,12 +12,10 @@ static void hand_back_if_orphan(struct queue_leases *leases, redisReply *item)
     struct lease lease;
 
     if (!lease_find(reply_span(item), span_of(leases->holder->name), &lease) ||
-        holds_serial(leases, lease.serial))
+        job_list_find(&leases->jobs, lease.serial))
         return;
-    struct job *job = leases_admit(leases, reply_take(item), monotonic_ms());
-    if (job && !job_has_newest_lease(job))
-        leases_drop(job);
-    else if (job)
+    struct job *job = leases_admit_found(leases, item);
+    if (job)
         leases_hand_back(job, "Redis's reply was lost");
 }
 
@@ -102,7 +91,7 @@ static void on_renewed(void *owner, struct redis_result *result)
     if (leases->certainty == IN_DOUBT)
         return;
     if (leases->has_more_to_renew) {
-        renew_after(leases, leases->renewing[leases->renewing_count - 1]);
+        leases_renew_after(leases, leases->renewing[leases->renewing_count - 1]);
     } else if (leases->certainty == RECOVERING) {
         leases->hold.confirmed_serial = leases->fence;
         leases->certainty = SEARCHING;
@@ -119,7 +108,7 @@ static bool is_due(const struct queue_leases *leases, const struct job *job, int
 }
 
 /* Sends one request. The next follows its reply, because restoring must go in order. */
-static void renew_after(struct queue_leases *leases, int64_t serial)
+void leases_renew_after(struct queue_leases *leases, int64_t serial)
 {
     bool is_recovery = leases->certainty == RECOVERING;
     int64_t now_ms = monotonic_ms();
@@ -197,7 +186,7 @@ void leases_renew(void *owner)
     if (TAILQ_EMPTY(&leases->jobs))
         return;
     if ((leases->certainty == SURE || leases->certainty == SEARCHING) && !leases->is_renewing)
-        renew_after(leases, 0);
+        leases_renew_after(leases, 0);
     timer_start_at(leases->renewal, next_renewal_ms(leases, monotonic_ms()));
     timer_start_at(leases->suspension, first_suspension_ms(leases));
 }
@@ -209,18 +198,4 @@ void leases_renew_now(struct queue_leases *leases)
     TAILQ_FOREACH (job, &leases->jobs, held)
         job->renewed_ms = 0;
     timer_start(leases->renewal, leases->is_renewing ? OUTAGE_RETRY_MS : 0);
-}
-
-void leases_renew_all(struct queue_leases *leases)
-{
-    renew_after(leases, 0);
-}
-
-void leases_recover(void *owner)
-{
-    struct queue_leases *leases = owner;
-
-    leases->certainty = RECOVERING;
-    leases->fence = (leases->holder->last_call + 1) * SERIALS_PER_CALL - 1;
-    leases_restore(leases);
 }

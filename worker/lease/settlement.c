@@ -1,9 +1,10 @@
-/* Delivers a queue's verdicts, many to a request. */
-#include "base/clock.h"
+#include "worker/lease/settlement.h"
+
 #include "core/daemon/log.h"
 #include "proto/record.h"
 #include "worker/job/job_flow.h"
-#include "worker/lease/queue_leases_state.h"
+#include "worker/lease/late_success.h"
+#include "worker/lease/settled_jobs.h"
 
 #include <stdlib.h>
 
@@ -37,19 +38,6 @@ static void await_delivery(struct job *job)
         TAILQ_INSERT_TAIL(&job->leases->judged, job, queued);
 }
 
-static void let_go(struct job *job, enum settle_result result)
-{
-    const struct lease_owner *holder = job->leases->holder;
-
-    holder->listener->on_settled(holder->owner, job, result);
-    job->state = JOB_SETTLED;
-    leases_release(job);
-    if (result == SETTLED_NOTHING || job->reference)
-        job_free(job);
-    else
-        leases_remember(job);
-}
-
 void leases_settle(struct job *job)
 {
     bool has_succeeded = job->verdict.action == SETTLE_DONE && !job->outlives_verdict;
@@ -60,9 +48,9 @@ void leases_settle(struct job *job)
     else if (job->state == JOB_TAKEN_AWAY && has_succeeded)
         leases_settle_late(job, SETTLED_NOTHING);
     else if (job->state == JOB_TAKEN_AWAY)
-        let_go(job, SETTLED_NOTHING);
+        leases_let_go(job, SETTLED_NOTHING);
     else if (job->state == JOB_SETTLED)
-        let_go(job, SETTLED_AS_ASKED);
+        leases_let_go(job, SETTLED_AS_ASKED);
 }
 
 void leases_settle_early(struct job *job)
@@ -77,31 +65,6 @@ void leases_hand_back(struct job *job, const char *why)
     leases_settle(job);
 }
 
-void leases_finish(struct job *job, enum settle_result result)
-{
-    const struct lease_owner *holder = job->leases->holder;
-
-    if (job->verdict.action == SETTLE_AMEND && result == SETTLED_AS_ASKED) {
-        job_note_amended(job);
-        job->state = JOB_RUNNING;
-        holder->listener->on_amended(holder->owner, job);
-        return;
-    }
-    if (job->delivery == DELIVERY_FIRST)
-        job_stats_add(job->leases->stats, job, result);
-    if (!job->outlives_verdict) {
-        let_go(job, result);
-    } else if (result == SETTLED_NOTHING) {
-        job->state = JOB_TAKEN_AWAY;
-        holder->listener->on_taken_away(holder->owner, job);
-    } else {
-        job->state = JOB_SETTLED;
-        job->delivery = DELIVERY_COUNTED;
-        leases_plan_audit(job->leases);
-        holder->listener->on_settled_early(holder->owner, job);
-    }
-}
-
 /* Whether its lease may have ended, so that someone may have reclaimed it. */
 static bool is_overdue(const struct job *job, int64_t now_ms)
 {
@@ -114,7 +77,7 @@ static void take_result(struct job *job, enum settle_result result, bool may_be_
     bool is_missed = result == SETTLED_NOTHING || may_be_gone;
 
     /* If it is gone on a second delivery, the first one had arrived, or else it was reclaimed. */
-    if (is_missed && (job->may_be_applied || job->delivery != DELIVERY_FIRST)) {
+    if (is_missed && (job->resend == RESEND_IN_DOUBT || job->delivery != DELIVERY_FIRST)) {
         result = SETTLED_AS_ASKED;
         is_missed = is_overdue(job, monotonic_ms());
     }
@@ -132,8 +95,8 @@ static void keep_for_later(struct job *job, const struct redis_result *result)
         leases_finish(job, SETTLED_NOTHING);
         return;
     }
-    job->is_repeat = true;
-    job->may_be_applied |= result->outcome != REDIS_UNSENT;
+    if (job->resend != RESEND_IN_DOUBT)
+        job->resend = result->outcome == REDIS_UNSENT ? RESEND_UNSENT : RESEND_IN_DOUBT;
     await_delivery(job);
 }
 
@@ -142,7 +105,7 @@ static enum settle_result acknowledged(const struct settle_call *call, int64_t r
 {
     if (removed == 0)
         return SETTLED_NOTHING;
-    if ((size_t)removed < call->count && !TAILQ_FIRST(&call->jobs)->may_be_applied)
+    if ((size_t)removed < call->count && TAILQ_FIRST(&call->jobs)->resend != RESEND_IN_DOUBT)
         log_warning("%zu of the next %zu jobs done on %s had been reclaimed or removed meanwhile",
                     call->count - (size_t)removed, call->count, call->leases->hold.queue->name);
     return SETTLED_AS_ASKED;
@@ -194,7 +157,7 @@ static void on_reply(void *owner, struct redis_result *result)
     free(call);
 }
 
-void leases_free_calls(struct queue_leases *leases)
+void settlement_free_calls(struct queue_leases *leases)
 {
     for (struct settle_call *call, *next = LIST_FIRST(&leases->calls); (call = next); free(call))
         next = LIST_NEXT(call, entry);
@@ -326,7 +289,8 @@ static bool needs_no_script(const struct job *job, int64_t now_ms)
     if (job->verdict.action != SETTLE_DONE || job->payload.flow.data || is_overdue(job, now_ms))
         return false;
     return job->attempt == 1 ||
-           (!job->is_repeat && now_ms - job->started_ms < leases_renewal_interval_ms(job->leases));
+           (job->resend == RESEND_NONE &&
+            now_ms - job->started_ms < leases_renewal_interval_ms(job->leases));
 }
 
 void leases_flush(struct queue_leases *leases)
@@ -345,8 +309,8 @@ void leases_flush(struct queue_leases *leases)
         TAILQ_INSERT_TAIL(&call->jobs, job, queued);
         job->state = JOB_SETTLING;
         call->count++;
-        call->repeated_count += job->is_repeat;
-        leases->holder->stuck_count += job->is_repeat;
+        call->repeated_count += job->resend != RESEND_NONE;
+        leases->holder->stuck_count += job->resend != RESEND_NONE;
         if (job->verdict.action == SETTLE_DONE && is_overdue(job, now_ms)) {
             call->overdue_count++;
             leases->overdue_count++;

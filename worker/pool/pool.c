@@ -332,7 +332,7 @@ static void step(void *owner)
         leases_flush(leases);
         if (pool->settings->app && !pool->is_stopping)
             fetcher_set_skipped(pool->fetcher, i,
-                                resident_skips(pool->resident, leases_hold(leases)->queue->name));
+                                resident_skips(pool->resident, leases->hold.queue->name));
     }
     pool->is_stopping = pool->is_stopping || has_reached_limit(pool);
     if (pool->is_stopping)

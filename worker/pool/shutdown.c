@@ -25,7 +25,7 @@ static void print_unsettled(const struct pool_shutdown *shutdown)
 {
     for (size_t i = 0; i < fetcher_queue_count(shutdown->fetcher); i++) {
         const struct job *job;
-        TAILQ_FOREACH (job, leases_jobs(fetcher_leases(shutdown->fetcher, i)), held)
+        TAILQ_FOREACH (job, &fetcher_leases(shutdown->fetcher, i)->jobs, held)
             fprintf(stderr, "%.*s\n", SPAN_ARGS(job->id));
     }
 }
@@ -60,12 +60,12 @@ static void send_last_writes(struct pool_shutdown *shutdown)
     shutdown->has_sent_last_writes = true;
     for (size_t i = 0; i < fetcher_queue_count(shutdown->fetcher); i++) {
         struct queue_leases *leases = fetcher_leases(shutdown->fetcher, i);
-        leases_leave(leases);
-        shutdown->writes_in_flight += job_stats_flush(leases_stats(leases), on_written, shutdown);
-        if (leases_is_sure(leases) && leases_hold(leases)->confirmed_serial > 0) {
+        timer_stop(leases->audit); /* It must start no call after the last writes. */
+        shutdown->writes_in_flight += job_stats_flush(leases->stats, on_written, shutdown);
+        if (leases_is_sure(leases) && leases->hold.confirmed_serial > 0) {
             shutdown->writes_in_flight++;
-            redis_send(shutdown->holder->store->redis,
-                       last_serial_delete_request(leases_hold(leases)), on_written, shutdown);
+            redis_send(shutdown->holder->store->redis, last_serial_delete_request(&leases->hold),
+                       on_written, shutdown);
         }
     }
     if (shutdown->writes_in_flight == 0)

@@ -3,6 +3,7 @@
 #include "fuzz.h"
 #include "proto/scan.h"
 #include "worker/job/job_flow.h"
+#include "worker/job/job_outcome.h"
 
 static struct job *job_of(struct span reserved)
 {
