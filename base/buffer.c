@@ -6,7 +6,7 @@
 
 enum {
     SMALLEST_CAPACITY = 64,
-    LARGEST_IDLE_CAPACITY = 4 << 20,
+    MAX_IDLE_CAPACITY = 4 << 20,
 };
 
 void buffer_grow(struct buffer *buffer, size_t extra)
@@ -76,7 +76,7 @@ void buffer_drop(struct buffer *buffer, size_t count)
 
 void buffer_clear(struct buffer *buffer)
 {
-    if (buffer->capacity > LARGEST_IDLE_CAPACITY)
+    if (buffer->capacity > MAX_IDLE_CAPACITY)
         buffer_free(buffer);
     buffer->size = 0;
 }

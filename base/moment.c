@@ -18,8 +18,8 @@ static const char *const time_formats[] = {
 };
 
 /* Below this a bare number is more likely a date or a delay than a time in 1973 or before. */
-static const double SMALLEST_UNIX_TIME = 1e8;
-static const double LARGEST_UNIX_TIME = 1e11;
+static const double MIN_UNIX_TIME = 1e8;
+static const double MAX_UNIX_TIME = 1e11;
 
 struct spelling {
     struct tm fields;
@@ -91,7 +91,7 @@ int moment_parse(const char *text, int64_t now_ms, int64_t *ms, struct error *er
 {
     double seconds;
     if (span_to_real(span_trim(span_of(text + (*text == '@'))), &seconds) &&
-        seconds >= SMALLEST_UNIX_TIME && seconds < LARGEST_UNIX_TIME) {
+        seconds >= MIN_UNIX_TIME && seconds < MAX_UNIX_TIME) {
         *ms = (int64_t)(seconds * 1000 + 0.5);
         return 0;
     }

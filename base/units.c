@@ -14,7 +14,7 @@ enum {
 };
 
 /* Past any real use, and safe to add to the time. */
-static const double LARGEST_QUANTITY = 1e15;
+static const double MAX_QUANTITY = 1e15;
 
 struct unit {
     const char *names;
@@ -74,7 +74,7 @@ static bool quantity_parse(struct span text, const struct unit *units, double ba
         bool is_bare = is_first && rest.size == 0;
         double factor = is_bare ? bare_factor : factor_of(units, take_while(&rest, isalpha));
         total += number * factor;
-        if (factor == 0 || total > LARGEST_QUANTITY)
+        if (factor == 0 || total > MAX_QUANTITY)
             return false;
     }
     /* A tiny limit must not round to 0, which means none. */

@@ -11,11 +11,11 @@
 #include <unistd.h>
 
 enum {
-    LONGEST_HOLD_MS = 10, /* how long a job may wait for others to fill its batch */
+    MAX_FILL_MS = 10, /* how long a job may wait for others to fill its request */
     PROGRESS_INTERVAL_MS = 100,
-    LONGEST_WAIT_MS = 1000, /* for input; a signal that comes just before a wait does not end it */
+    MAX_WAIT_MS = 1000, /* for input; a signal that comes just before a wait does not end it */
     CLOSE_RETRY_MS = 250,
-    CLOSE_PATIENCE_MS = 60000,
+    CLOSE_TIMEOUT_MS = 60000,
 };
 
 struct bulk {
@@ -32,8 +32,8 @@ static void show_progress(struct bulk *bulk)
 {
     int64_t now_ms = monotonic_ms();
 
-    if (bulk->settings->watch) {
-        watch_glance(bulk->settings->watch);
+    if (bulk->settings->wait) {
+        flow_wait_poll(bulk->settings->wait);
         return;
     }
     if (!bulk->settings->has_terminal || now_ms - bulk->shown_ms < PROGRESS_INTERVAL_MS)
@@ -53,7 +53,7 @@ static void show_progress(struct bulk *bulk)
 static void keep_batch_open(struct bulk *bulk)
 {
     const struct sender *sender = bulk->sender;
-    struct error ignored; /* the next push will tell */
+    struct error ignored; /* the next push fails too, and reports it */
 
     if (!sender->options->batch || monotonic_ms() - bulk->touched_ms < BATCH_TOUCH_INTERVAL_MS)
         return;
@@ -67,24 +67,22 @@ static int read_more(struct bulk *bulk, struct error *error)
     keep_batch_open(bulk);
 
     struct sender *sender = bulk->sender;
-    int64_t hold_ms =
-        sender->filling ? sender->filling_since_ms + LONGEST_HOLD_MS - monotonic_ms() : 0;
+    int64_t hold_ms = sender->filling ? sender->filling_since_ms + MAX_FILL_MS - monotonic_ms() : 0;
     bool is_overdue = sender->filling && hold_ms <= 0 && bulk->input->file_start < 0;
 
     if (is_overdue || !input_wait(bulk->input, (int)larger(0, hold_ms))) {
         if (sender_flush(sender, error) < 0)
             return -1;
         show_progress(bulk);
-        if (!interruption_has_come() &&
-            !input_wait(bulk->input,
-                        bulk->settings->watch ? PROGRESS_INTERVAL_MS : LONGEST_WAIT_MS))
+        if (!interruption_is_pending() &&
+            !input_wait(bulk->input, bulk->settings->wait ? PROGRESS_INTERVAL_MS : MAX_WAIT_MS))
             return 0;
     }
     show_progress(bulk);
-    return interruption_has_come() ? 0 : input_read(bulk->input, error);
+    return interruption_is_pending() ? 0 : input_read(bulk->input, error);
 }
 
-static int take_item(struct bulk *bulk, struct span item, bool is_trial, struct error *error)
+static int take_item(struct bulk *bulk, struct span item, bool is_dry_run, struct error *error)
 {
     struct span data;
 
@@ -94,11 +92,11 @@ static int take_item(struct bulk *bulk, struct span item, bool is_trial, struct 
         sender_set_unique_key(bulk->sender, data_template_make_key(bulk->data_template, item),
                               error) < 0)
         return -1;
-    return is_trial ? push_check_size(bulk->sender->envelope, data, error)
-                    : sender_add(bulk->sender, data, bulk->input->line, error);
+    return is_dry_run ? push_check_size(bulk->sender->envelope, data, error)
+                      : sender_add(bulk->sender, data, bulk->input->line, error);
 }
 
-static int take_all(struct bulk *bulk, bool is_trial, struct error *error)
+static int take_all(struct bulk *bulk, bool is_dry_run, struct error *error)
 {
     for (;;) {
         struct span item;
@@ -106,12 +104,12 @@ static int take_all(struct bulk *bulk, bool is_trial, struct error *error)
 
         if (status == INPUT_ENDED)
             return 0;
-        if (status == INPUT_NEEDS_READ && interruption_has_come())
+        if (status == INPUT_NEEDS_READ && interruption_is_pending())
             return interruption_fail(error);
-        if (status == INPUT_ITEM && take_item(bulk, item, is_trial, error) == 0)
+        if (status == INPUT_ITEM && take_item(bulk, item, is_dry_run, error) == 0)
             continue;
         if (status == INPUT_NEEDS_READ &&
-            (is_trial ? input_read(bulk->input, error) : read_more(bulk, error)) == 0)
+            (is_dry_run ? input_read(bulk->input, error) : read_more(bulk, error)) == 0)
             continue;
         if (error->status == EX_DATAERR)
             error_prefix(error, "line %" PRId64, bulk->input->line);
@@ -119,7 +117,7 @@ static int take_all(struct bulk *bulk, bool is_trial, struct error *error)
     }
 }
 
-static void say_what_was_queued(const struct sender *sender, struct error *error)
+static void describe_queued(const struct sender *sender, struct error *error)
 {
     struct error cause = *error;
 
@@ -146,17 +144,17 @@ static int send_all(struct bulk *bulk, struct error *error)
     if (bulk->settings->has_terminal)
         fputs("\x1b[K", stderr);
     if (status < 0)
-        say_what_was_queued(bulk->sender, error);
+        describe_queued(bulk->sender, error);
     return status;
 }
 
-/* Its callbacks wait for this, so a whole input sits out a short outage. */
+/* The batch's callbacks wait for this, so a complete input is retried through a short outage. */
 static int close_batch(const struct sender *sender, bool is_whole, struct error *error)
 {
-    int64_t deadline_ms = monotonic_ms() + CLOSE_PATIENCE_MS;
+    int64_t deadline_ms = monotonic_ms() + CLOSE_TIMEOUT_MS;
 
     for (int tries = 1; batch_close(sender->queue, sender->options, is_whole, error) < 0; tries++) {
-        if (is_whole ? interruption_has_come() || monotonic_ms() >= deadline_ms : tries > 1)
+        if (is_whole ? interruption_is_pending() || monotonic_ms() >= deadline_ms : tries > 1)
             return -1;
         poll(NULL, 0, CLOSE_RETRY_MS);
     }
@@ -171,7 +169,7 @@ static int send_as_batch(struct bulk *bulk, struct error *error)
 
     if (batch_open(sender->queue, sender->options, sender->job, error) < 0) {
         error->status = EX_UNAVAILABLE;
-        say_what_was_queued(sender, error);
+        describe_queued(sender, error);
         return -1;
     }
     if (bulk->settings->prints_batch_id) {
@@ -217,7 +215,7 @@ int bulk_dispatch(struct data_template *data_template, struct sender *sender,
         input_rewind(bulk.input);
     }
     if (status < 0)
-        say_what_was_queued(sender, error);
+        describe_queued(sender, error);
     else
         status = (sender->options->batch ? send_as_batch : send_all)(&bulk, error);
     input_free(bulk.input);

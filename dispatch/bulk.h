@@ -9,7 +9,7 @@ struct bulk_settings {
     char separator;
     bool has_terminal; /* on stderr, for hints and progress */
     bool prints_batch_id;
-    struct watch *watch; /* of the batch, to show how it is doing meanwhile; or NULL */
+    struct flow_wait *wait; /* of the batch, to show how it is doing meanwhile; or NULL */
 };
 
 /*

@@ -12,8 +12,8 @@
 
 enum {
     DATA_DEPTH = SCAN_MAX_DEPTH - 1,
-    LONGEST_QUOTE = 60,
-    LONGEST_EXCERPT = 16,
+    MAX_QUOTED_BYTES = 60,
+    MAX_EXCERPT_BYTES = 16,
 };
 
 struct pair {
@@ -79,7 +79,7 @@ static int check_json(struct span text, int depth, struct error *error)
     struct span rest = span_between(scanner.at, scanner.end);
     struct span excerpt = SPAN("");
     span_split(&rest, '\n', &excerpt);
-    excerpt = span_trim(utf8_head(excerpt, LONGEST_EXCERPT));
+    excerpt = span_trim(utf8_head(excerpt, MAX_EXCERPT_BYTES));
     return fail(error, EX_DATAERR, "not valid JSON at byte %td%s%.*s: %s",
                 text.data ? scanner.at - text.data + 1 : 1, excerpt.size ? ", before " : "",
                 SPAN_ARGS(excerpt), scanner.problem);
@@ -93,7 +93,7 @@ static int check_pair(char *const *pairs, size_t index, struct error *error)
         return fail(error, EX_USAGE,
                     "\"%.*s\" is neither key=text nor key:=JSON: give it a key, as in file=a.png, "
                     "or put -- before a command",
-                    LONGEST_QUOTE, pairs[index]);
+                    MAX_QUOTED_BYTES, pairs[index]);
     for (size_t earlier = 0; earlier < index; earlier++)
         if (span_equals(pair_of(pairs[earlier]).key, pair.key))
             return fail(error, EX_USAGE, "the key \"%.*s\" is given twice", SPAN_ARGS(pair.key));
@@ -102,7 +102,7 @@ static int check_pair(char *const *pairs, size_t index, struct error *error)
         error_set(error, EX_DATAERR, NOT_UTF8);
     else if (!pair.is_json || check_json(pair.value, DATA_DEPTH - 1, error) == 0)
         return 0;
-    error_prefix(error, "%.*s", SPAN_ARGS(utf8_head(pair.key, LONGEST_QUOTE)));
+    error_prefix(error, "%.*s", SPAN_ARGS(utf8_head(pair.key, MAX_QUOTED_BYTES)));
     return -1;
 }
 

@@ -91,7 +91,7 @@ static int prepare(const struct command_line *line, struct dispatch *dispatch, s
     return dispatch_reads_lines(settings) ? 0 : make_one(dispatch, error);
 }
 
-static void name_the_queue(const struct sender *sender)
+static void print_summary(const struct sender *sender)
 {
     struct buffer key = {0};
 
@@ -100,20 +100,20 @@ static void name_the_queue(const struct sender *sender)
             sender->queued_count == 1 ? "" : "s", buffer_text(&key),
             redis_display(sender->queue->store->redis));
     if (sender->duplicate_count > 0)
-        fprintf(stderr, "; %" PRId64 " had a twin there", sender->duplicate_count);
+        fprintf(stderr, "; duplicates skipped: %" PRId64, sender->duplicate_count);
     fputc('\n', stderr);
     buffer_free(&key);
 }
 
-static int send_jobs(struct dispatch *dispatch, struct sender *sender, struct watch *watch,
+static int send_jobs(struct dispatch *dispatch, struct sender *sender, struct flow_wait *wait,
                      struct error *error)
 {
     const struct dispatch_settings *settings = &dispatch->settings;
     const struct bulk_settings bulk = {
         .separator = settings->splits_at_nul ? '\0' : '\n',
-        .has_terminal = watch->shows_progress,
+        .has_terminal = wait->shows_progress,
         .prints_batch_id = settings->is_batch && !settings->is_quiet,
-        .watch = settings->waits ? watch : NULL,
+        .wait = settings->waits ? wait : NULL,
     };
 
     if (!dispatch->data.data)
@@ -128,7 +128,7 @@ static int confirm_sending(const struct sender *sender, bool has_terminal, struc
         return -1;
     }
     if (has_terminal)
-        name_the_queue(sender);
+        print_summary(sender);
     return 0;
 }
 
@@ -137,7 +137,7 @@ static int send_and_wait(struct dispatch *dispatch, struct store *store, struct 
 {
     const struct dispatch_settings *settings = &dispatch->settings;
 
-    /* A unique job must go where its twin would be. */
+    /* A unique job must go where an earlier job with its key would be. */
     store->follows_jobs = settings->job.is_unique || settings->job.unique_key;
     struct store_queue *queue = store_queue_new(store, settings->job.queue);
     struct sender sender = {
@@ -149,7 +149,7 @@ static int send_and_wait(struct dispatch *dispatch, struct store *store, struct 
         .envelope_made_ms = dispatch->envelope_made_ms,
         .prints_ids = !settings->is_quiet && !settings->waits && !settings->is_batch,
     };
-    struct watch watch = {
+    struct flow_wait wait = {
         .queue = queue,
         .id = settings->job.batch ? settings->job.batch : sender.first_id,
         .shows_progress = !settings->is_quiet && isatty(STDERR_FILENO),
@@ -163,12 +163,12 @@ static int send_and_wait(struct dispatch *dispatch, struct store *store, struct 
     if (status == 0 && store->follows_jobs)
         status = spelling_merge_all(queue, 0, error);
     if (status == 0)
-        status = send_jobs(dispatch, &sender, &watch, error);
-    watch_hide_progress(&watch);
+        status = send_jobs(dispatch, &sender, &wait, error);
+    flow_wait_hide_progress(&wait);
     if (status == 0)
-        status = confirm_sending(&sender, watch.shows_progress, error);
+        status = confirm_sending(&sender, wait.shows_progress, error);
     if (status == 0 && settings->waits)
-        status = watch_until_end(&watch, settings->wait_timeout_ms, error);
+        status = flow_wait_until_end(&wait, settings->wait_timeout_ms, error);
     sender_free(&sender);
     store_queue_free(queue);
     return status;
@@ -181,9 +181,7 @@ static int run(const struct command_line *line, struct event_base *base, struct 
         prepare(line, &dispatch, error) == 0 ? location_connect(base, line, error) : NULL;
 
     if (store)
-        dispatch.settings.job.queue = command_line_value(line, "queue")
-                                          ? laravel_forward(store->app, dispatch.settings.job.queue)
-                                          : location_default_queues(store->app);
+        dispatch.settings.job.queue = location_queues(store->app, dispatch.settings.job.queue);
     int status = store ? send_and_wait(&dispatch, store, base, error) : -1;
 
     store_free(store);

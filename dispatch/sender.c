@@ -5,30 +5,29 @@
 
 #include <stdio.h>
 
-static void on_pushed(void *owner, const struct push_request *batch, const struct error *error)
+static void on_pushed(void *owner, const struct push_request *request, const struct error *error)
 {
     struct sender *sender = owner;
 
-    sender->is_waiting = false;
+    sender->state = error ? SENDER_FAILED : SENDER_IDLE;
     if (!error) {
         if (!*sender->first_id)
-            memcpy(sender->first_id, push_request_ids(batch).data, UUID_LENGTH);
+            memcpy(sender->first_id, push_request_ids(request).data, UUID_LENGTH);
         sender->queued_count +=
-            (int64_t)(push_request_count(batch) - push_request_duplicate_count(batch));
-        sender->duplicate_count += (int64_t)push_request_duplicate_count(batch);
+            (int64_t)(push_request_count(request) - push_request_duplicate_count(request));
+        sender->duplicate_count += (int64_t)push_request_duplicate_count(request);
         sender->queued_line = sender->sent_line;
         if (sender->prints_ids)
-            output_write(push_request_ids(batch));
+            output_write(push_request_ids(request));
         return;
     }
 
-    sender->has_failed = true;
     sender->failure = *error;
     if (strstr(error->message, "CLOSED"))
         error_set(&sender->failure, EX_CHECK_FAILED, "the batch was cancelled, or has expired");
     if (error->status == EX_TEMPFAIL) {
         fflush(stdout);
-        fprintf(stderr, "%.*s", SPAN_ARGS(push_request_ids(batch)));
+        fprintf(stderr, "%.*s", SPAN_ARGS(push_request_ids(request)));
         error_set(&sender->failure, EX_TEMPFAIL,
                   "%s, so the jobs whose ids stand above on stderr may or may not be queued",
                   error->message);
@@ -37,22 +36,22 @@ static void on_pushed(void *owner, const struct push_request *batch, const struc
 
 static int await_reply(struct sender *sender, struct error *error)
 {
-    while (sender->is_waiting)
+    while (sender->state == SENDER_WAITING)
         event_base_loop(sender->base, EVLOOP_ONCE);
-    if (sender->has_failed)
+    if (sender->state == SENDER_FAILED)
         *error = sender->failure;
-    return sender->has_failed ? -1 : 0;
+    return sender->state == SENDER_FAILED ? -1 : 0;
 }
 
-static int send_batch(struct sender *sender, struct error *error)
+static int send_request(struct sender *sender, struct error *error)
 {
     /* Notices now, while nothing can be in doubt, if Redis closed an idle connection. */
-    if (!sender->is_waiting)
+    if (sender->state != SENDER_WAITING)
         event_base_loop(sender->base, EVLOOP_NONBLOCK);
     if (await_reply(sender, error) < 0)
         return -1;
 
-    sender->is_waiting = true;
+    sender->state = SENDER_WAITING;
     sender->sent_line = sender->filling_line;
     push_request_send(sender->filling, on_pushed, sender);
     sender->filling = NULL;
@@ -86,12 +85,13 @@ int sender_add(struct sender *sender, struct span data, int64_t line, struct err
         return -1;
     sender->filling_line = line;
     sender->added_count++;
-    return push_request_is_full(sender->filling) ? send_batch(sender, error) : 0;
+    return push_request_is_full(sender->filling) ? send_request(sender, error) : 0;
 }
 
 int sender_flush(struct sender *sender, struct error *error)
 {
-    if (sender->filling && push_request_count(sender->filling) > 0 && send_batch(sender, error) < 0)
+    if (sender->filling && push_request_count(sender->filling) > 0 &&
+        send_request(sender, error) < 0)
         return -1;
     int status = await_reply(sender, error);
     fflush(stdout);

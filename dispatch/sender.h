@@ -1,10 +1,16 @@
 /*
- * Queues jobs in order and prints their ids. One batch travels while the next fills, and none
+ * Queues jobs in order and prints their ids. One request travels while the next fills, and none
  * follows a failure, so what is queued is always the first so many jobs.
  */
 #pragma once
 
 #include "core/store/queue/push.h"
+
+enum sender_state {
+    SENDER_IDLE,
+    SENDER_WAITING, /* for the reply to a request */
+    SENDER_FAILED,
+};
 
 /* Fill in the first seven and zero the rest. Release with sender_free. */
 struct sender {
@@ -23,10 +29,9 @@ struct sender {
     int64_t queued_line;
     int64_t added_count;
     int64_t queued_count;
-    int64_t duplicate_count;        /* jobs that were not queued, as they have a twin */
-    char first_id[UUID_LENGTH + 1]; /* or its twin's */
-    bool is_waiting;
-    bool has_failed;
+    int64_t duplicate_count;        /* unique jobs that were queued already */
+    char first_id[UUID_LENGTH + 1]; /* or of the job that it duplicates */
+    enum sender_state state;
     struct error failure;
 };
 

@@ -32,7 +32,7 @@ const struct command_syntax dispatch_syntax = {
                "\vA DURATION is seconds, or has a unit: 250ms, 5m, 2h, 1d. A command never runs "
                "through a shell, and only on a worker with --allow-commands.",
     .tables = (const struct option_table *const[]){&dispatch_options, &job_option_table,
-                                                   &watch_options, &location_options, NULL},
+                                                   &flow_wait_options, &location_options, NULL},
 };
 
 static const char *conflict_in(const struct command_line *line,
@@ -90,7 +90,7 @@ int dispatch_settings_read(const struct command_line *line, struct dispatch_sett
     *settings = (struct dispatch_settings){.job = job_option_defaults, .wait_timeout_ms = -1};
     if (command_line_apply(line, &dispatch_options, settings, error) < 0 ||
         command_line_apply(line, &job_option_table, &settings->job, error) < 0 ||
-        command_line_apply(line, &watch_options, &settings->wait_timeout_ms, error) < 0)
+        command_line_apply(line, &flow_wait_options, &settings->wait_timeout_ms, error) < 0)
         return -1;
     if (settings->waits && settings->job.keep_result_ms < 0)
         settings->job.keep_result_ms = 0;

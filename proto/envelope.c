@@ -73,7 +73,7 @@ void envelope_init_next(struct envelope *envelope, const struct flow_step *step,
 
     add_if_set(out, "maxTries", previous->max_tries);
     add_if_set(out, "timeout", previous->timeout);
-    /* A catch must run even if that deadline is why. */
+    /* A catch must run even if the job failed because of that deadline. */
     if (step->is_link && payload_seconds(previous->retry_for, &timing.retry_for_ms))
         set_timing(envelope, timing, &step->flow);
     else if (step->is_link)

@@ -58,7 +58,7 @@ bool flow_is_step(const struct flow *flow)
 
 bool flow_wants_result(const struct flow *flow)
 {
-    /* The twin that a unique job keeps out may wait for it. */
+    /* The sender of a skipped duplicate may wait for this unique job's result. */
     return flow->members[FLOW_KEEP].data || flow->members[FLOW_UNIQUE].data || flow_has_steps(flow);
 }
 

@@ -9,10 +9,9 @@
 #include <stdlib.h>
 
 /* A bare number of seconds from here on is a Unix time, as Laravel writes `retryUntil`. */
-static const int64_t LONGEST_RETRY_SPAN_MS = INT64_C(100000000000);
+static const int64_t MAX_RETRY_SPAN_MS = INT64_C(100000000000);
 
 const struct job_options job_option_defaults = {
-    .queue = "default",
     .delay_ms = -1,
     .at_ms = -1,
     .tries = -1,
@@ -34,7 +33,7 @@ static int read_retry_until(const char *text, int64_t now_ms, struct job_setting
 {
     int64_t ms;
 
-    if (duration_parse(span_of(text), &ms, error) == 0 && ms < LONGEST_RETRY_SPAN_MS) {
+    if (duration_parse(span_of(text), &ms, error) == 0 && ms < MAX_RETRY_SPAN_MS) {
         settings->timing.retry_for_ms = larger(ms, 1);
         return 0;
     }
@@ -46,10 +45,10 @@ static int read_retry_until(const char *text, int64_t now_ms, struct job_setting
 
 static int check_unique_key(struct span key, struct error *error)
 {
-    if (key.size > LONGEST_UNIQUE_KEY)
+    if (key.size > MAX_UNIQUE_KEY_BYTES)
         return fail(error, EX_DATAERR,
                     "the unique key is longer than the limit of %d bytes: use a hash of it",
-                    LONGEST_UNIQUE_KEY);
+                    MAX_UNIQUE_KEY_BYTES);
     return utf8_is_valid(key) ? 0 : fail(error, EX_DATAERR, "the unique key is not valid UTF-8");
 }
 

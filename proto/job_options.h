@@ -6,7 +6,7 @@
 
 enum {
     MAX_CHAINED_JOBS = 64,
-    LONGEST_UNIQUE_KEY = 4096,
+    MAX_UNIQUE_KEY_BYTES = 4096,
 };
 
 struct name_list {
@@ -16,7 +16,7 @@ struct name_list {
 
 /* A negative number was not given. */
 struct job_options {
-    const char *queue;
+    const char *queue; /* NULL for the default */
     int64_t delay_ms;
     int64_t at_ms;
     int64_t tries;

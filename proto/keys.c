@@ -4,7 +4,7 @@
 #include "proto/hash_tag.h"
 
 enum {
-    LONGEST_QUEUE_NAME = 256
+    MAX_QUEUE_NAME_BYTES = 256
 };
 
 static bool take_prefix(struct span *text, struct span prefix)
@@ -33,7 +33,7 @@ const char *queue_name_problem(struct span name)
 {
     if (name.size == 0)
         return "a queue's name cannot be empty";
-    if (name.size > LONGEST_QUEUE_NAME)
+    if (name.size > MAX_QUEUE_NAME_BYTES)
         return "a queue's name can be 256 bytes long at most";
     if (!utf8_is_valid(name) || memchr(name.data, '\0', name.size))
         return "a queue's name must be UTF-8 text";

@@ -15,6 +15,8 @@ struct key_space {
     bool prefers_braces; /* where there are two spellings */
 };
 
+#define DEFAULT_QUEUE "default"
+
 /* Returns NULL, or why `name` cannot name a queue. */
 const char *queue_name_problem(struct span name);
 

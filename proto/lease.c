@@ -7,7 +7,7 @@
 
 #define OPENING SPAN("\"lease\":\"")
 
-char *lease_holder_name(struct span identity, int64_t lease_ms)
+char *lease_owner_name(struct span identity, int64_t lease_ms)
 {
     return text_format("%.*s+%" PRId64, SPAN_ARGS(identity), lease_ms);
 }
@@ -27,7 +27,7 @@ bool lease_parse(struct span text, struct lease *lease)
     rest.size -= !lease->is_counted;
     if (!span_split(&rest, '/', &lease->worker) || !span_split(&rest, ':', &nonce))
         return false;
-    lease->holder = span_between(text.data, span_end(nonce));
+    lease->owner = span_between(text.data, span_end(nonce));
     lease->worker.size -= span_ends_with(lease->worker, SPAN("\\"));
     return span_to_count(rest, &lease->serial);
 }
@@ -57,19 +57,19 @@ static bool is_in_place(struct span reserved, const struct lease *lease)
     return lease->is_counted ? count_at_end(before).size > 0 : span_equals(before, SPAN("{"));
 }
 
-bool lease_find(struct span reserved, struct span holder, struct lease *lease)
+bool lease_find(struct span reserved, struct span owner, struct lease *lease)
 {
     bool is_found = false;
     const char *at;
 
     reserved = span_trim(reserved);
-    /* A job that expired and came back to the same holder has two: the later serial is current. */
-    for (struct span rest = reserved; (at = span_find(rest, holder));) {
-        rest = span_between(at + holder.size, span_end(reserved));
+    /* A job that expired and came back to the same owner has two: the later serial is current. */
+    for (struct span rest = reserved; (at = span_find(rest, owner));) {
+        rest = span_between(at + owner.size, span_end(reserved));
         const char *quote = span_find(rest, SPAN("\""));
         struct lease candidate;
         if (quote && lease_parse(span_between(at, quote), &candidate) &&
-            span_equals(candidate.holder, holder) && is_in_place(reserved, &candidate) &&
+            span_equals(candidate.owner, owner) && is_in_place(reserved, &candidate) &&
             (!is_found || candidate.serial > lease->serial)) {
             *lease = candidate;
             is_found = true;
@@ -115,7 +115,7 @@ static bool next_lease(struct scanner *scanner, struct lease *lease, bool *is_ma
 
 /* Lists either the marks, or the counted leases. */
 static size_t list_lost(const struct payload *payload, struct span own, bool wants_marks,
-                        struct lease *leases, size_t most)
+                        struct lease *leases, size_t max_count)
 {
     if (payload->lease_count <= (own.size > 0 ? 1U : 0U))
         return 0;
@@ -124,16 +124,16 @@ static size_t list_lost(const struct payload *payload, struct span own, bool wan
     struct lease lease;
     bool is_mark;
     struct scanner scanner = scan_object(payload->text);
-    while (count < most && next_lease(&scanner, &lease, &is_mark))
+    while (count < max_count && next_lease(&scanner, &lease, &is_mark))
         if (is_mark == wants_marks && lease.is_counted && !span_equals(lease.text, own))
             leases[count++] = lease;
     return count;
 }
 
 size_t lease_list_others(const struct payload *payload, struct span own, struct lease *leases,
-                         size_t most)
+                         size_t max_count)
 {
-    return list_lost(payload, own, false, leases, most);
+    return list_lost(payload, own, false, leases, max_count);
 }
 
 void lease_mark_lost(struct buffer *out, size_t start, const struct payload *payload,
@@ -159,13 +159,13 @@ void lease_mark_lost(struct buffer *out, size_t start, const struct payload *pay
 
 bool lease_was_on(const struct payload *payload, const struct lease *lease)
 {
-    struct span nonce = span_after(lease->holder, lease->worker.size);
+    struct span nonce = span_after(lease->owner, lease->worker.size);
     struct scanner scanner = scan_object(payload->text);
     struct lease other;
 
     for (bool is_mark; next_lease(&scanner, &other, &is_mark);)
         if (other.serial == lease->serial && span_equals(other.worker, lease->worker) &&
-            span_ends_with(other.holder, nonce))
+            span_ends_with(other.owner, nonce))
             return true;
     return false;
 }

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 
 enum {
-    LONGEST_ID = 128,
+    MAX_ID_BYTES = 128,
     LARAVEL_ID_LENGTH = 32,
     /* What attempts and leases may add to a payload of the largest size. */
     BOOKKEEPING_BYTES = 64 << 10,
@@ -116,7 +116,7 @@ static bool is_plain_id(struct span value)
     unsigned char unfit = 0;
     for (size_t i = 0; i < id.size; i++)
         unfit |= (unsigned char)(id.data[i] - '!') > '~' - '!' || id.data[i] == '\\';
-    return !unfit && id.size > 0 && id.size <= LONGEST_ID;
+    return !unfit && id.size > 0 && id.size <= MAX_ID_BYTES;
 }
 
 struct span payload_id(const struct payload *payload)

@@ -214,8 +214,8 @@ static int prepare(const struct verb *verb, const struct command_line *line,
     site->journal = journal_new(site);
     site->guards = guards_new(site->base, command_line_value(line, "crontab"), error);
     if (site->guards && config_open(line, &config, error) == 0 &&
-        location_resolve_for(line, config, &(struct location_wish){.is_for_locks = true}, &location,
-                             error) == 0)
+        location_resolve_for(line, config, &(struct location_hints){.is_for_locks = true},
+                             &location, error) == 0)
         site->store =
             location_new_store(&location, site->base, lease_redis_timeout_ms(LOCK_LEASE_MS), error);
     location_free(&location);

@@ -13,7 +13,7 @@ struct worker {
     struct pool_config *config; /* the first: what a reload cannot change comes from it */
     struct session_context context;
     struct session_list sessions; /* the oldest first */
-    struct service *service;
+    struct sd_notify *service;
     struct status_socket *status_socket;
     struct event **signals;
     struct buffer pools, names, problem; /* for the status socket */
@@ -36,7 +36,7 @@ static void stop(struct worker *worker)
     struct pool_session *session;
 
     if (!worker->is_stopping)
-        service_stopping(worker->service);
+        sd_notify_stopping(worker->service);
     worker->is_stopping = worker->has_news = true;
     TAILQ_FOREACH (session, &worker->sessions, entry)
         session_stop(session);
@@ -184,14 +184,14 @@ static void reload(struct worker *worker)
     const char *status = "working";
     struct error error;
 
-    service_reloading(worker->service);
+    sd_notify_reloading(worker->service);
     if (!worker->config->is_from_file) {
         session_replace_handlers(TAILQ_FIRST(&worker->sessions));
     } else if (apply_file(worker, &error) < 0) {
         log_error("%s; the pools go on as they were", error.message);
         status = error.message;
     }
-    service_ready(worker->service, status);
+    sd_notify_ready(worker->service, status);
 }
 
 /* Retires the sessions that this one replaces, and leaves their jobs the slots that they are in. */
@@ -256,7 +256,7 @@ static void advance_sessions(struct worker *worker)
             take_over(worker, session);
     }
     if (have_all_tried && !worker->has_started)
-        service_ready(worker->service, "working");
+        sd_notify_ready(worker->service, "working");
     worker->has_started |= have_all_tried;
 }
 
@@ -267,7 +267,7 @@ static int start(struct worker *worker, struct event_base *base, struct error *e
 
     /* First, because PID 1 never gets a signal that it does not handle yet. */
     worker->signals = signals_watch(base, signals, on_signal, worker);
-    worker->service = service_new(base);
+    worker->service = sd_notify_new(base);
     if (!(worker->config = pool_config_read(worker->line, error)) ||
         log_open(base, &worker->config->log, error) < 0 ||
         !(worker->context.guards = guards_new(base, false, error)))
@@ -286,7 +286,7 @@ static void finish(struct worker *worker)
     signals_free(worker->signals);
     guards_free(worker->context.guards);
     status_socket_free(worker->status_socket);
-    service_free(worker->service);
+    sd_notify_free(worker->service);
     pool_config_release(worker->config);
     buffer_free(&worker->pools);
     buffer_free(&worker->names);

@@ -21,7 +21,7 @@ void interruption_catch(void)
     sigaction(SIGTERM, &action, NULL);
 }
 
-bool interruption_has_come(void)
+bool interruption_is_pending(void)
 {
     return interruption != 0;
 }
@@ -31,7 +31,7 @@ int interruption_fail(struct error *error)
     return fail(error, EX_SIGNAL_BASE + interruption, "interrupted");
 }
 
-void interruption_pass_on(void)
+void interruption_reraise(void)
 {
     if (!is_from_terminal)
         return;

@@ -10,10 +10,10 @@
 #include <unistd.h>
 
 enum {
-    LARGEST_FILE = 16 << 20,
+    MAX_FILE_BYTES = 16 << 20,
     READ_SIZE = 64 << 10,
-    LONGEST_COMPARED_KEY = 40,
-    LARGEST_SLIP = 2, /* in edits */
+    MAX_COMPARED_BYTES = 40,
+    MAX_TYPO_DISTANCE = 2, /* in edits */
 };
 
 static const char *const SECTIONS[] = {"redis",      "prefix", "laravel",  "php",
@@ -29,8 +29,8 @@ struct suggestion {
 /* Levenshtein's, over the start of `typed`. */
 static int64_t edit_distance(const char *typed, const char *valid)
 {
-    size_t size = strnlen(typed, LONGEST_COMPARED_KEY);
-    int64_t row[LONGEST_COMPARED_KEY + 1];
+    size_t size = strnlen(typed, MAX_COMPARED_BYTES);
+    int64_t row[MAX_COMPARED_BYTES + 1];
 
     for (size_t i = 0; i <= size; i++)
         row[i] = (int64_t)i;
@@ -68,14 +68,14 @@ static int refuse_unknown(const struct node *member, const struct config_target 
             consider(&suggestion, spec->name);
 
     /* What is far from every key was a guess, not a slip, and the nearest would mislead. */
-    if (suggestion.distance > LARGEST_SLIP && suggestion.all.size > 0)
+    if (suggestion.distance > MAX_TYPO_DISTANCE && suggestion.all.size > 0)
         error_set(error, EX_CONFIG, "unknown key; the valid ones are%s",
                   buffer_text(&suggestion.all) + strlen(","));
     else
         error_set(error, EX_CONFIG, "unknown key; the nearest valid one is \"%s\"",
                   suggestion.nearest);
     buffer_free(&suggestion.all);
-    config_blame(member, error);
+    config_prefix_error(member, error);
     return -1;
 }
 
@@ -92,7 +92,7 @@ int config_read_file(const char *path, struct buffer *bytes, struct error *error
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     ssize_t count = -1;
 
-    while (fd >= 0 && bytes->size <= LARGEST_FILE &&
+    while (fd >= 0 && bytes->size <= MAX_FILE_BYTES &&
            (count = read(fd, buffer_room(bytes, READ_SIZE), READ_SIZE)) > 0)
         bytes->size += (size_t)count;
     int cause = errno;
@@ -100,7 +100,7 @@ int config_read_file(const char *path, struct buffer *bytes, struct error *error
         close(fd);
     if (count < 0)
         return fail(error, EX_CONFIG, "cannot read %s: %s", path, strerror(cause));
-    if (bytes->size > LARGEST_FILE)
+    if (bytes->size > MAX_FILE_BYTES)
         return fail(error, EX_CONFIG, "%s is larger than the limit of 16 MB", path);
     return 0;
 }
@@ -197,7 +197,7 @@ static int apply_member(const struct node *member, const struct config_target *t
             return -1;
         if (option_apply(spec, text, target->fields, error) == 0)
             return 0;
-        config_blame(member, error);
+        config_prefix_error(member, error);
         return -1;
     }
     return refuse_unknown(member, targets, own_keys, error);
@@ -235,7 +235,7 @@ const char *config_text(const struct node *node, struct error *error)
     else
         error_set(error, EX_CONFIG, "one value belongs here, not %s",
                   node->kind == NODE_LIST ? "a list" : "a mapping: if it is text, add quotes");
-    config_blame(node, error);
+    config_prefix_error(node, error);
     return NULL;
 }
 
@@ -244,14 +244,14 @@ const char *config_path(const struct node *node, struct error *error)
     const char *path = config_text(node, error);
 
     if (path && option_text(path, &path, error) < 0) {
-        config_blame(node, error);
+        config_prefix_error(node, error);
         return NULL;
     }
     if (!path || *path == '/')
         return path;
     if (span_starts_with(span_of(path), SPAN("~/"))) {
         error_set(error, EX_CONFIG, "~ is not expanded: write the whole path");
-        config_blame(node, error);
+        config_prefix_error(node, error);
         return NULL;
     }
     path += span_starts_with(span_of(path), SPAN("./")) ? 2 : 0;
@@ -306,15 +306,15 @@ char **config_command(const struct node *node, struct error *error)
     if (!problem)
         return command;
     error_set(error, EX_CONFIG, "%s", problem);
-    config_blame(node, error);
+    config_prefix_error(node, error);
     return NULL;
 }
 
-void config_blame(const struct node *node, struct error *error)
+void config_prefix_error(const struct node *node, struct error *error)
 {
     if (node->key)
         error_prefix(error, "%.*s", SPAN_ARGS(utf8_head(span_of(node->key), 80)));
-    document_blame(node->document, node->line, error);
+    document_prefix_error(node->document, node->line, error);
 }
 
 int config_trust_folder(const char *path, const char *what, struct error *error)

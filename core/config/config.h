@@ -50,8 +50,8 @@ const char *config_program(const struct node *node, struct error *error); /* or 
 char **config_command(const struct node *node, struct error *error);
 
 /* Puts "FILE:LINE: KEY: " before the error's message. */
-void config_blame(const struct node *node, struct error *error);
+void config_prefix_error(const struct node *node, struct error *error);
 
 /* Sets such an error, and gives -1. */
 #define config_fail(node, error, ...)                                                              \
-    (error_set(error, EX_CONFIG, __VA_ARGS__), config_blame(node, error), -1)
+    (error_set(error, EX_CONFIG, __VA_ARGS__), config_prefix_error(node, error), -1)

@@ -37,7 +37,7 @@ struct reader {
 
 #define refuse(reader, line, ...)                                                                  \
     (error_set((reader)->error, EX_CONFIG, __VA_ARGS__),                                           \
-     document_blame((reader)->document, line, (reader)->error), -1)
+     document_prefix_error((reader)->document, line, (reader)->error), -1)
 
 /* NOLINTBEGIN(misc-no-recursion): MAX_LEVELS bounds it */
 static int read_node(struct reader *reader, struct node *node);
@@ -368,7 +368,7 @@ void *document_keep(struct document *document, void *memory)
     return memory;
 }
 
-void document_blame(const struct document *document, size_t line, struct error *error)
+void document_prefix_error(const struct document *document, size_t line, struct error *error)
 {
     error_prefix(error, "%s:%zu", document->path, line);
     error->status = EX_CONFIG;

@@ -42,7 +42,7 @@ void document_free(struct document *document);
 void *document_keep(struct document *document, void *memory);
 
 /* Makes the error one of configuration, with "FILE:LINE: " before its message. */
-void document_blame(const struct document *document, size_t line, struct error *error);
+void document_prefix_error(const struct document *document, size_t line, struct error *error);
 
 /* NULL if there is no such member, or no such mapping. */
 const struct node *node_member(const struct node *mapping, const char *key);

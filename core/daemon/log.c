@@ -34,7 +34,7 @@ static struct {
     bool has_colour;
 } the_log;
 
-static void own_up(size_t dropped)
+static void report_dropped_lines(size_t dropped)
 {
     log_warning("%zu lines were dropped, because the log could not be written", dropped);
 }
@@ -43,7 +43,7 @@ int log_open(struct event_base *base, const struct log_settings *settings, struc
 {
     the_log.settings = *settings;
     the_log.has_colour = !settings->path && terminal_wants_colour(STDOUT_FILENO);
-    the_log.sink = log_sink_open(base, settings->path, own_up, error);
+    the_log.sink = log_sink_open(base, settings->path, report_dropped_lines, error);
     return the_log.sink ? 0 : -1;
 }
 

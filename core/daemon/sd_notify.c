@@ -9,12 +9,12 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-/* Feedings to a watchdog period, so that one lost datagram does no harm. */
+/* Keep-alive messages in each watchdog period, so that one lost datagram does no harm. */
 enum {
     FEEDINGS = 3
 };
 
-struct service {
+struct sd_notify {
     int socket;
     struct sockaddr_un address;
     socklen_t address_size;
@@ -22,19 +22,19 @@ struct service {
     int64_t feeding_interval_ms;
 };
 
-static void send_message(const struct service *service, struct span message)
+static void send_message(const struct sd_notify *notify, struct span message)
 {
-    if (service)
-        sendto(service->socket, message.data, message.size, MSG_DONTWAIT | MSG_NOSIGNAL,
-               (const struct sockaddr *)&service->address, service->address_size);
+    if (notify)
+        sendto(notify->socket, message.data, message.size, MSG_DONTWAIT | MSG_NOSIGNAL,
+               (const struct sockaddr *)&notify->address, notify->address_size);
 }
 
 static void feed_watchdog(void *owner)
 {
-    struct service *service = owner;
+    struct sd_notify *notify = owner;
 
-    send_message(service, SPAN("WATCHDOG=1"));
-    timer_start(service->feeding, service->feeding_interval_ms);
+    send_message(notify, SPAN("WATCHDOG=1"));
+    timer_start(notify->feeding, notify->feeding_interval_ms);
 }
 
 static int64_t number_in(const char *variable, int64_t fallback)
@@ -43,64 +43,64 @@ static int64_t number_in(const char *variable, int64_t fallback)
     return span_to_count(span_of(getenv(variable)), &number) ? number : fallback;
 }
 
-static struct service *connect_to(struct event_base *base, struct span path)
+static struct sd_notify *connect_to(struct event_base *base, struct span path)
 {
-    struct service *service = allocate(1, sizeof *service);
+    struct sd_notify *notify = allocate(1, sizeof *notify);
     int64_t period_us = number_in("WATCHDOG_USEC", 0);
 
-    service->socket = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    service->address.sun_family = AF_UNIX;
-    memcpy(service->address.sun_path, path.data, path.size);
+    notify->socket = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    notify->address.sun_family = AF_UNIX;
+    memcpy(notify->address.sun_path, path.data, path.size);
     if (*path.data == '@')
-        *service->address.sun_path = '\0';
-    service->address_size = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + path.size);
-    service->feeding = timer_new(base, feed_watchdog, service);
-    service->feeding_interval_ms = larger(1, period_us / 1000 / FEEDINGS);
+        *notify->address.sun_path = '\0';
+    notify->address_size = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + path.size);
+    notify->feeding = timer_new(base, feed_watchdog, notify);
+    notify->feeding_interval_ms = larger(1, period_us / 1000 / FEEDINGS);
     if (period_us > 0 && number_in("WATCHDOG_PID", getpid()) == getpid())
-        timer_start(service->feeding, service->feeding_interval_ms);
-    return service;
+        timer_start(notify->feeding, notify->feeding_interval_ms);
+    return notify;
 }
 
-struct service *service_new(struct event_base *base)
+struct sd_notify *sd_notify_new(struct event_base *base)
 {
     struct span path = span_of(getenv("NOTIFY_SOCKET"));
     bool is_usable = path.size > 1 && path.size < sizeof((struct sockaddr_un){0}.sun_path);
-    struct service *service = is_usable ? connect_to(base, path) : NULL;
+    struct sd_notify *notify = is_usable ? connect_to(base, path) : NULL;
 
     unsetenv("NOTIFY_SOCKET");
     unsetenv("WATCHDOG_USEC");
     unsetenv("WATCHDOG_PID");
-    return service;
+    return notify;
 }
 
-void service_free(struct service *service)
+void sd_notify_free(struct sd_notify *notify)
 {
-    if (!service)
+    if (!notify)
         return;
-    close(service->socket);
-    timer_free(service->feeding);
-    free(service);
+    close(notify->socket);
+    timer_free(notify->feeding);
+    free(notify);
 }
 
-void service_ready(struct service *service, const char *status)
+void sd_notify_ready(struct sd_notify *notify, const char *status)
 {
     struct buffer message = {0};
 
     buffer_add(&message, SPAN("READY=1\nSTATUS="));
     text_add_printable(&message, span_of(status));
-    send_message(service, buffer_span(&message));
+    send_message(notify, buffer_span(&message));
     buffer_free(&message);
 }
 
-void service_reloading(struct service *service)
+void sd_notify_reloading(struct sd_notify *notify)
 {
     char *message = text_format("RELOADING=1\nMONOTONIC_USEC=%" PRId64, monotonic_us());
 
-    send_message(service, span_of(message));
+    send_message(notify, span_of(message));
     free(message);
 }
 
-void service_stopping(struct service *service)
+void sd_notify_stopping(struct sd_notify *notify)
 {
-    send_message(service, SPAN("STOPPING=1\nSTATUS=waiting for what is running to end"));
+    send_message(notify, SPAN("STOPPING=1\nSTATUS=waiting for what is running to end"));
 }

@@ -3,13 +3,13 @@
 
 #include "core/loop/loop.h"
 
-struct service;
+struct sd_notify;
 
-/* Feeds the watchdog from the loop, and takes systemd's variables out of children's sight. */
-struct service *service_new(struct event_base *base);
-void service_free(struct service *service);
+/* Pings the watchdog from the loop, and unsets systemd's variables for children. */
+struct sd_notify *sd_notify_new(struct event_base *base);
+void sd_notify_free(struct sd_notify *notify);
 
-/* At start, and after each service_reloading. `status` is one line for `systemctl status`. */
-void service_ready(struct service *service, const char *status);
-void service_reloading(struct service *service);
-void service_stopping(struct service *service);
+/* At start, and after each sd_notify_reloading. `status` is one line for `systemctl status`. */
+void sd_notify_ready(struct sd_notify *notify, const char *status);
+void sd_notify_reloading(struct sd_notify *notify);
+void sd_notify_stopping(struct sd_notify *notify);

@@ -14,8 +14,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-/* A beacon's name is its stem, then the two marks of its configuration, then a nonce. */
-static const char *const stems[] = {
+/* A socket's name is its prefix, the two hashes of its configuration's path, and a nonce. */
+static const char *const name_prefixes[] = {
     [STATUS_SOCKET_WORKER] = "queue-work/",
     [STATUS_SOCKET_SCHEDULER] = "queue-schedule/",
 };
@@ -24,7 +24,7 @@ static const struct status_socket_report empty_report = {
     .pools = "", .names = "", .log = "", .problem = ""};
 
 enum {
-    LONGEST_ANSWER = 64 << 10,
+    MAX_ANSWER_BYTES = 64 << 10,
     ACCEPT_RETRY_MS = 100,
 };
 
@@ -37,7 +37,7 @@ struct status_socket {
 };
 
 /* Hashes of the path with its links followed, and as typed: a deploy may move a `current` link. */
-struct marks {
+struct path_hashes {
     char real[24];
     char typed[24];
 };
@@ -59,27 +59,27 @@ char *status_socket_folder(const struct command_line *line)
     return folder;
 }
 
-static void write_mark(char mark[24], char kind, char *path)
+static void write_hash(char mark[24], char kind, char *path)
 {
     snprintf(mark, 24, "/%c%016" PRIx64 "/", kind, span_hash(SPAN_HASH_START, span_of(path)));
     free(path);
 }
 
-static struct marks marks_of(const struct command_line *line)
+static struct path_hashes path_hashes_of(const struct command_line *line)
 {
     const char *path = config_path_of(line);
     const char *slash = strrchr(path, '/');
     char *folder = status_socket_folder(line);
     char *current = get_current_dir_name();
-    struct marks marks;
+    struct path_hashes path_hashes;
 
-    write_mark(marks.real, 'r', text_format("%s/%s", folder, slash ? slash + 1 : path));
+    write_hash(path_hashes.real, 'r', text_format("%s/%s", folder, slash ? slash + 1 : path));
     path += span_starts_with(span_of(path), SPAN("./")) ? 2 : 0;
-    write_mark(marks.typed, 't',
+    write_hash(path_hashes.typed, 't',
                *path == '/' || !current ? text_copy(path) : text_format("%s/%s", current, path));
     free(current);
     free(folder);
-    return marks;
+    return path_hashes;
 }
 
 static socklen_t abstract_address(struct sockaddr_un *address, const char *name)
@@ -131,7 +131,7 @@ static void listen_again(void *owner)
     event_add(((struct status_socket *)owner)->readable, NULL);
 }
 
-static void on_caller(evutil_socket_t listener, UNUSED short what, void *owner)
+static void on_connection(evutil_socket_t listener, UNUSED short what, void *owner)
 {
     struct status_socket *status_socket = owner;
     int client = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
@@ -152,12 +152,13 @@ struct status_socket *status_socket_new(struct event_base *base, const struct co
                                                          struct status_socket_report *report),
                                         void *owner, struct error *error)
 {
-    struct marks marks = marks_of(line);
+    struct path_hashes path_hashes = path_hashes_of(line);
     struct sockaddr_un address;
     uint64_t nonce;
 
     random_bytes(&nonce, sizeof nonce);
-    char *name = text_format("%s%s%s%016" PRIx64, stems[role], marks.real, marks.typed, nonce);
+    char *name = text_format("%s%s%s%016" PRIx64, name_prefixes[role], path_hashes.real,
+                             path_hashes.typed, nonce);
     socklen_t size = abstract_address(&address, name);
     free(name);
 
@@ -171,7 +172,7 @@ struct status_socket *status_socket_new(struct event_base *base, const struct co
 
     struct status_socket *status_socket = allocate(1, sizeof *status_socket);
     *status_socket = (struct status_socket){
-        fd, allocated(event_new(base, fd, EV_READ, on_caller, status_socket)),
+        fd, allocated(event_new(base, fd, EV_READ, on_connection, status_socket)),
         timer_new(base, listen_again, status_socket), describe, owner};
     listen_again(status_socket);
     return status_socket;
@@ -187,7 +188,8 @@ void status_socket_free(struct status_socket *status_socket)
     free(status_socket);
 }
 
-static void call_on(struct neighbours *neighbours, const char *name, const struct marks *marks)
+static void connect_to(struct instances *instances, const char *name,
+                       const struct path_hashes *path_hashes)
 {
     struct sockaddr_un address;
     socklen_t size = abstract_address(&address, name);
@@ -200,18 +202,18 @@ static void call_on(struct neighbours *neighbours, const char *name, const struc
         close(fd);
         return;
     }
-    neighbours->items =
-        reallocate(neighbours->items, neighbours->count + 1, sizeof *neighbours->items);
-    neighbours->items[neighbours->count++] = (struct neighbour){
+    instances->items = reallocate(instances->items, instances->count + 1, sizeof *instances->items);
+    instances->items[instances->count++] = (struct instance){
         .pid = peer.pid,
         .uid = peer.uid,
-        .has_our_configuration = strstr(name, marks->real) || strstr(name, marks->typed),
+        .has_our_configuration =
+            strstr(name, path_hashes->real) || strstr(name, path_hashes->typed),
         .report = empty_report,
         .socket = fd,
     };
 }
 
-/* All names are read before any is called, as a call adds to the list. */
+/* All names are read first, because each connection adds one to the list. */
 static int add_listening_names(struct buffer *names, const char *stem, struct error *error)
 {
     enum {
@@ -235,46 +237,47 @@ static int add_listening_names(struct buffer *names, const char *stem, struct er
 
 static int compare_pids(const void *a, const void *b)
 {
-    return ((const struct neighbour *)a)->pid - ((const struct neighbour *)b)->pid;
+    return ((const struct instance *)a)->pid - ((const struct instance *)b)->pid;
 }
 
-int neighbours_find(const struct command_line *line, enum status_socket_role role,
-                    struct neighbours *neighbours, struct error *error)
+int instances_find(const struct command_line *line, enum status_socket_role role,
+                   struct instances *instances, struct error *error)
 {
-    struct marks marks = marks_of(line);
+    struct path_hashes path_hashes = path_hashes_of(line);
     struct buffer names = {0};
     struct span name;
 
-    *neighbours = (struct neighbours){0};
-    if (add_listening_names(&names, stems[role], error) < 0)
+    *instances = (struct instances){0};
+    if (add_listening_names(&names, name_prefixes[role], error) < 0)
         return -1;
     for (struct span rest = buffer_span(&names); rest.size > 0 && span_split(&rest, '\0', &name);)
-        call_on(neighbours, name.data, &marks);
+        connect_to(instances, name.data, &path_hashes);
     buffer_free(&names);
-    if (neighbours->count > 1)
-        qsort(neighbours->items, neighbours->count, sizeof *neighbours->items, compare_pids);
+    if (instances->count > 1)
+        qsort(instances->items, instances->count, sizeof *instances->items, compare_pids);
     return 0;
 }
 
-void neighbours_free(struct neighbours *neighbours)
+void instances_free(struct instances *instances)
 {
-    for (size_t i = 0; i < neighbours->count; i++) {
-        close(neighbours->items[i].socket);
-        buffer_free(&neighbours->items[i].answer);
+    for (size_t i = 0; i < instances->count; i++) {
+        close(instances->items[i].socket);
+        buffer_free(&instances->items[i].answer);
     }
-    free(neighbours->items);
-    *neighbours = (struct neighbours){0};
+    free(instances->items);
+    *instances = (struct instances){0};
 }
 
-void neighbour_listen(struct neighbour *neighbour, int64_t deadline_ms)
+void instance_await_report(struct instance *instance, int64_t deadline_ms)
 {
-    struct pollfd wish = {.fd = neighbour->socket, .events = POLLIN};
-    struct buffer *answer = &neighbour->answer;
+    struct pollfd readable = {.fd = instance->socket, .events = POLLIN};
+    struct buffer *answer = &instance->answer;
 
-    if (neighbour->has_answered ||
-        poll(&wish, 1, (int)smaller(larger(0, deadline_ms - monotonic_ms()), INT32_MAX)) <= 0)
+    if (instance->has_answered ||
+        poll(&readable, 1, (int)smaller(larger(0, deadline_ms - monotonic_ms()), INT32_MAX)) <= 0)
         return;
-    ssize_t size = recv(neighbour->socket, buffer_room(answer, LONGEST_ANSWER), LONGEST_ANSWER, 0);
+    ssize_t size =
+        recv(instance->socket, buffer_room(answer, MAX_ANSWER_BYTES), MAX_ANSWER_BYTES, 0);
     answer->size = (size_t)larger(0, size);
-    neighbour->has_answered = read_answer(buffer_span(answer), &neighbour->report);
+    instance->has_answered = read_answer(buffer_span(answer), &instance->report);
 }

@@ -39,7 +39,7 @@ struct status_socket *status_socket_new(struct event_base *base, const struct co
                                         void *owner, struct error *error);
 void status_socket_free(struct status_socket *status_socket);
 
-struct neighbour {
+struct instance {
     pid_t pid; /* 0 if it is in another PID namespace, or has been frozen for very long */
     uid_t uid;
     bool has_our_configuration;
@@ -49,19 +49,19 @@ struct neighbour {
     int socket;
 };
 
-/* Release with neighbours_free. */
-struct neighbours {
-    struct neighbour *items;
+/* Release with instances_free. */
+struct instances {
+    struct instance *items;
     size_t count;
 };
 
-/* Finds this host's workers or schedulers, and puts the question to each. */
-int neighbours_find(const struct command_line *line, enum status_socket_role role,
-                    struct neighbours *neighbours, struct error *error);
-void neighbours_free(struct neighbours *neighbours);
+/* Finds this host's workers or schedulers, and asks each for its report. */
+int instances_find(const struct command_line *line, enum status_socket_role role,
+                   struct instances *instances, struct error *error);
+void instances_free(struct instances *instances);
 
 /* Waits for its answer until the monotonic deadline. */
-void neighbour_listen(struct neighbour *neighbour, int64_t deadline_ms);
+void instance_await_report(struct instance *instance, int64_t deadline_ms);
 
 /* The absolute path of the folder of the configuration. Release with free. */
 char *status_socket_folder(const struct command_line *line);

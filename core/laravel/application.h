@@ -55,7 +55,8 @@ char **laravel_command(const struct laravel_app *app, const char *const *words);
 struct span laravel_input(void);
 
 /* Sets the error for a bridge that gave no whole reply, quoting the end of what it printed. */
-void laravel_blame(const struct laravel_app *app, struct span output, struct error *error);
+void laravel_describe_failure(const struct laravel_app *app, struct span output,
+                              struct error *error);
 
 struct laravel_question {
     const char *const *words;

@@ -16,7 +16,7 @@
 
 enum {
     BRIDGE_FD = 3,
-    PATIENCE_MS = 60000,
+    REPLY_TIMEOUT_MS = 60000,
     QUOTED_BYTES = 800,
 };
 
@@ -61,7 +61,7 @@ static enum reply_state read_reply(int fd, const struct laravel_question *questi
     char bytes[1 << 16];
 
     while (state == REPLY_OPEN) {
-        int ready = poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, PATIENCE_MS);
+        int ready = poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, REPLY_TIMEOUT_MS);
         ssize_t size = ready > 0 ? read(fd, bytes, sizeof bytes) : -1;
         struct span input = {bytes, size > 0 ? (size_t)size : 0};
 
@@ -82,7 +82,8 @@ static enum reply_state read_reply(int fd, const struct laravel_question *questi
     return state;
 }
 
-void laravel_blame(const struct laravel_app *app, struct span output, struct error *error)
+void laravel_describe_failure(const struct laravel_app *app, struct span output,
+                              struct error *error)
 {
     struct buffer quote = {0};
 
@@ -91,7 +92,7 @@ void laravel_blame(const struct laravel_app *app, struct span output, struct err
     error_set(error, EX_CONFIG, "the application in %s failed: %s", app->folder,
               quote.size > 0
                   ? buffer_text(&quote)
-                  : "PHP ended without a word; try `php artisan` there, and check --php");
+                  : "PHP ended with no output; try `php artisan` there, and check --php");
     buffer_free(&quote);
 }
 
@@ -101,7 +102,7 @@ static int fail_with_output(const struct laravel_app *app, int output, struct er
     off_t end = lseek(output, 0, SEEK_END);
     ssize_t size = pread(output, bytes, sizeof bytes, end > QUOTED_BYTES ? end - QUOTED_BYTES : 0);
 
-    laravel_blame(app, (struct span){bytes, size > 0 ? (size_t)size : 0}, error);
+    laravel_describe_failure(app, (struct span){bytes, size > 0 ? (size_t)size : 0}, error);
     return -1;
 }
 
@@ -128,7 +129,7 @@ static int converse(const struct laravel_app *app, const struct laravel_question
         return fail(error, EX_CONFIG,
                     "the application in %s gave no answer for %d seconds: see whether `php artisan "
                     "queue:failed` hangs there too",
-                    app->folder, PATIENCE_MS / 1000);
+                    app->folder, REPLY_TIMEOUT_MS / 1000);
     return state == REPLY_CUT ? fail_with_output(app, exchange->output, error) : 0;
 }
 

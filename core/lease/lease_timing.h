@@ -1,14 +1,14 @@
 /*
- * When silence means death. Every timing of a lease, on a job or a lock, is derived here from its
- * length. The figures in the comments are for the default of 15 s.
+ * When a silent owner counts as dead. Every timing of a lease, on a job or a lock, is derived here
+ * from its length. The figures in the comments are for the default of 15 s.
  *
- * An expired lease does not show that its holder has died. The holder is just as silent when:
+ * An expired lease does not show that its owner has died. The owner is just as silent when:
  *
- *   - Redis was away, or silent behind a balancer. The holder may have begun to wait on a dead
+ *   - Redis was away, or silent behind a balancer. The owner may have begun to wait on a dead
  *     connection just as Redis came back, so it can need lease_reconnect_ms from then on.
- *   - Redis's clock stepped ahead. The holder cannot know, and renews at its usual time, perhaps
+ *   - Redis's clock stepped ahead. The owner cannot know, and renews at its usual time, perhaps
  *     on a dead connection: so within lease_max_silence_ms of the step.
- *   - The holder alone is frozen or cut off. Nobody can tell that from death, so it is the holder
+ *   - The owner alone is frozen or cut off. Nobody can tell that from death, so it is the owner
  *     that acts: what must run alone is suspended after lease_safe_ms without a renewal.
  *
  * core/lease/lease_watch.h rules out the first two before anyone takes over an expired lease.
@@ -32,19 +32,19 @@ static inline int64_t lease_renewal_ms(int64_t lease_ms)
     return lease_ms / 3;
 }
 
-/* 5 s. A holder gives up a connection that has been silent for this long. */
+/* 5 s. An owner gives up a connection that has been silent for this long. */
 static inline int64_t lease_redis_timeout_ms(int64_t lease_ms)
 {
     return larger(MIN_REDIS_TIMEOUT_MS, smaller(lease_renewal_ms(lease_ms), MAX_REDIS_TIMEOUT_MS));
 }
 
-/* 7.25 s. The slowest way back of a holder that knows Redis to be away. */
+/* 7.25 s. The longest that an owner needs to renew, once it knows that Redis was away. */
 static inline int64_t lease_reconnect_ms(int64_t lease_ms)
 {
     return lease_redis_timeout_ms(lease_ms) + OUTAGE_RETRY_MS + CONNECT_MS;
 }
 
-/* 12.25 s. The slowest way back of a holder that knows of no trouble. */
+/* 12.25 s. The longest that an owner needs to renew, if it has noticed no trouble yet. */
 static inline int64_t lease_max_silence_ms(int64_t lease_ms)
 {
     return lease_renewal_ms(lease_ms) + lease_reconnect_ms(lease_ms);

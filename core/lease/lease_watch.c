@@ -3,7 +3,7 @@
 enum {
     /* Between replies that are further apart, we may have missed an outage. */
     MAX_GAP_MS = LEASE_WATCH_INTERVAL_MS + CONNECT_MS,
-    /* A reply that is this much slower than the last shows that holders were kept waiting too. */
+    /* A reply that is this much slower than the last shows that owners were kept waiting too. */
     STALL_MS = MIN_REDIS_TIMEOUT_MS / 2,
     /* A smaller step of the clock shortens no lease by enough to matter. */
     MIN_STEP_MS = 250,
@@ -26,7 +26,7 @@ bool lease_watch_note(struct lease_watch *watch, int64_t sent_ms, int64_t now_ms
 {
     int64_t stall_ms = now_ms - sent_ms - watch->round_trip_ms;
 
-    /* Only a holder whose timeout is shorter than the stall has had to connect again. */
+    /* Only an owner whose timeout is shorter than the stall has had to connect again. */
     if (watch->replied_ms == 0 || now_ms - watch->replied_ms > MAX_GAP_MS)
         watch->contact_since_ms = now_ms;
     else if (stall_ms > STALL_MS)

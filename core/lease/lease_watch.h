@@ -15,7 +15,7 @@ enum {
 struct lease_watch {
     int64_t contact_since_ms; /* replies have come without a gap */
     int64_t clock_since_ms;   /* the server's clock has not stepped ahead; 0 until it is read */
-    int64_t stall_over_ms;    /* when holders will have got over the server's last short stall */
+    int64_t stall_over_ms;    /* when owners will have got over the server's last short stall */
     int64_t replied_ms;
     int64_t round_trip_ms;
     int64_t max_offset_ms; /* the most that the server's clock was ahead of ours, when last read */

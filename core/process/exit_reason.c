@@ -25,7 +25,7 @@ void launch_names_free(struct launch_names *names)
     free(names->user);
 }
 
-void diagnosis_add_wait_status(struct buffer *out, int status)
+void exit_reason_add_wait_status(struct buffer *out, int status)
 {
     if (WIFEXITED(status)) {
         buffer_add(out, SPAN("exit status "));
@@ -61,8 +61,8 @@ static bool add_interpreter_problem(struct buffer *out, const char *program)
     return true;
 }
 
-void diagnosis_add_start_failure(struct buffer *out, const struct launch_names *names,
-                                 const struct guard_report *report)
+void exit_reason_add_start_failure(struct buffer *out, const struct launch_names *names,
+                                   const struct guard_report *report)
 {
     const char *cause = strerror(report->cause);
 
@@ -78,7 +78,7 @@ void diagnosis_add_start_failure(struct buffer *out, const struct launch_names *
     }
 }
 
-bool diagnosis_is_transient(const struct guard_report *report)
+bool exit_reason_is_transient(const struct guard_report *report)
 {
     int cause = report->cause;
     return report->failed_step == START_FORK || cause == EAGAIN || cause == ENOMEM ||
@@ -96,7 +96,7 @@ static const char *problem_of_program(const char *path)
     return access(path, X_OK) == 0 ? NULL : "it is not executable: chmod +x it";
 }
 
-int diagnosis_check_program(const char *program, struct error *error)
+int exit_reason_check_program(const char *program, struct error *error)
 {
     const char *problem = "it is not in PATH";
     const char *search_path = getenv("PATH");

@@ -61,11 +61,11 @@ static bool set_up(struct guard *guard, int socket)
     guard->child_signals = signalfd(-1, &child_signal, SFD_CLOEXEC | SFD_NONBLOCK);
 
     /* When we die, whichever end closes first signals the owner of the other. */
-    if (pipe2(guard->setup.tripwire, O_CLOEXEC) < 0)
+    if (pipe2(guard->setup.kill_pipe, O_CLOEXEC) < 0)
         return false;
     for (int end = 0; end < 2; end++) {
-        fcntl(guard->setup.tripwire[end], F_SETSIG, SIGKILL);
-        fcntl(guard->setup.tripwire[end], F_SETFL, O_ASYNC);
+        fcntl(guard->setup.kill_pipe[end], F_SETSIG, SIGKILL);
+        fcntl(guard->setup.kill_pipe[end], F_SETFL, O_ASYNC);
     }
     return guard->child_signals >= 0 && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
 }
@@ -127,7 +127,7 @@ static bool is_allowed(const struct guard *guard)
     return monotonic_ms() < guard->allowed_until_ms;
 }
 
-/* Waits for the next order, and returns what it comes to. What may not run cannot handle a TERM. */
+/* Waits for the next order, and returns its kind. A suspended child gets KILL in place of TERM. */
 static enum order_kind take_order(struct guard *guard)
 {
     struct order order;
@@ -151,7 +151,7 @@ static void pass_on_signal(struct guard *guard)
     guard->signal = 0;
 }
 
-static void obey(struct guard *guard)
+static void handle_order(struct guard *guard)
 {
     enum order_kind kind = take_order(guard);
 
@@ -205,7 +205,7 @@ static void watch(struct guard *guard, const struct order *start)
     while (has_processes && (guard->child || guard->is_terminating)) {
         poll(waited, COUNT_OF(waited), poll_timeout_ms(guard));
         if (waited[0].revents)
-            obey(guard);
+            handle_order(guard);
         if (is_allowed(guard))
             resume_all(guard);
         else
@@ -215,8 +215,8 @@ static void watch(struct guard *guard, const struct order *start)
     if (has_processes && !start->leaves_daemons)
         kill_all(guard);
     resume_all(guard);
-    fcntl(guard->setup.tripwire[0], F_SETOWN, 0);
-    fcntl(guard->setup.tripwire[1], F_SETOWN, 0);
+    fcntl(guard->setup.kill_pipe[0], F_SETOWN, 0);
+    fcntl(guard->setup.kill_pipe[1], F_SETOWN, 0);
 }
 
 void guard_main(int socket, struct rlimit open_files)

@@ -77,8 +77,8 @@ static enum start_step become_program(const struct plan *plan, const int fds[CHI
     sigset_t none;
 
     setpgid(0, 0);
-    fcntl(setup->tripwire[0], F_SETOWN, -getpid());
-    fcntl(setup->tripwire[1], F_SETOWN, -getpid());
+    fcntl(setup->kill_pipe[0], F_SETOWN, -getpid());
+    fcntl(setup->kill_pipe[1], F_SETOWN, -getpid());
     for (int fd = 0; fd < CHILD_FD_COUNT; fd++)
         dup2(fds[fd], fd);
     setrlimit(RLIMIT_NOFILE, &setup->open_files);

@@ -7,7 +7,7 @@
 
 /* What a guard gives every child. */
 struct launch_setup {
-    int tripwire[2]; /* a pipe that is to kill the child's group when it closes */
+    int kill_pipe[2]; /* a pipe that is to kill the child's group when it closes */
     struct rlimit open_files;
 };
 

@@ -21,9 +21,9 @@
 enum {
     STOP_GRACE_MS = 1000,
     OUTPUT_LINE_BYTES = 16 << 10,
-    FASTEST_GROWTH_BYTES_PER_MS = 2 << 20,
-    SHORTEST_MEMORY_WAIT_MS = 20,
-    LONGEST_MEMORY_WAIT_MS = 1000,
+    MAX_GROWTH_BYTES_PER_MS = 2 << 20,
+    MIN_MEMORY_WAIT_MS = 20,
+    MAX_MEMORY_WAIT_MS = 1000,
 };
 
 /* Our end of one of the child's descriptors. */
@@ -33,6 +33,12 @@ struct port {
     struct stream *stream;
     struct lines lines;
     int daemon_fd; /* a copy of our end, if daemons may go on writing to it; else 0 */
+};
+
+enum stop_state {
+    NOT_STOPPING,
+    STOPPING_BY_TERM, /* also once KILL has followed it */
+    STOPPING_BY_KILL,
 };
 
 struct process {
@@ -48,8 +54,7 @@ struct process {
     int64_t allowed_until_ms; /* never before the moment when it was set */
     int64_t suspended_ms;     /* before that moment */
 
-    bool is_stopping;
-    bool was_terminated;
+    enum stop_state stop;
     enum process_cause stop_cause;
     int64_t measured_bytes;
     struct timer *deadline; /* the timeout, then the end of the grace */
@@ -120,16 +125,15 @@ static void finish_port(struct port *port)
 
 static void begin_stop(struct process *process, enum process_cause cause, enum order_kind order)
 {
-    if (!process->guard || (process->is_stopping && order == ORDER_TERMINATE))
+    if (!process->guard || (process->stop != NOT_STOPPING && order == ORDER_TERMINATE))
         return;
-    if (!process->is_stopping)
+    if (process->stop == NOT_STOPPING) {
+        process->stop = order == ORDER_TERMINATE ? STOPPING_BY_TERM : STOPPING_BY_KILL;
         process->stop_cause = cause;
-    process->is_stopping = true;
-    guard_order(process->guard, order);
-    if (order == ORDER_TERMINATE) {
-        process->was_terminated = true;
-        timer_start(process->deadline, STOP_GRACE_MS);
     }
+    guard_order(process->guard, order);
+    if (order == ORDER_TERMINATE)
+        timer_start(process->deadline, STOP_GRACE_MS);
 }
 
 static int64_t time_left_ms(const struct process *process)
@@ -140,7 +144,7 @@ static int64_t time_left_ms(const struct process *process)
 
 static void wait_for_timeout(struct process *process)
 {
-    if (process->timeout_ms > 0 && !process->is_stopping)
+    if (process->timeout_ms > 0 && process->stop == NOT_STOPPING)
         timer_start(process->deadline, larger(0, time_left_ms(process)));
 }
 
@@ -148,7 +152,7 @@ static void on_deadline(void *owner)
 {
     struct process *process = owner;
 
-    if (process->is_stopping)
+    if (process->stop != NOT_STOPPING)
         begin_stop(process, PROCESS_TIMED_OUT, ORDER_KILL);
     else if (time_left_ms(process) <= 0)
         begin_stop(process, PROCESS_TIMED_OUT, ORDER_TERMINATE);
@@ -158,14 +162,14 @@ static void on_deadline(void *owner)
 
 int64_t process_time_to_grow_ms(int64_t bytes)
 {
-    return bytes / FASTEST_GROWTH_BYTES_PER_MS;
+    return bytes / MAX_GROWTH_BYTES_PER_MS;
 }
 
 static void wait_to_check_memory(struct process *process)
 {
     int64_t wait_ms = process_time_to_grow_ms(process->memory_bytes - process->measured_bytes);
     timer_start(process->memory_check,
-                larger(SHORTEST_MEMORY_WAIT_MS, smaller(wait_ms, LONGEST_MEMORY_WAIT_MS)));
+                larger(MIN_MEMORY_WAIT_MS, smaller(wait_ms, MAX_MEMORY_WAIT_MS)));
 }
 
 static void check_memory(void *owner)
@@ -204,9 +208,9 @@ static struct process_end end_of(const struct process *process, const struct gua
         return (struct process_end){.cause = PROCESS_UNGUARDED, .status = EX_SIGNAL_BASE + SIGKILL};
     }
     if (report->failed_step != START_SUCCEEDED) {
-        diagnosis_add_start_failure(text, &process->names, report);
+        exit_reason_add_start_failure(text, &process->names, report);
         return (struct process_end){
-            .cause = diagnosis_is_transient(report) ? PROCESS_NOT_STARTED : PROCESS_CANNOT_RUN,
+            .cause = exit_reason_is_transient(report) ? PROCESS_NOT_STARTED : PROCESS_CANNOT_RUN,
             .status = report->cause == ENOENT ? NOT_FOUND : CANNOT_RUN,
         };
     }
@@ -215,12 +219,13 @@ static struct process_end end_of(const struct process *process, const struct gua
     int status = has_exited ? WEXITSTATUS(report->cause) : EX_SIGNAL_BASE + WTERMSIG(report->cause);
 
     /* Without a TERM to make it, a process that exited had finished before our KILL came. */
-    if (process->is_stopping && report->was_running && (!has_exited || process->was_terminated)) {
+    if (process->stop != NOT_STOPPING && report->was_running &&
+        (!has_exited || process->stop == STOPPING_BY_TERM)) {
         describe_stop(process, text);
         return (struct process_end){.cause = process->stop_cause,
                                     .status = status ? status : EX_SIGNAL_BASE + SIGTERM};
     }
-    diagnosis_add_wait_status(text, report->cause);
+    exit_reason_add_wait_status(text, report->cause);
     return (struct process_end){.cause = has_exited ? PROCESS_EXITED : PROCESS_SIGNALLED,
                                 .status = status};
 }

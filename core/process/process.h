@@ -36,7 +36,7 @@ enum process_cause {
     PROCESS_STOPPED,     /* by process_stop or process_kill */
     PROCESS_UNGUARDED,   /* its guard was killed, and so was it */
     PROCESS_CANNOT_RUN,  /* the program, folder or user is wrong */
-    PROCESS_NOT_STARTED, /* for want of resources; worth another try */
+    PROCESS_NOT_STARTED, /* resources ran out; worth another try */
 };
 
 struct process_end {
@@ -57,7 +57,7 @@ struct process_listener {
 
 struct process;
 
-/* Returns NULL, for want of resources only. No callback runs inside any call here but the last. */
+/* Returns NULL only if resources ran out. No callback runs inside any call here but the last. */
 struct process *process_start(struct guards *guards, const struct process_spec *spec,
                               const struct process_listener *listener, void *owner,
                               struct error *error);

@@ -171,40 +171,40 @@ redisReply *redis_call(struct redis *redis, struct redis_request *request, struc
     return awaited.reply;
 }
 
-struct volley {
+struct pipeline {
     redis_result_visitor *visit;
     void *owner;
     size_t unanswered;
     bool is_done;
 };
 
-struct shot {
-    struct volley *volley;
+struct pipeline_entry {
+    struct pipeline *pipeline;
     size_t index;
 };
 
 static void pass_on_result(void *owner, struct redis_result *result)
 {
-    const struct shot *shot = owner;
-    struct volley *volley = shot->volley;
+    const struct pipeline_entry *pipeline_entry = owner;
+    struct pipeline *pipeline = pipeline_entry->pipeline;
 
-    volley->visit(volley->owner, shot->index, result);
-    volley->is_done = --volley->unanswered == 0;
+    pipeline->visit(pipeline->owner, pipeline_entry->index, result);
+    pipeline->is_done = --pipeline->unanswered == 0;
 }
 
 void redis_call_all(struct redis *redis, struct redis_request *const *requests, size_t count,
                     redis_result_visitor *visit, void *owner)
 {
-    struct volley volley = {visit, owner, count, .is_done = count == 0};
-    struct shot *shots = allocate(count, sizeof *shots);
+    struct pipeline pipeline = {visit, owner, count, .is_done = count == 0};
+    struct pipeline_entry *entries = allocate(count, sizeof *entries);
 
     for (size_t i = 0; i < count; i++) {
-        shots[i] = (struct shot){&volley, i};
+        entries[i] = (struct pipeline_entry){&pipeline, i};
         requests[i]->may_be_overtaken = true;
-        redis_send(redis, requests[i], pass_on_result, &shots[i]);
+        redis_send(redis, requests[i], pass_on_result, &entries[i]);
     }
-    loop_run_until(redis->data_settings.base, &volley.is_done);
-    free(shots);
+    loop_run_until(redis->data_settings.base, &pipeline.is_done);
+    free(entries);
 }
 
 int redis_connect_and_wait(struct redis *redis, struct error *error)

@@ -34,7 +34,7 @@ static void send_in(struct sequence *sequence, struct redis_request *request)
     sequence->topology->type->send(sequence->topology, request);
 }
 
-static void go_on(struct sequence *sequence)
+static void send_waiting(struct sequence *sequence)
 {
     for (struct redis_request *request; (request = request_list_take(&sequence->waiting));)
         send_in(sequence, request);
@@ -57,7 +57,7 @@ static void on_finished(void *owner, struct redis_result *result)
         request->sender_callback(request->sender, result);
     request_list_fail(&stranded, result);
     if (--sequence->unfinished == 0)
-        go_on(sequence);
+        send_waiting(sequence);
 }
 
 void sequencer_send(struct sequencer *sequencer, struct topology *topology,

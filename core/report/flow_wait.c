@@ -18,21 +18,22 @@
 enum {
     /* A pause is this fraction of the wait so far, so it adds little to a job of any length. */
     PAUSE_DIVISOR = 20,
-    LONGEST_PAUSE_MS = 200,
+    MAX_PAUSE_MS = 200,
     PROGRESS_INTERVAL_MS = 100,
-    LONGEST_CAUSE = 512, /* so that an error has room for what follows it */
-    /* A flow that shows no life for this long is searched for, at a small share of Redis's time. */
+    MAX_CAUSE_BYTES = 512, /* so that an error has room for what follows it */
+    /* A flow that does not change for this long is searched for, at a small share of Redis's time.
+     */
     SEARCH_INTERVAL_MS = 2000,
     SEARCH_COST_FACTOR = 100,
 };
 
-enum look {
-    LOOK_FAILED = -1,
-    LOOK_DONE,
-    LOOK_AGAIN,
+enum poll_result {
+    POLL_FAILED = -1,
+    POLL_DONE,
+    POLL_AGAIN,
 };
 
-const struct option_table watch_options = {
+const struct option_table flow_wait_options = {
     "Waiting:",
     (const struct option_spec[]){
         {"wait-timeout", "DURATION", option_duration, 0,
@@ -41,19 +42,19 @@ const struct option_table watch_options = {
     },
 };
 
-void watch_hide_progress(struct watch *watch)
+void flow_wait_hide_progress(struct flow_wait *wait)
 {
-    if (watch->shown_ms)
+    if (wait->shown_ms)
         fputs("\r\x1b[K", stderr);
-    watch->shown_ms = 0;
+    wait->shown_ms = 0;
 }
 
-static void show_progress(struct watch *watch, const struct batch_status *batch, bool is_last)
+static void show_progress(struct flow_wait *wait, const struct batch_status *batch, bool is_last)
 {
     int64_t now_ms = monotonic_ms();
     int64_t ended = batch->total - batch->pending;
 
-    if (!watch->shows_progress || (!is_last && now_ms - watch->shown_ms < PROGRESS_INTERVAL_MS))
+    if (!wait->shows_progress || (!is_last && now_ms - wait->shown_ms < PROGRESS_INTERVAL_MS))
         return;
 
     struct buffer bar = {0};
@@ -62,24 +63,24 @@ static void show_progress(struct watch *watch, const struct batch_status *batch,
         .failed = batch->failed,
         .total = batch->total,
         .may_grow = batch->ended_ms < 0 && !span_equals(batch->state, SPAN("running")),
-        .per_second = (double)larger(0, ended - watch->ended_at_start) * 1000 /
-                      (double)larger(1, now_ms - watch->started_ms),
+        .per_second = (double)larger(0, ended - wait->ended_at_start) * 1000 /
+                      (double)larger(1, now_ms - wait->started_ms),
     };
     progress_add_bar(&bar, &progress);
     fprintf(stderr, "\r%s\x1b[K%s", buffer_text(&bar), is_last ? "\n" : "");
     buffer_free(&bar);
-    watch->shown_ms = is_last ? 0 : now_ms;
+    wait->shown_ms = is_last ? 0 : now_ms;
 }
 
-static int leave_waiting(struct watch *watch, struct error *error)
+static int stop_waiting(struct flow_wait *wait, struct error *error)
 {
     struct error cause = *error;
 
-    watch_hide_progress(watch);
+    flow_wait_hide_progress(wait);
     return fail(error, cause.status,
                 "%s; the work goes on\n  to wait again: queue-ctl wait %s\n"
                 "  to stop it: queue-ctl cancel %s",
-                cause.message, watch->id, watch->id);
+                cause.message, wait->id, wait->id);
 }
 
 static void print_to_stderr(struct span lines)
@@ -95,7 +96,7 @@ static void print_to_stderr(struct span lines)
     buffer_free(&text);
 }
 
-static enum look print_failure(struct span text, bool is_alone, struct error *error)
+static enum poll_result print_failure(struct span text, bool is_alone, struct error *error)
 {
     struct span id = NO_SPAN;
     struct span job = NO_SPAN;
@@ -109,15 +110,15 @@ static enum look print_failure(struct span text, bool is_alone, struct error *er
     return fail(error, EX_CHECK_FAILED,
                 is_alone ? "%.*s failed: %.*s; `queue-ctl retry %.*s` runs it again"
                          : "%.*s failed: %.*s (job %.*s)",
-                SPAN_ARGS(job), SPAN_ARGS(utf8_head(cause, LONGEST_CAUSE)), SPAN_ARGS(id));
+                SPAN_ARGS(job), SPAN_ARGS(utf8_head(cause, MAX_CAUSE_BYTES)), SPAN_ARGS(id));
 }
 
 /* Prints what a job gave, or its last output if it failed. It is alone unless in a batch. */
-static enum look print_result(struct flow_result result, bool is_alone, struct error *error)
+static enum poll_result print_result(struct flow_result result, bool is_alone, struct error *error)
 {
     if (span_equals(result.ending, SPAN("done"))) {
         output_write(result.text);
-        return LOOK_DONE;
+        return POLL_DONE;
     }
     if (span_equals(result.ending, SPAN("expired")))
         return fail(error, EX_CHECK_FAILED,
@@ -133,16 +134,16 @@ static enum look print_result(struct flow_result result, bool is_alone, struct e
     return print_failure(result.text, is_alone, error);
 }
 
-static enum look judge_batch(const struct watch *watch, const struct batch_status *batch,
-                             struct error *error)
+static enum poll_result batch_outcome(const struct flow_wait *wait,
+                                      const struct batch_status *batch, struct error *error)
 {
     if (span_equals(batch->state, SPAN("done")))
         return batch->dropped_results == 0
-                   ? LOOK_DONE
+                   ? POLL_DONE
                    : fail(error, EX_CHECK_FAILED,
                           "batch %s is done, but %" PRId64 " results were dropped: over 64 MiB of "
                           "them lay unread. Have the jobs write large results to files",
-                          watch->id, batch->dropped_results);
+                          wait->id, batch->dropped_results);
 
     struct buffer text = {0};
     buffer_printf(&text, "of %" PRId64 " jobs, %" PRId64 " done", batch->total, batch->done);
@@ -156,190 +157,191 @@ static enum look judge_batch(const struct watch *watch, const struct batch_statu
         buffer_printf(&text,
                       "; %" PRId64 " failed\n  to list those: queue-ctl failed --batch=%s\n"
                       "  to run them again: queue-ctl retry %s",
-                      batch->failed, watch->id, watch->id);
+                      batch->failed, wait->id, wait->id);
     bool is_unknown = batch->lost > 0 && batch->done + batch->lost == batch->total;
-    error_set(error, is_unknown ? EX_TEMPFAIL : EX_CHECK_FAILED, "batch %s %s: %s", watch->id,
+    error_set(error, is_unknown ? EX_TEMPFAIL : EX_CHECK_FAILED, "batch %s %s: %s", wait->id,
               span_equals(batch->state, SPAN("cancelled")) ? "was cancelled" : "failed",
               buffer_text(&text));
     buffer_free(&text);
-    return LOOK_FAILED;
+    return POLL_FAILED;
 }
 
 /*
  * The age of the sender's last touch proves nothing: Redis may have been away before we came, or
  * its clock may have stepped. So we go by the silence that we have seen ourselves.
  */
-static bool is_abandoned(const struct watch *watch, const struct batch_status *batch)
+static bool is_abandoned(const struct flow_wait *wait, const struct batch_status *batch)
 {
-    return batch->ended_ms < 0 && batch->pending == 0 && watch->quiet_ms >= BATCH_SILENCE_MS;
+    return batch->ended_ms < 0 && batch->pending == 0 && wait->quiet_ms >= BATCH_SILENCE_MS;
 }
 
 /* A gap between two answers may have been a stall of Redis, which kept the sender out as well. */
-static void note_answer(struct watch *watch, int64_t version)
+static void note_answer(struct flow_wait *wait, int64_t version)
 {
     int64_t now_ms = monotonic_ms();
 
-    if (version == watch->version)
-        watch->quiet_ms += smaller(now_ms - watch->answered_ms, LEASE_WATCH_INTERVAL_MS);
+    if (version == wait->version)
+        wait->quiet_ms += smaller(now_ms - wait->answered_ms, LEASE_WATCH_INTERVAL_MS);
     else
-        watch->quiet_ms = 0;
-    watch->answered_ms = now_ms;
+        wait->quiet_ms = 0;
+    wait->answered_ms = now_ms;
 }
 
 /* At its present pace, a batch may end before the usual pause does. */
-static void expect_end(struct watch *watch, int64_t pending)
+static void expect_end(struct flow_wait *wait, int64_t pending)
 {
     int64_t now_ms = monotonic_ms();
 
-    if (pending < watch->pending) {
-        int64_t left_ms = pending * (now_ms - watch->polled_ms) / (watch->pending - pending);
-        watch->next_poll_ms = smaller(watch->next_poll_ms, now_ms + 1 + left_ms);
+    if (pending < wait->pending) {
+        int64_t left_ms = pending * (now_ms - wait->polled_ms) / (wait->pending - pending);
+        wait->next_poll_ms = smaller(wait->next_poll_ms, now_ms + 1 + left_ms);
     }
-    watch->pending = pending;
-    watch->polled_ms = now_ms;
+    wait->pending = pending;
+    wait->polled_ms = now_ms;
 }
 
-static enum look take_batch_news(struct watch *watch, const struct flow_news *news,
-                                 struct error *error)
+static enum poll_result handle_batch_update(struct flow_wait *wait, const struct flow_news *news,
+                                            struct error *error)
 {
     if (news->result_count > 0) {
-        watch_hide_progress(watch);
+        flow_wait_hide_progress(wait);
         for (size_t i = 0; i < news->result_count; i++)
-            if (print_result(flow_news_result(news, i), false, error) == LOOK_FAILED)
+            if (print_result(flow_news_result(news, i), false, error) == POLL_FAILED)
                 error_report(error);
-        /* Redis keeps them until it is told that they were heard. */
+        /* Redis keeps them until it is told that they were read. */
         if (output_check(error) < 0)
-            return leave_waiting(watch, error);
-        watch->next_poll_ms = 0;
+            return stop_waiting(wait, error);
+        wait->next_poll_ms = 0;
     }
-    watch->heard = news->last_result;
+    wait->last_printed = news->last_result;
     if (span_equals(news->batch.state, SPAN("running")))
-        expect_end(watch, news->batch.pending);
+        expect_end(wait, news->batch.pending);
 
-    /* One more look after the last results tells Redis that they were heard. */
+    /* One more poll after the last results tells Redis that they were read. */
     bool has_ended = news->batch.ended_ms >= 0 && news->result_count == 0;
-    show_progress(watch, &news->batch, has_ended);
-    if (news->result_count == 0 && is_abandoned(watch, &news->batch))
+    show_progress(wait, &news->batch, has_ended);
+    if (news->result_count == 0 && is_abandoned(wait, &news->batch))
         return fail(error, EX_TEMPFAIL,
                     "batch %s has no job left, but its dispatch fell silent before the input "
                     "ended, after %" PRId64 " jobs. If that was killed, `queue-ctl cancel %s` "
                     "ends the batch",
-                    watch->id, news->batch.total, watch->id);
-    return has_ended ? judge_batch(watch, &news->batch, error) : LOOK_AGAIN;
+                    wait->id, news->batch.total, wait->id);
+    return has_ended ? batch_outcome(wait, &news->batch, error) : POLL_AGAIN;
 }
 
-static void note_stall_reason(struct watch *watch)
+static void note_stall_reason(struct flow_wait *wait)
 {
     char *stall_reason =
-        watch->shows_progress && !watch->has_told_why ? stall_reason_of(watch->queue) : NULL;
+        wait->shows_progress && !wait->has_reported_stall ? stall_reason_of(wait->queue) : NULL;
     struct error note;
 
     if (!stall_reason)
         return;
-    watch_hide_progress(watch);
+    flow_wait_hide_progress(wait);
     error_set(&note, EX_OK, "still waiting: %s", stall_reason);
     error_report(&note);
-    watch->has_told_why = true;
+    wait->has_reported_stall = true;
     free(stall_reason);
 }
 
-static void search_if_silent(struct watch *watch, int64_t version)
+static void search_if_silent(struct flow_wait *wait, int64_t version)
 {
     int64_t now_ms = monotonic_ms();
-    struct error ignored; /* the next poll will tell */
+    struct error ignored; /* the next poll fails too, and reports it */
 
-    if (watch->quiet_ms >= SEARCH_INTERVAL_MS && now_ms >= watch->next_search_ms) {
-        flow_give_up_if_gone(watch->queue, watch->id, version, &ignored);
-        watch->next_search_ms =
+    if (wait->quiet_ms >= SEARCH_INTERVAL_MS && now_ms >= wait->next_search_ms) {
+        flow_give_up_if_gone(wait->queue, wait->id, version, &ignored);
+        wait->next_search_ms =
             now_ms + SEARCH_INTERVAL_MS + SEARCH_COST_FACTOR * (monotonic_ms() - now_ms);
-        note_stall_reason(watch);
+        note_stall_reason(wait);
     }
 }
 
-static enum look take_news(struct watch *watch, const struct flow_news *news, struct error *error)
+static enum poll_result handle_update(struct flow_wait *wait, const struct flow_news *news,
+                                      struct error *error)
 {
     if (!news->is_known)
         return fail(error, EX_CHECK_FAILED,
                     "nothing is known of %s any more: it has expired, or Redis has lost its data",
-                    watch->id);
-    if (!watch->version)
-        watch->ended_at_start = news->batch.total - news->batch.pending;
-    note_answer(watch, news->version);
-    watch->version = news->version;
+                    wait->id);
+    if (!wait->version)
+        wait->ended_at_start = news->batch.total - news->batch.pending;
+    note_answer(wait, news->version);
+    wait->version = news->version;
 
     bool is_pending = span_equals(news->job.ending, SPAN("pending"));
-    enum look look = news->is_batch ? take_batch_news(watch, news, error)
-                     : is_pending   ? LOOK_AGAIN
-                                    : print_result(news->job, true, error);
+    enum poll_result outcome = news->is_batch ? handle_batch_update(wait, news, error)
+                               : is_pending   ? POLL_AGAIN
+                                              : print_result(news->job, true, error);
     if (is_pending || news->batch.pending > 0)
-        search_if_silent(watch, news->version);
-    return look;
+        search_if_silent(wait, news->version);
+    return outcome;
 }
 
-static enum look look_once(struct watch *watch, struct error *error)
+static enum poll_result poll_once(struct flow_wait *wait, struct error *error)
 {
     int64_t now_ms = monotonic_ms();
     struct flow_news news;
 
-    if (!watch->started_ms)
-        watch->started_ms = now_ms;
-    watch->next_poll_ms =
-        now_ms + 1 + smaller((now_ms - watch->started_ms) / PAUSE_DIVISOR, LONGEST_PAUSE_MS);
+    if (!wait->started_ms)
+        wait->started_ms = now_ms;
+    wait->next_poll_ms =
+        now_ms + 1 + smaller((now_ms - wait->started_ms) / PAUSE_DIVISOR, MAX_PAUSE_MS);
 
-    bool was_in_outage = watch->is_in_outage;
-    watch->is_in_outage = flow_poll(watch->queue, watch->id, watch->heard, &news, error) < 0;
-    if (watch->is_in_outage) {
-        watch->next_poll_ms = now_ms + LONGEST_PAUSE_MS;
-        watch->quiet_ms = 0;
-        watch->answered_ms = monotonic_ms();
+    bool was_in_outage = wait->is_in_outage;
+    wait->is_in_outage = flow_poll(wait->queue, wait->id, wait->last_printed, &news, error) < 0;
+    if (wait->is_in_outage) {
+        wait->next_poll_ms = now_ms + MAX_PAUSE_MS;
+        wait->quiet_ms = 0;
+        wait->answered_ms = monotonic_ms();
         if (!was_in_outage) {
-            watch_hide_progress(watch);
+            flow_wait_hide_progress(wait);
             error_prefix(error, "still waiting");
             error_report(error);
         }
-        return LOOK_AGAIN;
+        return POLL_AGAIN;
     }
 
-    enum look look = take_news(watch, &news, error);
+    enum poll_result outcome = handle_update(wait, &news, error);
     flow_news_free(&news);
-    return look;
+    return outcome;
 }
 
-void watch_glance(struct watch *watch)
+void flow_wait_poll(struct flow_wait *wait)
 {
-    struct error ignored; /* watch_until_end will meet it again */
+    struct error ignored; /* flow_wait_until_end will meet it again */
 
-    if (monotonic_ms() >= watch->next_poll_ms && look_once(watch, &ignored) != LOOK_AGAIN)
-        watch->next_poll_ms = NEVER;
+    if (monotonic_ms() >= wait->next_poll_ms && poll_once(wait, &ignored) != POLL_AGAIN)
+        wait->next_poll_ms = NEVER;
 }
 
-static int time_out(struct watch *watch, int64_t timeout_ms, struct error *error)
+static int time_out(struct flow_wait *wait, int64_t timeout_ms, struct error *error)
 {
-    char *stall_reason = watch->is_in_outage ? NULL : stall_reason_of(watch->queue);
+    char *stall_reason = wait->is_in_outage ? NULL : stall_reason_of(wait->queue);
 
     error_set(error, EX_TEMPFAIL, "not finished after %s%s%s", duration_text(timeout_ms).text,
               stall_reason ? ", and " : "", stall_reason ? stall_reason : "");
     free(stall_reason);
-    return leave_waiting(watch, error);
+    return stop_waiting(wait, error);
 }
 
-int watch_until_end(struct watch *watch, int64_t timeout_ms, struct error *error)
+int flow_wait_until_end(struct flow_wait *wait, int64_t timeout_ms, struct error *error)
 {
     int64_t deadline_ms = timeout_ms > 0 ? monotonic_ms() + timeout_ms : NEVER;
-    enum look look;
+    enum poll_result outcome;
 
     interruption_catch();
-    while ((look = look_once(watch, error)) == LOOK_AGAIN) {
+    while ((outcome = poll_once(wait, error)) == POLL_AGAIN) {
         if (monotonic_ms() >= deadline_ms)
-            return time_out(watch, timeout_ms, error);
-        int64_t pause_ms = smaller(watch->next_poll_ms, deadline_ms) - monotonic_ms();
+            return time_out(wait, timeout_ms, error);
+        int64_t pause_ms = smaller(wait->next_poll_ms, deadline_ms) - monotonic_ms();
         if (pause_ms > 0)
             poll(NULL, 0, (int)pause_ms);
-        if (interruption_has_come()) {
+        if (interruption_is_pending()) {
             interruption_fail(error);
-            return leave_waiting(watch, error);
+            return stop_waiting(wait, error);
         }
     }
-    watch_hide_progress(watch);
-    return look == LOOK_DONE ? output_check(error) : -1;
+    flow_wait_hide_progress(wait);
+    return outcome == POLL_DONE ? output_check(error) : -1;
 }

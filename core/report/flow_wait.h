@@ -8,16 +8,16 @@
 #include "core/store/store.h"
 
 /* Fill in the first three and zero the rest. */
-struct watch {
+struct flow_wait {
     const struct store_queue *queue;
     const char *id;
     bool shows_progress;
 
-    int64_t heard;      /* the number of the batch's last result that is printed */
-    int64_t started_ms; /* monotonic, like the next five */
+    int64_t last_printed; /* the number of the batch's last result that is printed */
+    int64_t started_ms;   /* monotonic, like the next five */
     int64_t polled_ms;
     int64_t next_poll_ms;
-    int64_t next_search_ms; /* for jobs that may have left without a word */
+    int64_t next_search_ms; /* for jobs that may have left with no result */
     int64_t shown_ms;
     int64_t answered_ms;
     int64_t quiet_ms; /* how long Redis has answered, since it last failed, with no change */
@@ -25,21 +25,21 @@ struct watch {
     int64_t ended_at_start; /* of the batch's jobs */
     int64_t pending;        /* likewise, at the last poll */
     bool is_in_outage;
-    bool has_told_why; /* its jobs do not start */
+    bool has_reported_stall; /* its jobs do not start */
 };
 
 /* Fills an int64_t of milliseconds. */
-extern const struct option_table watch_options;
+extern const struct option_table flow_wait_options;
 
-/* Prints what is new of a batch that is still being sent, if a look is due. */
-void watch_glance(struct watch *watch);
+/* Prints what is new of a batch that is still being sent, if a poll is due. */
+void flow_wait_poll(struct flow_wait *wait);
 
 /* Takes the progress bar off the terminal. */
-void watch_hide_progress(struct watch *watch);
+void flow_wait_hide_progress(struct flow_wait *wait);
 
 /*
  * Returns 0 if it ends as done. Fails with EX_CHECK_FAILED if it ends otherwise or is unknown, and
  * with EX_TEMPFAIL if its outcome is lost, it is abandoned, or `timeout_ms` (0 for none) passes.
- * Sits out outages.
+ * Keeps waiting through outages.
  */
-int watch_until_end(struct watch *watch, int64_t timeout_ms, struct error *error);
+int flow_wait_until_end(struct flow_wait *wait, int64_t timeout_ms, struct error *error);

@@ -108,14 +108,14 @@ int location_choose_laravel(const struct command_line *line, const struct docume
     return fill_from_config(config, "connection", &choice->connection, error);
 }
 
-static int consult_laravel(struct location_flags *given, const struct location_wish *wish,
+static int consult_laravel(struct location_flags *given, const struct location_hints *hints,
                            struct location *location, struct error *error)
 {
     bool is_named = given->laravel.folder || given->laravel.connection;
     bool is_needed = is_named || !given->url || !given->prefix;
 
     if (!given->laravel.folder) {
-        given->laravel.folder = wish->folder ? wish->folder : ".";
+        given->laravel.folder = hints->folder ? hints->folder : ".";
         if (!is_named && !laravel_is_in(given->laravel.folder))
             return 0;
         if (config_trust_folder(given->laravel.folder, "artisan", error) < 0)
@@ -126,12 +126,12 @@ static int consult_laravel(struct location_flags *given, const struct location_w
     if (!app || (is_needed && laravel_locate(app, error) < 0))
         return -1;
     if (given->url && given->prefix) {
-        /* It can tell how its keys are spelled. Without its word, workers still find every job. */
+        /* It can tell how its keys are spelled. If it cannot, workers still find every job. */
         if (hash_tag_of(span_of(given->prefix)).data)
             laravel_locate(app, &(struct error){0});
         return 0;
     }
-    if (!(wish->is_for_locks && (app->url || given->url)) && laravel_check_served(app, error) < 0)
+    if (!(hints->is_for_locks && (app->url || given->url)) && laravel_check_served(app, error) < 0)
         return -1;
     given->url = given->url ? given->url : app->url;
     given->prefix = given->prefix ? given->prefix : app->prefix;
@@ -139,35 +139,35 @@ static int consult_laravel(struct location_flags *given, const struct location_w
 }
 
 int location_resolve_for(const struct command_line *line, const struct document *config,
-                         const struct location_wish *wish, struct location *location,
+                         const struct location_hints *hints, struct location *location,
                          struct error *error)
 {
     struct location_flags given = {.url = variable("REDIS_URL", NULL),
                                    .prefix = variable("REDIS_PREFIX", NULL)};
 
     *location = (struct location){0};
-    if (wish->laravel)
-        given.laravel = *wish->laravel;
+    if (hints->laravel)
+        given.laravel = *hints->laravel;
     if (command_line_apply(line, &location_options, &given, error) < 0 ||
         fill_from_config(config, "redis", &given.url, error) < 0 ||
         fill_from_config(config, "prefix", &given.prefix, error) < 0 ||
         location_choose_laravel(line, config, &given.laravel, error) < 0 ||
-        consult_laravel(&given, wish, location, error) < 0)
+        consult_laravel(&given, hints, location, error) < 0)
         return -1;
     location->url = given.url ? text_copy(given.url) : url_from_laravel_variables();
     location->prefix = text_copy(given.prefix ? given.prefix : "");
     return 0;
 }
 
-int location_resolve_wishing(const struct command_line *line, const struct location_wish *wish,
-                             struct location *location, struct error *error)
+int location_resolve_with_hints(const struct command_line *line, const struct location_hints *hints,
+                                struct location *location, struct error *error)
 {
     struct document *config;
 
     *location = (struct location){0};
     if (config_open(line, &config, error) < 0)
         return -1;
-    int status = location_resolve_for(line, config, wish, location, error);
+    int status = location_resolve_for(line, config, hints, location, error);
     document_free(config);
     return status;
 }
@@ -175,14 +175,16 @@ int location_resolve_wishing(const struct command_line *line, const struct locat
 int location_resolve(const struct command_line *line, struct location *location,
                      struct error *error)
 {
-    return location_resolve_wishing(line, &(struct location_wish){0}, location, error);
+    return location_resolve_with_hints(line, &(struct location_hints){0}, location, error);
 }
 
-const char *location_default_queues(const struct laravel_app *app)
+const char *location_queues(const struct laravel_app *app, const char *given)
 {
+    if (given)
+        return laravel_forward(app, given);
     if (!app)
-        return "default";
-    return app->queue ? app->queue : variable("REDIS_QUEUE", "default");
+        return DEFAULT_QUEUE;
+    return app->queue ? app->queue : variable("REDIS_QUEUE", DEFAULT_QUEUE);
 }
 
 void location_free(struct location *location)

@@ -21,7 +21,7 @@ extern const struct option_table laravel_options;
 int location_choose_laravel(const struct command_line *line, const struct document *config,
                             struct laravel_choice *choice, struct error *error);
 
-struct location_wish {
+struct location_hints {
     const struct laravel_choice *laravel; /* yields to flags, but not to the top of the file */
     const char *folder;                   /* where to look for artisan, if not here */
     bool is_for_locks;                    /* so the application's queue driver does not matter */
@@ -33,19 +33,22 @@ struct location_wish {
  * booted only if it is needed for that.
  */
 int location_resolve_for(const struct command_line *line, const struct document *config,
-                         const struct location_wish *wish, struct location *location,
+                         const struct location_hints *hints, struct location *location,
                          struct error *error);
 
 /* The same, for a program that has no other use for queue.yaml. */
-int location_resolve_wishing(const struct command_line *line, const struct location_wish *wish,
-                             struct location *location, struct error *error);
+int location_resolve_with_hints(const struct command_line *line, const struct location_hints *hints,
+                                struct location *location, struct error *error);
 
-/* And with no wish. */
+/* The same, with no hints. */
 int location_resolve(const struct command_line *line, struct location *location,
                      struct error *error);
 
-/* The queues for a program that is given none: the application's, else "default". */
-const char *location_default_queues(const struct laravel_app *app);
+/*
+ * The queues to use: those given, as the application forwards them. If `given` is NULL, they are
+ * the application's default, else DEFAULT_QUEUE. `app` may be NULL.
+ */
+const char *location_queues(const struct laravel_app *app, const char *given);
 
 void location_free(struct location *location);
 

@@ -17,6 +17,6 @@ int program_main(const struct command_syntax *syntax, int argc, char **argv, pro
     command_line_free(&line);
     if (status != 0 && *error.message)
         error_report(&error);
-    interruption_pass_on();
+    interruption_reraise();
     return status == 0 ? EX_OK : error.status;
 }

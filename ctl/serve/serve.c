@@ -69,13 +69,13 @@ static void serve_until_stopped(const struct invocation *call, const struct site
     bool is_stopping = false;
     struct event *term = loop_on_signal(call->base, SIGTERM, stop, &is_stopping);
     struct event *interrupt = loop_on_signal(call->base, SIGINT, stop, &is_stopping);
-    struct service *service = service_new(call->base);
+    struct sd_notify *service = sd_notify_new(call->base);
 
     backend_refresh(site->backend);
     announce(call->settings, http, site->token);
-    service_ready(service, http_url(http));
+    sd_notify_ready(service, http_url(http));
     backend_run(site->backend, &is_stopping);
-    service_free(service);
+    sd_notify_free(service);
     event_free(interrupt);
     event_free(term);
 }

@@ -34,8 +34,8 @@ static int run_wait(const struct invocation *call, struct error *error)
                     "--keep-result=DURATION, and wait before that has passed",
                     id);
 
-    struct watch watch = {queue, id, .shows_progress = isatty(STDERR_FILENO)};
-    int status = watch_until_end(&watch, *(const int64_t *)call->settings, error);
+    struct flow_wait watch = {queue, id, .shows_progress = isatty(STDERR_FILENO)};
+    int status = flow_wait_until_end(&watch, *(const int64_t *)call->settings, error);
     store_queue_free(queue);
     return status;
 }
@@ -80,7 +80,7 @@ const struct verb verb_wait = {
     .details = "The job must have been sent with --keep-result or --wait. The exit status is 0 if "
                "it is done, 1 if it failed, and 75 if that is not known.",
     .shared_flags = TAKES_QUEUE,
-    .options = OPTIONS(&watch_options),
+    .options = OPTIONS(&flow_wait_options),
     .settings = &(int64_t){0},
     .run = run_wait,
 };

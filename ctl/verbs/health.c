@@ -34,22 +34,22 @@ static const char *noun_of(const struct health_settings *settings)
     return settings->is_for_schedulers ? "scheduler" : "worker";
 }
 
-static bool is_meant(const struct health_settings *settings, struct neighbour *neighbour,
+static bool is_meant(const struct health_settings *settings, struct instance *instance,
                      int64_t deadline_ms)
 {
-    if (settings->pid ? neighbour->pid != settings->pid
-                      : !settings->name && !neighbour->has_our_configuration)
+    if (settings->pid ? instance->pid != settings->pid
+                      : !settings->name && !instance->has_our_configuration)
         return false;
-    neighbour_listen(neighbour, deadline_ms);
+    instance_await_report(instance, deadline_ms);
     return !settings->name ||
-           list_position(span_of(neighbour->report.names), span_of(settings->name)) >= 0;
+           list_position(span_of(instance->report.names), span_of(settings->name)) >= 0;
 }
 
-static const char *problem_of(const struct neighbour *neighbour, bool is_liveness)
+static const char *problem_of(const struct instance *instance, bool is_liveness)
 {
-    if (!neighbour->has_answered)
+    if (!instance->has_answered)
         return "it does not answer";
-    return is_liveness || !*neighbour->report.problem ? NULL : neighbour->report.problem;
+    return is_liveness || !*instance->report.problem ? NULL : instance->report.problem;
 }
 
 static int refuse_absence(const struct health_settings *settings, struct error *error)
@@ -66,7 +66,7 @@ static int refuse_absence(const struct health_settings *settings, struct error *
                 noun_of(settings), settings->is_for_schedulers ? "" : ", --name");
 }
 
-static int check_neighbours(const struct invocation *call, struct neighbours *neighbours,
+static int check_neighbours(const struct invocation *call, struct instances *instances,
                             struct error *error)
 {
     static const char *const columns[] = {"pid", "name", "healthy", "problem", NULL};
@@ -76,18 +76,18 @@ static int check_neighbours(const struct invocation *call, struct neighbours *ne
     size_t count = 0;
     int status = 0;
 
-    for (size_t i = 0; i < neighbours->count; i++) {
-        struct neighbour *neighbour = &neighbours->items[i];
-        if (!is_meant(settings, neighbour, deadline_ms))
+    for (size_t i = 0; i < instances->count; i++) {
+        struct instance *instance = &instances->items[i];
+        if (!is_meant(settings, instance, deadline_ms))
             continue;
 
-        const char *problem = problem_of(neighbour, settings->is_liveness);
-        table_integer(table, neighbour->pid);
-        table_text(table, *neighbour->report.names ? span_of(neighbour->report.names) : NO_SPAN);
+        const char *problem = problem_of(instance, settings->is_liveness);
+        table_integer(table, instance->pid);
+        table_text(table, *instance->report.names ? span_of(instance->report.names) : NO_SPAN);
         table_flag(table, !problem);
         table_text(table, span_of(problem));
         if (problem)
-            status = fail(error, EX_CHECK_FAILED, "%s %d: %s", noun_of(settings), neighbour->pid,
+            status = fail(error, EX_CHECK_FAILED, "%s %d: %s", noun_of(settings), instance->pid,
                           problem);
         count++;
     }
@@ -99,10 +99,10 @@ static int check_neighbours(const struct invocation *call, struct neighbours *ne
 static int check_redis(const struct invocation *call, struct error *error)
 {
     const struct health_settings *settings = call->settings;
-    struct location_wish wish = {.is_for_locks = settings->is_for_schedulers};
+    struct location_hints hints = {.is_for_locks = settings->is_for_schedulers};
     struct location location;
 
-    if (location_resolve_wishing(call->line, &wish, &location, error) < 0)
+    if (location_resolve_with_hints(call->line, &hints, &location, error) < 0)
         return -1;
     struct store *store =
         location_new_store(&location, call->base, larger(1, settings->timeout_ms), error);
@@ -122,16 +122,16 @@ static int run_health(const struct invocation *call, struct error *error)
     const struct health_settings *settings = call->settings;
     enum status_socket_role role =
         settings->is_for_schedulers ? STATUS_SOCKET_SCHEDULER : STATUS_SOCKET_WORKER;
-    struct neighbours neighbours;
+    struct instances instances;
 
     if (settings->is_for_schedulers && settings->name)
         return fail(error, EX_USAGE, "a scheduler has no --name: give its --config or --pid");
     if ((!settings->is_liveness && check_redis(call, error) < 0) ||
-        neighbours_find(call->line, role, &neighbours, error) < 0)
+        instances_find(call->line, role, &instances, error) < 0)
         return -1;
 
-    int status = check_neighbours(call, &neighbours, error);
-    neighbours_free(&neighbours);
+    int status = check_neighbours(call, &instances, error);
+    instances_free(&instances);
     return status;
 }
 

@@ -81,7 +81,7 @@ static int run_limit(const struct invocation *call, struct error *error)
     const struct queue_limits *limits = call->settings;
     bool changes_any = limits->rate >= 0 || limits->concurrency >= 0;
     char **names =
-        chosen_queues(call, changes_any ? location_default_queues(call->store->app) : NULL, error);
+        chosen_queues(call, changes_any ? location_queues(call->store->app, NULL) : NULL, error);
 
     if (!names)
         return -1;

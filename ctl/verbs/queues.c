@@ -12,7 +12,7 @@ static int clear_queue(void *deleted, const struct store_queue *queue,
 
 static int run_clear(const struct invocation *call, struct error *error)
 {
-    const char *list = call->queues ? call->queues : location_default_queues(call->store->app);
+    const char *list = call->queues ? call->queues : location_queues(call->store->app, NULL);
     int64_t deleted = 0;
 
     if (confirm(call, error, "Delete the ready, delayed and running jobs of %s", list) < 0)
@@ -43,7 +43,7 @@ static int pause_or_resume(const struct invocation *call, bool is_paused, struct
 {
     static const char *const columns[] = {COUNT_COLUMNS, NULL};
     struct table *table = table_new(columns, call->is_json);
-    char **names = chosen_queues(call, location_default_queues(call->store->app), error);
+    char **names = chosen_queues(call, location_queues(call->store->app, NULL), error);
     int status = queues_set_paused(call->store, names, is_paused, error);
 
     if (status == 0)

@@ -55,7 +55,7 @@ struct launch {
     off_t output_start;
 };
 
-static void print_worker(const struct launch *launch, const struct neighbour *worker, bool is_new)
+static void print_worker(const struct launch *launch, const struct instance *worker, bool is_new)
 {
     const char *log = worker->report.log;
     struct buffer out = {0};
@@ -81,7 +81,7 @@ static void print_worker(const struct launch *launch, const struct neighbour *wo
 }
 
 /* Anyone can take a beacon's name, so only those count who could have started the pools. */
-static bool counts_as_running(const struct launch *launch, struct neighbour *worker,
+static bool counts_as_running(const struct launch *launch, struct instance *worker,
                               int64_t deadline_ms)
 {
     struct stat folder;
@@ -90,11 +90,11 @@ static bool counts_as_running(const struct launch *launch, struct neighbour *wor
         (worker->uid != 0 && worker->uid != geteuid() &&
          (fstat(launch->lock, &folder) < 0 || worker->uid != folder.st_uid)))
         return false;
-    neighbour_listen(worker, deadline_ms);
+    instance_await_report(worker, deadline_ms);
     return !worker->report.is_stopping;
 }
 
-static bool runs_pool(const struct neighbour *worker, struct span pool)
+static bool runs_pool(const struct instance *worker, struct span pool)
 {
     struct span pools = span_of(worker->report.pools);
 
@@ -113,10 +113,10 @@ static void add_wanted(const struct launch *launch, struct buffer *wanted)
 }
 
 /* Prints the workers that run wanted pools. Returns whether any pool is left to start. */
-static bool find_missing(struct launch *launch, struct neighbours *neighbours)
+static bool find_missing(struct launch *launch, struct instances *instances)
 {
     int64_t deadline_ms = monotonic_ms() + ANSWER_PATIENCE_MS;
-    bool *is_in_use = allocate(neighbours->count, sizeof(bool));
+    bool *is_in_use = allocate(instances->count, sizeof(bool));
     bool is_any_missing = false, is_any_running = false;
     struct buffer wanted = {0};
     struct span pool;
@@ -124,16 +124,16 @@ static bool find_missing(struct launch *launch, struct neighbours *neighbours)
     add_wanted(launch, &wanted);
     for (struct span rest = buffer_span(&wanted); span_split(&rest, ',', &pool);) {
         size_t i = 0;
-        while (i < neighbours->count &&
-               !(counts_as_running(launch, &neighbours->items[i], deadline_ms) &&
-                 runs_pool(&neighbours->items[i], span_trim(pool))))
+        while (i < instances->count &&
+               !(counts_as_running(launch, &instances->items[i], deadline_ms) &&
+                 runs_pool(&instances->items[i], span_trim(pool))))
             i++;
-        if (i == neighbours->count) {
+        if (i == instances->count) {
             buffer_printf(&launch->missing, "%s%.*s", is_any_missing ? "," : "", SPAN_ARGS(pool));
             is_any_missing = true;
         } else if (!is_in_use[i]) {
             is_in_use[i] = is_any_running = true;
-            print_worker(launch, &neighbours->items[i], false);
+            print_worker(launch, &instances->items[i], false);
         }
     }
     if (!is_any_running && !launch->settings->pools)
@@ -257,23 +257,23 @@ static int await_start(const struct launch *launch, pid_t pid, struct error *err
     int wait_status;
 
     while (!has_started && monotonic_ms() < deadline_ms) {
-        struct neighbours neighbours;
+        struct instances instances;
 
         verb_sleep(launch->call, POLL_MS);
         if (waitpid(pid, &wait_status, WNOHANG) == pid)
             return report_early_end(launch, wait_status, error);
-        if (neighbours_find(launch->call->line, STATUS_SOCKET_WORKER, &neighbours, error) < 0)
+        if (instances_find(launch->call->line, STATUS_SOCKET_WORKER, &instances, error) < 0)
             return -1;
-        for (size_t i = 0; i < neighbours.count; i++) {
-            struct neighbour *worker = &neighbours.items[i];
+        for (size_t i = 0; i < instances.count; i++) {
+            struct instance *worker = &instances.items[i];
             if (worker->pid != pid)
                 continue;
-            neighbour_listen(worker, deadline_ms);
+            instance_await_report(worker, deadline_ms);
             has_started = worker->report.has_started;
             if (has_started)
                 print_worker(launch, worker, true);
         }
-        neighbours_free(&neighbours);
+        instances_free(&instances);
     }
     return has_started ? 0
                        : fail(error, EX_TEMPFAIL, "worker %d is still starting: see %s", pid,
@@ -282,7 +282,7 @@ static int await_start(const struct launch *launch, pid_t pid, struct error *err
 
 static int start(struct launch *launch, struct error *error)
 {
-    struct neighbours neighbours;
+    struct instances instances;
 
     if (config_open(launch->call->line, &launch->config, error) < 0)
         return -1;
@@ -294,11 +294,11 @@ static int start(struct launch *launch, struct error *error)
     launch->lock = open(launch->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (launch->lock < 0 || flock(launch->lock, LOCK_EX) < 0)
         return fail(error, EX_CONFIG, "cannot lock %s: %s", launch->folder, strerror(errno));
-    if (neighbours_find(launch->call->line, STATUS_SOCKET_WORKER, &neighbours, error) < 0)
+    if (instances_find(launch->call->line, STATUS_SOCKET_WORKER, &instances, error) < 0)
         return -1;
 
-    bool is_any_missing = find_missing(launch, &neighbours);
-    neighbours_free(&neighbours);
+    bool is_any_missing = find_missing(launch, &instances);
+    instances_free(&instances);
     if (!is_any_missing)
         return 0;
 

@@ -91,16 +91,16 @@ static int run_stop(const struct invocation *call, struct error *error)
 {
     const struct stop_settings *settings = call->settings;
     int64_t deadline_ms = settings->timeout_ms < 0 ? NEVER : monotonic_ms() + settings->timeout_ms;
-    struct neighbours neighbours;
+    struct instances instances;
     size_t count = 0;
     int status = 0;
 
-    if (neighbours_find(call->line, STATUS_SOCKET_WORKER, &neighbours, error) < 0)
+    if (instances_find(call->line, STATUS_SOCKET_WORKER, &instances, error) < 0)
         return -1;
-    struct leaver *leavers = allocate(neighbours.count, sizeof *leavers);
-    for (size_t i = 0; i < neighbours.count; i++) {
-        if (neighbours.items[i].has_our_configuration) {
-            leavers[count] = (struct leaver){neighbours.items[i].pid, -1};
+    struct leaver *leavers = allocate(instances.count, sizeof *leavers);
+    for (size_t i = 0; i < instances.count; i++) {
+        if (instances.items[i].has_our_configuration) {
+            leavers[count] = (struct leaver){instances.items[i].pid, -1};
             status |= tell(&leavers[count++], error);
         }
     }
@@ -110,7 +110,7 @@ static int run_stop(const struct invocation *call, struct error *error)
     if (count == 0 && !call->is_json)
         puts("No worker of this configuration runs on this host.");
     free(leavers);
-    neighbours_free(&neighbours);
+    instances_free(&instances);
     return status;
 }
 

@@ -273,7 +273,7 @@ static int read_lines(struct crontab *crontab, struct span text, struct error *e
     for (size_t number = 1; count < MAX_REFUSALS && span_split(&text, separator, &line); number++) {
         if (read_line(crontab, line, error) == 0)
             continue;
-        document_blame(crontab->timetable->document, number, error);
+        document_prefix_error(crontab->timetable->document, number, error);
         buffer_printf(&refusals, "%s%s", count++ > 0 ? "\n" : "", error->message);
     }
 

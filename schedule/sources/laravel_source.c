@@ -150,10 +150,10 @@ static void on_end(void *owner, const struct process_end *end)
 
     laravel->process = NULL;
     if (!laravel->is_whole)
-        laravel_blame(laravel->app,
-                      laravel->output.size > 0 ? buffer_span(&laravel->output)
-                                               : span_of(end->description),
-                      &laravel->error);
+        laravel_describe_failure(laravel->app,
+                                 laravel->output.size > 0 ? buffer_span(&laravel->output)
+                                                          : span_of(end->description),
+                                 &laravel->error);
     end_load(laravel);
 }
 

@@ -31,21 +31,21 @@ static int read_data(const struct node *data, struct task_job *job, struct error
 int task_job_read(const struct node *node, struct task *task, struct task_job *job,
                   struct error *error)
 {
+    const char *queue = job->options.queue ? job->options.queue : DEFAULT_QUEUE;
     struct envelope envelope = {0};
 
     job->name = config_text(node_member(node, "job"), error);
     if (!job->name || read_data(node_member(node, "data"), job, error) < 0)
         return -1;
-    job->claimant = document_keep(node->document, text_format("a push to %s", job->options.queue));
+    job->claimant = document_keep(node->document, text_format("a push to %s", queue));
     task->job = job;
-    task->action =
-        document_keep(node->document, text_format("job %s on %s", job->name, job->options.queue));
+    task->action = document_keep(node->document, text_format("job %s on %s", job->name, queue));
 
     int status = job_options_make_envelope(&job->options, job->name, unix_ms(), &envelope, error);
     if (status == 0)
         status = push_check_size(&envelope, job->data, error);
     if (status < 0)
-        config_blame(node, error);
+        config_prefix_error(node, error);
     envelope_free(&envelope);
     return status;
 }
@@ -55,10 +55,7 @@ struct redis_request *task_job_pushing(const struct task *task, struct store *st
                                        struct error *error)
 {
     struct job_options options = task->job->options;
-    if (options.queue == job_option_defaults.queue)
-        options.queue = location_default_queues(store->app);
-    else
-        options.queue = laravel_forward(store->app, options.queue);
+    options.queue = location_queues(store->app, options.queue);
 
     struct store_queue *queue = store_queue_new(store, options.queue);
     char *claims = schedule_ops_claims_beside(store, options.queue, scope);

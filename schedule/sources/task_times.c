@@ -173,7 +173,7 @@ int task_times_apply(const struct task_times *times, const struct node *node,
 
     const char *wrong_key = read_times(times, timetable, task, error);
     if (wrong_key) {
-        config_blame(node_member(node, wrong_key), error);
+        config_prefix_error(node_member(node, wrong_key), error);
         return -1;
     }
     task->timing.text = describe(times, timetable->document);

@@ -14,7 +14,7 @@ enum {
 struct scheduler {
     struct invocation *call;
     struct site *site;
-    struct service *service;
+    struct sd_notify *service;
     struct status_socket *status_socket;
     struct ticker_plan plan;
     struct runs *runs;
@@ -72,7 +72,7 @@ static void on_loaded(void *owner, struct timetable *timetable, const struct err
     }
     timetable_release(timetable);
     if (scheduler->is_reload_by_signal && !scheduler->is_stopping)
-        service_ready(scheduler->service, error ? "the old timetable stays" : "reloaded");
+        sd_notify_ready(scheduler->service, error ? "the old timetable stays" : "reloaded");
     if (scheduler->is_reload_wanted)
         reload(scheduler);
     else if (source->refresh_ms > 0 && !scheduler->is_stopping)
@@ -89,7 +89,7 @@ static void reload(struct scheduler *scheduler)
     scheduler->is_reload_wanted = false;
     scheduler->is_loading = true;
     if (scheduler->is_reload_by_signal)
-        service_reloading(scheduler->service);
+        sd_notify_reloading(scheduler->service);
     source->load(source, on_loaded, scheduler);
 }
 
@@ -108,7 +108,7 @@ static void stop(struct scheduler *scheduler)
     log_info("stopping: running tasks may finish%s%s, unless another signal comes",
              grace_ms >= 0 ? " within " : "", grace_ms >= 0 ? duration_text(grace_ms).text : "");
     scheduler->is_stopping = true;
-    service_stopping(scheduler->service);
+    sd_notify_stopping(scheduler->service);
     timer_stop(scheduler->errand);
     if (grace_ms >= 0)
         timer_start(scheduler->grace, grace_ms);
@@ -238,8 +238,8 @@ static int schedule(struct invocation *call, struct ticker_plan plan, struct err
     scheduler.runs = runs_new(site, end_if_idle, &scheduler);
     scheduler.errand = timer_new(site->base, run_errand, &scheduler);
     scheduler.grace = timer_new(site->base, abort_runs, &scheduler);
-    scheduler.service = service_new(site->base);
-    service_ready(scheduler.service, "scheduling");
+    scheduler.service = sd_notify_new(site->base);
+    sd_notify_ready(scheduler.service, "scheduling");
     if (plan.is_one_minute) {
         start_ticking(&scheduler);
     } else {
@@ -251,7 +251,7 @@ static int schedule(struct invocation *call, struct ticker_plan plan, struct err
 
     signals_free(watched);
     status_socket_free(scheduler.status_socket);
-    service_free(scheduler.service);
+    sd_notify_free(scheduler.service);
     timer_free(scheduler.errand);
     timer_free(scheduler.grace);
     ticker_free(scheduler.ticker);

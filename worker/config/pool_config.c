@@ -35,12 +35,12 @@ static struct pool_spec *add_spec(struct pool_config *config, const char *key,
 static int complete(struct pool_spec *spec, const struct command_line *line, struct error *error)
 {
     struct pool_settings *settings = &spec->settings;
-    const struct location_wish wish = {.laravel = &settings->laravel,
-                                       .folder = pool_settings_folder(settings)};
+    const struct location_hints hints = {.laravel = &settings->laravel,
+                                         .folder = pool_settings_folder(settings)};
 
     if (line->word_count > 0)
         settings->laravel.connection = line->words[0];
-    if (location_resolve_for(line, spec->config->document, &wish, &spec->location, error) < 0 ||
+    if (location_resolve_for(line, spec->config->document, &hints, &spec->location, error) < 0 ||
         laravel_pool_complete(settings, spec->location.app, error) < 0)
         return -1;
     return pool_settings_complete(settings, error);
@@ -92,12 +92,13 @@ static int read_pool(const struct node *pool, struct pool_settings *settings,
 /* Keeps those of the pool's queues that are wanted, in the order wanted. False if there is none. */
 static bool narrow(struct pool_settings *settings, const char *wanted, struct document *config)
 {
+    const char *served = settings->queues ? settings->queues : DEFAULT_QUEUE;
     struct buffer weights = {0};
     struct buffer kept = {0};
     struct span name;
 
     for (struct span rest = span_of(wanted); span_split(&rest, ',', &name);) {
-        int64_t position = list_position(span_of(settings->queues), span_trim(name));
+        int64_t position = list_position(span_of(served), span_trim(name));
         if (position < 0)
             continue;
         buffer_printf(&kept, "%s%.*s", kept.size > 0 ? "," : "", SPAN_ARGS(span_trim(name)));
@@ -178,7 +179,7 @@ static int add_if_selected(struct pool_config *config, const struct node *pool,
 
     struct pool_spec *spec = add_spec(config, pool->key, &settings);
     if (complete(spec, line, error) < 0) {
-        config_blame(pool, error);
+        config_prefix_error(pool, error);
         return -1;
     }
     spec->digest = digest_of(spec, pool);

@@ -19,7 +19,6 @@ enum {
 #define DEFAULT_JOB_FOLDER "./jobs"
 
 const struct pool_settings pool_defaults = {
-    .queues = "default",
     .concurrency = 1,
     .policy = {.tries = 1, .timeout_ms = UNSET},
     .lease_ms = DEFAULT_LEASE_MS,
@@ -116,7 +115,7 @@ static int check_handlers(struct pool_settings *settings, struct error *error)
     if (settings->is_resident && !settings->handler)
         return fail(error, EX_USAGE, "--resident needs a program: --resident -- PROGRAM");
     if (settings->handler)
-        return diagnosis_check_program(path_in_folder(settings, *settings->handler), error);
+        return exit_reason_check_program(path_in_folder(settings, *settings->handler), error);
 
     if (settings->job_folder && !is_folder(settings->job_folder))
         return fail(error, EX_CONFIG, "--jobs: %s is not a folder", settings->job_folder);

@@ -15,7 +15,7 @@ static bool find_own_lease(struct job *job, struct span holder)
     struct span only = value_unquoted(job->payload.lease);
 
     if (!job->problem && job->payload.lease_count == 1 && lease_parse(only, &job->lease) &&
-        span_equals(job->lease.holder, holder))
+        span_equals(job->lease.owner, holder))
         return true;
     return lease_find(buffer_span(&job->reserved), holder, &job->lease);
 }
@@ -149,7 +149,7 @@ static void add_as_found(const struct job *job, struct buffer *out)
 {
     struct lease lease = job->lease;
 
-    lease_find(buffer_span(&job->reserved), job->lease.holder, &lease);
+    lease_find(buffer_span(&job->reserved), job->lease.owner, &lease);
     lease_add_original(out, buffer_span(&job->reserved), &lease);
 }
 

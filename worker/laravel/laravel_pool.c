@@ -31,10 +31,7 @@ int laravel_pool_complete(struct pool_settings *settings, struct laravel_app *ap
                 smaller(DEFAULT_MEMORY_BYTES, kill_bytes ? kill_bytes : INT64_MAX);
         }
     }
-    if (settings->queues == pool_defaults.queues)
-        settings->queues = location_default_queues(app);
-    else
-        settings->queues = laravel_forward(app, settings->queues);
+    settings->queues = location_queues(app, settings->queues);
     return 0;
 }
 

@@ -406,7 +406,7 @@ static void add_fetcher(struct pool *pool)
     pool->holder = (struct lease_owner){
         .base = guards_base(pool->context->guards),
         .store = pool->context->store,
-        .name = lease_holder_name(span_of(identity), settings->lease_ms),
+        .name = lease_owner_name(span_of(identity), settings->lease_ms),
         .lease_ms = settings->lease_ms,
         .listener = &listener,
         .owner = pool,

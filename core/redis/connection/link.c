@@ -23,9 +23,9 @@ struct redis_link {
     struct tls_session *tls;
     struct buffer plain; /* on its way into or out of TLS */
     redisReader *reader;
-    bool is_open;                /* the greeting has been answered */
+    bool is_open;                /* the handshake has been answered */
     struct request_list waiting; /* for it to open */
-    struct request_list sent;    /* the greeting's until then */
+    struct request_list sent;    /* the handshake's until then */
 
     struct timer *watchdog;
     int64_t progress_ms; /* when we last heard from the server, or began to wait for it */
@@ -60,8 +60,8 @@ static void fail_request(struct redis_link *link, struct redis_request *request,
 }
 
 /* `failure` is for the requests that cannot have run. Callbacks may send again, to `next`. */
-static void break_off_for(struct redis_link *link, struct redis_result failure,
-                          const struct endpoint *next)
+static void fail_connection(struct redis_link *link, struct redis_result failure,
+                            const struct endpoint *next)
 {
     char *problem = failure.outcome == REDIS_REFUSED
                         ? text_copy(failure.problem)
@@ -89,7 +89,7 @@ static void break_off_for(struct redis_link *link, struct redis_result failure,
 
 void link_drop(struct redis_link *link, const char *cause)
 {
-    break_off_for(link, (struct redis_result){.outcome = REDIS_UNSENT, .problem = cause}, NULL);
+    fail_connection(link, (struct redis_result){.outcome = REDIS_UNSENT, .problem = cause}, NULL);
 }
 
 static void start_waiting(struct redis_link *link)
@@ -153,7 +153,7 @@ static void transmit(struct redis_link *link, struct redis_request *request)
     put_on_wire(link, request);
 }
 
-static void open_if_greeted(struct redis_link *link)
+static void open_if_ready(struct redis_link *link)
 {
     if (!STAILQ_EMPTY(&link->sent))
         return;
@@ -164,7 +164,7 @@ static void open_if_greeted(struct redis_link *link)
 }
 
 /* Nothing else is sent until this is answered, or it could run in the wrong place. */
-static void greet(struct redis_link *link)
+static void start_handshake(struct redis_link *link)
 {
     const struct link_settings *settings = link->settings;
 
@@ -182,20 +182,20 @@ static void greet(struct redis_link *link)
     }
     if (settings->needs_primary)
         transmit(link, redis_command("ROLE"));
-    open_if_greeted(link);
+    open_if_ready(link);
 }
 
-static void hear_greeting(struct redis_link *link, const redisReply *reply)
+static void on_handshake_reply(struct redis_link *link, const redisReply *reply)
 {
     const redisReply *role = reply_at(reply, 0);
 
     if (reply->type == REDIS_REPLY_ERROR)
-        break_off_for(link, (struct redis_result){.outcome = REDIS_REFUSED, .problem = reply->str},
-                      NULL);
+        fail_connection(
+            link, (struct redis_result){.outcome = REDIS_REFUSED, .problem = reply->str}, NULL);
     else if (role && !span_equals(reply_span(role), SPAN("master")))
         link_drop(link, "it is not the primary");
     else
-        open_if_greeted(link);
+        open_if_ready(link);
 }
 
 /* WAIT counts only for what its own connection has written. */
@@ -207,7 +207,7 @@ static void await_replicas(struct redis_link *link, struct redis_request *reques
     put_on_wire(link, request);
 }
 
-static void hear_of_replicas(struct redis_request *request, const redisReply *count)
+static void on_wait_reply(struct redis_request *request, const redisReply *count)
 {
     struct redis_result result = {.outcome = REDIS_ANSWERED, .reply = request->unreplicated};
     char *problem = NULL;
@@ -227,7 +227,8 @@ static void hear_of_replicas(struct redis_request *request, const redisReply *co
     free(problem);
 }
 
-static void hear_refusal(struct redis_link *link, struct redis_request *request, redisReply *reply)
+static void on_error_reply(struct redis_link *link, struct redis_request *request,
+                           redisReply *reply)
 {
     struct redis_result result = {.outcome = REDIS_REFUSED, .reply = reply, .problem = reply->str};
 
@@ -251,13 +252,13 @@ static void deliver(struct redis_link *link, struct redis_request *request, redi
 {
     if (!link->is_open) {
         redis_request_free(request);
-        hear_greeting(link, reply);
+        on_handshake_reply(link, reply);
         freeReplyObject(reply);
     } else if (request->unreplicated) {
-        hear_of_replicas(request, reply);
+        on_wait_reply(request, reply);
         freeReplyObject(reply);
     } else if (reply->type == REDIS_REPLY_ERROR) {
-        hear_refusal(link, request, reply);
+        on_error_reply(link, request, reply);
     } else if (request->replicas > 0) {
         await_replicas(link, request, reply);
     } else {
@@ -314,7 +315,7 @@ static void decrypt(struct redis_link *link, struct span bytes)
             .problem = error.message,
             .is_lasting = error.status == EX_CONFIG,
         };
-        break_off_for(link, failure, NULL);
+        fail_connection(link, failure, NULL);
         return;
     }
     redisReaderFeed(link->reader, link->plain.data, link->plain.size);
@@ -322,7 +323,7 @@ static void decrypt(struct redis_link *link, struct span bytes)
     if (tls_has_output(link->tls))
         tls_send(link->tls, NO_SPAN, stream_output(link->stream));
     if (!was_ready && tls_is_ready(link->tls))
-        greet(link);
+        start_handshake(link);
 }
 
 static void on_data(void *owner, struct span bytes)
@@ -344,7 +345,7 @@ static void on_close(void *owner, int cause)
         .problem = cause ? strerror(cause) : "it closed the connection",
         .is_hang_up = true,
     };
-    break_off_for(owner, failure, NULL);
+    fail_connection(owner, failure, NULL);
 }
 
 static void on_dialled(void *owner, int fd, const char *problem)
@@ -364,7 +365,7 @@ static void on_dialled(void *owner, int fd, const char *problem)
     renew_reader(link);
     link->progress_sent = 0;
     if (!settings->tls) {
-        greet(link);
+        start_handshake(link);
         return;
     }
 
@@ -424,7 +425,7 @@ void link_move(struct redis_link *link, const struct endpoint *endpoint)
     struct redis_result failure = {.outcome = REDIS_UNSENT, .problem = "another has replaced it"};
 
     if (!endpoint_equals(&link->endpoint, endpoint))
-        break_off_for(link, failure, endpoint);
+        fail_connection(link, failure, endpoint);
 }
 
 const struct endpoint *link_endpoint(const struct redis_link *link)

@@ -38,7 +38,7 @@ void link_send(struct redis_link *link, struct redis_request *request);
 /* Closes the connection, and fails the unanswered requests inside this call. */
 void link_drop(struct redis_link *link, const char *cause);
 
-/* Aims the link at a server. If that is another one, it is dropped. */
+/* Sets the link's server. If that is a different one, the connection is dropped. */
 void link_move(struct redis_link *link, const struct endpoint *endpoint);
 
 const struct endpoint *link_endpoint(const struct redis_link *link);
@@ -46,11 +46,11 @@ const struct endpoint *link_endpoint(const struct redis_link *link);
 /* Whether it is connected, or on its way. */
 bool link_is_active(const struct redis_link *link);
 
-/* For how long the server has kept a request waiting without a word; -1 if none waits. */
+/* For how long the server has kept a request waiting in silence; -1 if none waits. */
 int64_t link_silence_ms(const struct redis_link *link);
 
 /* The monotonic time since which replies have come without a break; NEVER if not connected. */
 int64_t link_steady_since_ms(const struct redis_link *link);
 
-/* Counts as such a break. */
+/* Restarts that time, as if the connection had broken. */
 void link_note_break(struct redis_link *link);

@@ -45,7 +45,7 @@ struct redis_request {
     struct buffer anchors; /* keys that go before its own */
     size_t anchor_count;
     bool is_asking;           /* for a cluster slot that is on its way to the server */
-    int detours;              /* how often it has been turned away */
+    int retry_count;          /* after redirections and refusals */
     int64_t deadline_ms;      /* for those of a cluster */
     redisReply *unreplicated; /* its reply, while it waits for replicas */
     uint64_t wire_end;

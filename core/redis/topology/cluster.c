@@ -12,7 +12,7 @@ enum {
     REFRESH_INTERVAL_MS = 200, /* at the least */
     SILENCE_MS = 400,          /* after which a node may have been replaced */
     RETRY_MS = 20,
-    MAX_PROMPT_DETOURS = 2, /* a MOVED, and then an ASK */
+    MAX_IMMEDIATE_RETRIES = 2, /* a MOVED, and then an ASK */
 };
 
 struct cluster {
@@ -121,7 +121,7 @@ static bool follow(struct cluster *cluster, struct redis_link *from, struct redi
         refresh_soon(cluster);
     }
     /* It must not pass an earlier request that was told to try again. */
-    if ((request->is_asking || request->detours <= MAX_PROMPT_DETOURS) &&
+    if ((request->is_asking || request->retry_count <= MAX_IMMEDIATE_RETRIES) &&
         !has_parked(cluster, slot))
         send_on(cluster, link, request);
     else
@@ -134,7 +134,7 @@ static bool on_failure(void *owner, struct redis_link *link, struct redis_reques
 {
     struct cluster *cluster = owner;
 
-    /* The link's own commands have no deadline, nor has the question for the map. */
+    /* The link's own commands have no deadline, nor has the request for the map. */
     if (request->deadline_ms == 0)
         return false;
     if (!link_is_active(link) || redis_refused_with(result, "CLUSTERDOWN"))
@@ -146,14 +146,14 @@ static bool on_failure(void *owner, struct redis_link *link, struct redis_reques
         return false;
     }
 
-    request->detours++;
+    request->retry_count++;
     if (redis_refused_with(result, "MOVED ") || redis_refused_with(result, "ASK "))
         return follow(cluster, link, request, result);
     if (redis_refused_with(result, "TRYAGAIN")) {
         park(cluster, request, RETRY_MS);
         return true;
     }
-    if (result->outcome == REDIS_UNSENT && request->detours == 1) {
+    if (result->outcome == REDIS_UNSENT && request->retry_count == 1) {
         park(cluster, request, 3 * REFRESH_INTERVAL_MS);
         return true;
     }
@@ -176,7 +176,7 @@ static void watch_for_silence(void *owner)
 
 static struct redis_request *ask_for_map(UNUSED void *owner)
 {
-    return cluster_map_question();
+    return cluster_map_request();
 }
 
 static bool accept_map(void *owner, struct redis_link *link, struct redis_result *result)
@@ -192,7 +192,7 @@ static bool accept_map(void *owner, struct redis_link *link, struct redis_result
     }
 
     /* While trouble lasts the nodes are asked by turns, as this one may be cut off. */
-    first_responder_distrust(cluster->first_responder);
+    first_responder_rotate(cluster->first_responder);
     cluster_map_read(&cluster->map, link, result->reply);
     for (size_t i = 0; i < cluster->map.count; i++)
         if (!cluster->map.nodes[i].has_slots &&
@@ -256,14 +256,14 @@ static void free_cluster(struct topology *topology)
     free(cluster);
 }
 
-struct redis_request *cluster_map_question(void)
+struct redis_request *cluster_map_request(void)
 {
     struct redis_request *request = redis_command("CLUSTER");
     redis_add(request, SPAN("SLOTS"));
     return request;
 }
 
-struct topology *cluster_new(const struct seeds *seeds, const struct redis_link *informant,
+struct topology *cluster_new(const struct seeds *seeds, const struct redis_link *source,
                              const redisReply *map)
 {
     static const struct first_responder_type question = {ask_for_map, accept_map, keep_old_map};
@@ -292,6 +292,6 @@ struct topology *cluster_new(const struct seeds *seeds, const struct redis_link 
     cluster->map.on_new_link = on_new_link;
     cluster->map.owner = cluster;
     cluster_map_open(&cluster->map);
-    cluster_map_read(&cluster->map, informant, map);
+    cluster_map_read(&cluster->map, source, map);
     return &cluster->topology;
 }

@@ -53,28 +53,27 @@ uint16_t cluster_map_node(struct cluster_map *map, const struct endpoint *endpoi
     return (uint16_t)index;
 }
 
-/* A node that does not know its own address gives none: it is where we reached the informant. */
-static bool read_node(const redisReply *node, const struct endpoint *informant,
+/* A node that does not know its own address gives none: it is the node that sent the map. */
+static bool read_node(const redisReply *node, const struct endpoint *source,
                       struct endpoint *endpoint)
 {
     struct span host = reply_span(reply_at(node, 0));
 
-    if (host.size == 0 && informant->port == 0) {
-        *endpoint = *informant;
+    if (host.size == 0 && source->port == 0) {
+        *endpoint = *source;
         return true;
     }
-    return endpoint_make(host.size > 0 ? host : span_of(informant->host),
+    return endpoint_make(host.size > 0 ? host : span_of(source->host),
                          reply_integer(reply_at(node, 1)), endpoint);
 }
 
-static void read_row(struct cluster_map *map, const struct endpoint *informant,
-                     const redisReply *row)
+static void read_row(struct cluster_map *map, const struct endpoint *source, const redisReply *row)
 {
     int64_t last = smaller(reply_integer(reply_at(row, 1)), SLOT_COUNT - 1);
     struct endpoint endpoint;
 
     for (size_t i = FIRST_NODE; i < reply_count(row); i++) {
-        if (!read_node(reply_at(row, i), informant, &endpoint))
+        if (!read_node(reply_at(row, i), source, &endpoint))
             continue;
         uint16_t index = cluster_map_node(map, &endpoint);
         if (i > FIRST_NODE)
@@ -85,10 +84,10 @@ static void read_row(struct cluster_map *map, const struct endpoint *informant,
     }
 }
 
-void cluster_map_read(struct cluster_map *map, const struct redis_link *informant,
+void cluster_map_read(struct cluster_map *map, const struct redis_link *source,
                       const redisReply *reply)
 {
-    struct endpoint asked = *link_endpoint(informant);
+    struct endpoint asked = *link_endpoint(source);
 
     for (size_t i = 0; i < map->count; i++) {
         map->nodes[i].is_listed = i < map->seeds->count;

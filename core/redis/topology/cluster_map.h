@@ -24,8 +24,9 @@ struct cluster_map {
 void cluster_map_open(struct cluster_map *map);
 void cluster_map_close(struct cluster_map *map);
 
-/* Takes in a reply to CLUSTER SLOTS. A slot that it leaves out is asked of the informant. */
-void cluster_map_read(struct cluster_map *map, const struct redis_link *informant,
+/* Takes in a reply to CLUSTER SLOTS. A slot that it leaves out is sent to `source`, which replied.
+ */
+void cluster_map_read(struct cluster_map *map, const struct redis_link *source,
                       const redisReply *reply);
 
 /* The index of the node, which is added if it is new. */

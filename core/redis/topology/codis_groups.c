@@ -7,7 +7,7 @@ enum {
     SAMPLE_COUNT = 16 * CODIS_SLOT_COUNT, /* enough to meet every slot */
 };
 
-struct inquiry {
+struct map_query {
     struct redis_shards *shards;
     struct error *error;
     int status;
@@ -39,29 +39,29 @@ static bool has_shard(const struct redis_shards *shards, struct span name)
 /* The reply has a row for each slot: its number, then its server's address. */
 static void on_map(void *owner, struct redis_result *result)
 {
-    struct inquiry *inquiry = owner;
+    struct map_query *map_query = owner;
 
-    inquiry->is_done = true;
-    inquiry->status = redis_result_check(result, inquiry->error);
-    for (uint32_t i = 0; inquiry->status == 0 && i < SAMPLE_COUNT; i++) {
+    map_query->is_done = true;
+    map_query->status = redis_result_check(result, map_query->error);
+    for (uint32_t i = 0; map_query->status == 0 && i < SAMPLE_COUNT; i++) {
         struct sample_key key = slot_sample_key(i, 0);
         const redisReply *row = reply_at(result->reply, codis_slot_of(span_of(key.text)));
         struct span address = reply_span(reply_at(row, 1));
 
-        if (address.size > 0 && !has_shard(inquiry->shards, address))
-            shards_add(inquiry->shards, address.data, key.text);
+        if (address.size > 0 && !has_shard(map_query->shards, address))
+            shards_add(map_query->shards, address.data, key.text);
     }
 }
 
 int codis_find_groups(struct event_base *base, struct redis_link *link, struct redis_shards *shards,
                       struct error *error)
 {
-    struct inquiry inquiry = {.shards = shards, .error = error};
+    struct map_query map_query = {.shards = shards, .error = error};
     struct redis_request *request = redis_command("SLOTSMAPPING");
 
     request->callback = on_map;
-    request->owner = &inquiry;
+    request->owner = &map_query;
     link_send(link, request);
-    loop_run_until(base, &inquiry.is_done);
-    return inquiry.status;
+    loop_run_until(base, &map_query.is_done);
+    return map_query.status;
 }

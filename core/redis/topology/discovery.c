@@ -5,6 +5,13 @@
 
 #include <stdlib.h>
 
+enum discovery_state {
+    IDLE,
+    ASKING,
+    PROBING_AFTER_HANG_UP,
+    ASKING_AGAIN, /* it runs scripts, so a second hang-up shows a proxy */
+};
+
 struct discovery {
     const struct seeds *seeds;
     discovery_callback *callback;
@@ -12,17 +19,15 @@ struct discovery {
     struct first_responder *first_responder;
     struct shard_probe probe;
 
-    bool is_running;
+    enum discovery_state state;
     struct redis_link *link; /* the seed that answered */
     bool says_cluster;
-    bool has_hung_up;
-    bool is_probed;
     bool is_codis;
 };
 
 static void succeed(struct discovery *discovery, struct topology *topology)
 {
-    discovery->is_running = false;
+    discovery->state = IDLE;
     discovery->callback(discovery->owner, topology, NULL);
 }
 
@@ -30,7 +35,7 @@ static void give_up(void *owner, const struct redis_result *failure)
 {
     struct discovery *discovery = owner;
 
-    discovery->is_running = false;
+    discovery->state = IDLE;
     discovery->callback(discovery->owner, NULL, failure);
 }
 
@@ -52,7 +57,7 @@ static void reject(struct discovery *discovery, const char *problem)
 }
 
 /* To use whichever of several unrelated servers answers would split the queues among them. */
-static bool is_alone(struct discovery *discovery)
+static bool check_one_host(struct discovery *discovery)
 {
     if (discovery->seeds->count == 1)
         return true;
@@ -61,19 +66,19 @@ static bool is_alone(struct discovery *discovery)
     return false;
 }
 
-static void settle_on_single(struct discovery *discovery)
+static void finish_as_single(struct discovery *discovery)
 {
-    if (is_alone(discovery))
+    if (check_one_host(discovery))
         succeed(discovery, single_new(discovery->link));
 }
 
 /* A shard that is down cannot be the one that answered. */
-static void settle_on_proxy(struct discovery *discovery)
+static void finish_as_proxy(struct discovery *discovery)
 {
     const struct shard_probe *probe = &discovery->probe;
     const struct proxy_traits traits = {
         .is_sharded = probe->shards.count + probe->has_failures > 1,
-        .cannot_block = discovery->has_hung_up,
+        .cannot_block = discovery->state != ASKING,
         .is_codis = discovery->is_codis,
     };
 
@@ -81,7 +86,7 @@ static void settle_on_proxy(struct discovery *discovery)
     if (probe->ignores_tags && !discovery->is_codis)
         reject(discovery, "the proxy ignores hash tags, so it would spread a queue over its "
                           "shards: give its pool the setting hash_tag: \"{}\"");
-    else if (is_alone(discovery))
+    else if (check_one_host(discovery))
         succeed(discovery, proxy_new(discovery->seeds, traits));
 }
 
@@ -99,11 +104,11 @@ static void on_probed(void *owner)
     struct discovery *discovery = owner;
     struct redis_result *failure = &discovery->probe.failure;
 
-    discovery->is_probed = true;
-    if (discovery->probe.shards.count > 0 && discovery->has_hung_up) {
+    if (discovery->probe.shards.count > 0 && discovery->state != ASKING) {
+        discovery->state = ASKING_AGAIN;
         first_responder_start(discovery->first_responder);
     } else if (discovery->probe.shards.count > 0) {
-        settle_on_proxy(discovery);
+        finish_as_proxy(discovery);
     } else if (failure->is_hang_up) {
         give_up_with(discovery, failure, why_it_may_hang_up(discovery->seeds->data_settings));
     } else if (redis_refused_with(failure, "ERR ") || redis_refused_with(failure, "MOVED ")) {
@@ -119,11 +124,12 @@ static void on_probed(void *owner)
 
 static void on_hang_up(struct discovery *discovery)
 {
-    discovery->has_hung_up = true;
-    if (discovery->is_probed)
-        settle_on_proxy(discovery);
-    else
-        shard_probe_start(&discovery->probe, discovery->link, false, on_probed, discovery);
+    if (discovery->state == ASKING_AGAIN) {
+        finish_as_proxy(discovery);
+        return;
+    }
+    discovery->state = PROBING_AFTER_HANG_UP;
+    shard_probe_start(&discovery->probe, discovery->link, false, on_probed, discovery);
 }
 
 /* Proxies word it as they like, but give no code that Redis has for something else. */
@@ -150,7 +156,7 @@ static void on_slots(void *owner, struct redis_result *result)
     else if (discovery->says_cluster || !is_unknown_command(result))
         give_up(discovery, result);
     else if (strstr(result->problem, "cluster support disabled"))
-        settle_on_single(discovery);
+        finish_as_single(discovery);
     else
         shard_probe_start(&discovery->probe, discovery->link, false, on_probed, discovery);
 }
@@ -163,7 +169,7 @@ static struct span mode_in(const redisReply *hello)
     return NO_SPAN;
 }
 
-static struct redis_request *say_hello(UNUSED void *owner)
+static struct redis_request *hello_request(UNUSED void *owner)
 {
     struct redis_request *request = redis_command("HELLO");
     redis_add_integer(request, 2);
@@ -180,11 +186,11 @@ static bool accept_hello(void *owner, struct redis_link *link, struct redis_resu
     discovery->link = link;
     discovery->says_cluster = span_equals(mode, SPAN("cluster"));
     if (span_equals(mode, SPAN("standalone"))) {
-        settle_on_single(discovery);
+        finish_as_single(discovery);
     } else if (span_equals(mode, SPAN("sentinel"))) {
         reject(discovery, "the Redis URL names a sentinel: use redis+sentinel://HOST:PORT/SERVICE");
     } else if (result->outcome == REDIS_ANSWERED || is_unknown_command(result)) {
-        struct redis_request *request = cluster_map_question();
+        struct redis_request *request = cluster_map_request();
         request->callback = on_slots;
         request->owner = discovery;
         link_send(link, request);
@@ -199,7 +205,7 @@ static bool accept_hello(void *owner, struct redis_link *link, struct redis_resu
 struct discovery *discovery_new(const struct seeds *seeds, discovery_callback *callback,
                                 void *owner)
 {
-    static const struct first_responder_type question = {say_hello, accept_hello, give_up};
+    static const struct first_responder_type question = {hello_request, accept_hello, give_up};
     struct discovery *discovery = allocate(1, sizeof *discovery);
 
     *discovery = (struct discovery){.seeds = seeds, .callback = callback, .owner = owner};
@@ -221,9 +227,8 @@ void discovery_free(struct discovery *discovery)
 
 void discovery_start(struct discovery *discovery)
 {
-    if (discovery->is_running)
+    if (discovery->state != IDLE)
         return;
-    discovery->is_running = true;
-    discovery->has_hung_up = discovery->is_probed = false;
+    discovery->state = ASKING;
     first_responder_start(discovery->first_responder);
 }

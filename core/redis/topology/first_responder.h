@@ -14,7 +14,7 @@ struct first_responder_type {
     /* Sees failures too. To turn down a reply, it says why in `result`. */
     bool (*accept)(void *owner, struct redis_link *link, struct redis_result *result);
 
-    /* Gets the most telling of the failures. */
+    /* Gets the most informative of the failures. */
     void (*give_up)(void *owner, const struct redis_result *failure);
 };
 
@@ -33,4 +33,4 @@ void first_responder_start(struct first_responder *first_responder);
 bool first_responder_is_running(const struct first_responder *first_responder);
 
 /* The last accepted answer proved wrong: next time, another server is asked first. */
-void first_responder_distrust(struct first_responder *first_responder);
+void first_responder_rotate(struct first_responder *first_responder);

@@ -12,7 +12,7 @@
 
 /* A proxy answers in order, so each hash tag gets a connection, and waits for no other's shard. */
 enum {
-    MAX_LANES = 32
+    MAX_SLOT_LINKS = 32
 };
 
 /* Anchors that are still missing after so many tries are on another shard. */
@@ -20,7 +20,7 @@ enum {
     MAX_ANCHOR_TRIES = 3
 };
 
-struct lane {
+struct slot_link {
     struct redis_link *link;
     uint16_t slot;
 };
@@ -29,17 +29,17 @@ struct proxy {
     struct topology topology;
     const struct seeds *seeds;
     bool is_codis;
-    struct lane lanes[MAX_LANES]; /* the first one's link is the seed */
-    size_t lane_count;
+    struct slot_link slot_links[MAX_SLOT_LINKS]; /* the first one's link is the seed */
+    size_t slot_link_count;
 
-    struct request_list refused; /* by us, and waiting to be told so */
+    struct request_list refused; /* by us; their callbacks run on the next turn */
     struct timer *refusal;
 };
 
 static bool retry_with_anchors(struct redis_link *link, struct redis_request *request,
                                struct redis_result *result)
 {
-    if (request->detours++ == MAX_ANCHOR_TRIES) {
+    if (request->retry_count++ == MAX_ANCHOR_TRIES) {
         result->problem = "the proxy is spreading the keys of a queue over its shards, and its "
                           "jobs cannot run: move the slots back, and put the queue's name in "
                           "braces, as in {NAME}, before you add a group";
@@ -81,16 +81,17 @@ static struct redis_link *link_of(struct topology *topology, struct span key)
     struct redis_link *seed = *proxy->seeds->links;
     uint16_t slot = topology->is_sharded ? slot_of(key) : 0;
 
-    for (size_t i = 0; i < proxy->lane_count; i++)
-        if (proxy->lanes[i].slot == slot)
-            return proxy->lanes[i].link;
-    if (proxy->lane_count == MAX_LANES)
-        return proxy->lanes[slot % MAX_LANES].link;
+    for (size_t i = 0; i < proxy->slot_link_count; i++)
+        if (proxy->slot_links[i].slot == slot)
+            return proxy->slot_links[i].link;
+    if (proxy->slot_link_count == MAX_SLOT_LINKS)
+        return proxy->slot_links[slot % MAX_SLOT_LINKS].link;
 
-    struct redis_link *link =
-        proxy->lane_count == 0 ? seed : link_new(proxy->seeds->data_settings, link_endpoint(seed));
+    struct redis_link *link = proxy->slot_link_count == 0
+                                  ? seed
+                                  : link_new(proxy->seeds->data_settings, link_endpoint(seed));
     link_intercept(link, on_failure, proxy);
-    proxy->lanes[proxy->lane_count++] = (struct lane){link, slot};
+    proxy->slot_links[proxy->slot_link_count++] = (struct slot_link){link, slot};
     return link;
 }
 
@@ -105,8 +106,8 @@ static bool keys_go_together(const struct topology *topology, struct span key, s
 }
 
 /* Why the request must not be sent, or NULL. */
-static const char *objection_to(const struct topology *topology,
-                                const struct redis_request *request)
+static const char *refusal_reason(const struct topology *topology,
+                                  const struct redis_request *request)
 {
     struct span first = redis_request_route(request);
     struct span key = first;
@@ -129,7 +130,7 @@ static void refuse(void *owner)
     for (struct redis_request *request; (request = request_list_take(&proxy->refused));)
         redis_request_finish(request, (struct redis_result){
                                           .outcome = REDIS_REFUSED,
-                                          .problem = objection_to(owner, request),
+                                          .problem = refusal_reason(owner, request),
                                       });
 }
 
@@ -137,7 +138,7 @@ static void send_request(struct topology *topology, struct redis_request *reques
 {
     struct proxy *proxy = (struct proxy *)topology;
 
-    if (objection_to(topology, request)) {
+    if (refusal_reason(topology, request)) {
         STAILQ_INSERT_TAIL(&proxy->refused, request, next);
         timer_start_soon(proxy->refusal);
         return;
@@ -181,8 +182,8 @@ static void free_proxy(struct topology *topology)
 {
     struct proxy *proxy = (struct proxy *)topology;
 
-    for (size_t i = 1; i < proxy->lane_count; i++)
-        link_free(proxy->lanes[i].link);
+    for (size_t i = 1; i < proxy->slot_link_count; i++)
+        link_free(proxy->slot_links[i].link);
     request_list_free(&proxy->refused);
     timer_free(proxy->refusal);
     free(proxy);

@@ -1,6 +1,6 @@
 /*
  * A primary that sentinels name. They are asked before every new connection, and regularly after
- * that, because a replaced primary may fall silent or go on taking writes without a word to us.
+ * that, because a replaced primary may fall silent or go on taking writes without telling us.
  * While none answers, the primary that they last named is used if it still has that role.
  */
 #include "core/redis/topology/first_responder.h"
@@ -10,8 +10,8 @@
 
 enum {
     POLL_MS = 1000,
-    /* For the sentinels' word, if a primary is known. It is part of a lease's CONNECT_MS. */
-    PATIENCE_MS = 700,
+    /* After this, the last known primary is tried. It is part of a lease's CONNECT_MS. */
+    SENTINEL_TIMEOUT_MS = 700,
 };
 
 struct sentinel {
@@ -21,15 +21,15 @@ struct sentinel {
     struct first_responder *first_responder;
     struct timer *poll;
     struct redis_link *primary;  /* NULL until one has been named */
-    struct request_list waiting; /* for the sentinels' word */
-    struct timer *patience;
+    struct request_list waiting; /* for a sentinel's answer */
+    struct timer *fallback;
 };
 
 static void send_waiting(void *owner)
 {
     struct sentinel *sentinel = owner;
 
-    timer_stop(sentinel->patience);
+    timer_stop(sentinel->fallback);
     for (struct redis_request *request; (request = request_list_take(&sentinel->waiting));)
         link_send(sentinel->primary, request);
 }
@@ -57,14 +57,14 @@ static bool on_primary_failed(void *owner, struct redis_link *link,
                               UNUSED struct redis_result *result)
 {
     if (!link_is_active(link))
-        first_responder_distrust(((struct sentinel *)owner)->first_responder);
+        first_responder_rotate(((struct sentinel *)owner)->first_responder);
     return false;
 }
 
-static void aim_at(struct sentinel *sentinel, const struct endpoint *endpoint)
+static void set_primary(struct sentinel *sentinel, const struct endpoint *endpoint)
 {
     if (sentinel->primary) {
-        /* What fails by this move casts no doubt on the sentinel that ordered it. */
+        /* Requests that fail because of this move are no reason to ask another sentinel. */
         link_intercept(sentinel->primary, NULL, NULL);
         link_move(sentinel->primary, endpoint);
     } else {
@@ -90,7 +90,7 @@ static bool accept_primary(void *owner, UNUSED struct redis_link *link, struct r
         return false;
     }
 
-    aim_at(sentinel, &endpoint);
+    set_primary(sentinel, &endpoint);
     send_waiting(sentinel);
     return true;
 }
@@ -131,8 +131,8 @@ static void send_request(struct topology *topology, struct redis_request *reques
         return;
     }
     STAILQ_INSERT_TAIL(&sentinel->waiting, request, next);
-    if (sentinel->primary && !timer_is_running(sentinel->patience))
-        timer_start(sentinel->patience, PATIENCE_MS);
+    if (sentinel->primary && !timer_is_running(sentinel->fallback))
+        timer_start(sentinel->fallback, SENTINEL_TIMEOUT_MS);
     ask_sentinels(sentinel);
 }
 
@@ -150,7 +150,7 @@ static void free_sentinel(struct topology *topology)
     request_list_free(&sentinel->waiting);
     first_responder_free(sentinel->first_responder);
     timer_free(sentinel->poll);
-    timer_free(sentinel->patience);
+    timer_free(sentinel->fallback);
     free(sentinel);
 }
 
@@ -173,7 +173,7 @@ struct topology *sentinel_new(const struct seeds *seeds, const char *service)
         .service = service,
         .first_responder = first_responder_new(base, &question, sentinel),
         .poll = timer_new(base, ask_sentinels, sentinel),
-        .patience = timer_new(base, send_waiting, sentinel),
+        .fallback = timer_new(base, send_waiting, sentinel),
     };
     STAILQ_INIT(&sentinel->waiting);
     for (size_t i = 0; i < seeds->count; i++)

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-/* Samples come in twins that share a tag. A round misses an even shard once in 30,000 times. */
+/* Samples come in pairs that share a tag. A round misses an even shard once in 30,000 times. */
 enum {
     ROUND_SIZE = 2 * 16
 };
@@ -35,7 +35,7 @@ static void note_shard(struct shard_probe *probe, const char *name)
         if (strcmp(probe->shards.items[i].name, name) == 0)
             return;
     shards_add(&probe->shards, name, sample(probe->answered).text);
-    probe->last_news = probe->answered;
+    probe->last_new_shard = probe->answered;
 }
 
 static void note_answer(struct shard_probe *probe, const struct redis_result *result)
@@ -53,10 +53,10 @@ static void note_answer(struct shard_probe *probe, const struct redis_result *re
         probe->failure.reply = NULL;
         probe->failure.problem = probe->problem = text_copy(result->problem);
     }
-    if (probe->answered++ % 2 && name && probe->duplicate_shard)
-        probe->ignores_tags |= strcmp(name, probe->duplicate_shard) != 0;
-    free(probe->duplicate_shard);
-    probe->duplicate_shard = name;
+    if (probe->answered++ % 2 && name && probe->previous_shard)
+        probe->ignores_tags |= strcmp(name, probe->previous_shard) != 0;
+    free(probe->previous_shard);
+    probe->previous_shard = name;
 }
 
 static void ask_round(struct shard_probe *probe);
@@ -69,7 +69,7 @@ static void on_answer(void *owner, struct redis_result *result)
     if (probe->answered < probe->asked)
         return;
     if (probe->is_thorough && !probe->has_failures &&
-        probe->answered - probe->last_news < ROUND_SIZE * probe->shards.count) {
+        probe->answered - probe->last_new_shard < ROUND_SIZE * probe->shards.count) {
         ask_round(probe);
         return;
     }
@@ -101,6 +101,6 @@ void shard_probe_start(struct shard_probe *probe, struct redis_link *link, bool 
 void shard_probe_free(struct shard_probe *probe)
 {
     redis_shards_free(&probe->shards);
-    free(probe->duplicate_shard);
+    free(probe->previous_shard);
     free(probe->problem);
 }

@@ -16,8 +16,8 @@ struct shard_probe {
     bool is_thorough;
     uint32_t asked;
     uint32_t answered;
-    uint32_t last_news;
-    char *duplicate_shard;
+    uint32_t last_new_shard;
+    char *previous_shard;
     char *problem;
     void (*on_done)(void *owner);
     void *owner;

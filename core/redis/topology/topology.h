@@ -43,10 +43,10 @@ struct topology *single_new(struct redis_link *link);
 /* The seeds are sentinels. */
 struct topology *sentinel_new(const struct seeds *seeds, const char *service);
 
-struct redis_request *cluster_map_question(void);
+struct redis_request *cluster_map_request(void);
 
-/* `map` is what the seed `informant` replied to that question. */
-struct topology *cluster_new(const struct seeds *seeds, const struct redis_link *informant,
+/* `map` is what the seed `source` replied to that request. */
+struct topology *cluster_new(const struct seeds *seeds, const struct redis_link *source,
                              const redisReply *map);
 
 struct proxy_traits {
