@@ -2,7 +2,6 @@
 #include "core/config/verbs.h"
 #include "core/startup/location.h"
 #include "core/startup/program.h"
-#include "schedule/run/task_history.h"
 #include "schedule/sources/laravel_source.h"
 #include "schedule/verbs/verb.h"
 
@@ -182,11 +181,11 @@ static int open_tasks(const struct verb *verb, const struct command_line *line,
 {
     if (source_open(line, config, &call->source, error) < 0)
         return -1;
-    if (call->site.store->app && !command_line_value(line, "crontab"))
-        call->source = laravel_source_new(call->site.store->app, command_line_value(line, "env"),
-                                          call->site.guards, call->source);
+    if (call->context.store->app && !command_line_value(line, "crontab"))
+        call->source = laravel_source_new(call->context.store->app, command_line_value(line, "env"),
+                                          call->context.guards, call->source);
     if (call->source)
-        call->timetable = source_load_and_wait(call->source, call->site.base, error);
+        call->timetable = source_load_and_wait(call->source, call->context.base, error);
     else if (verb->need == NEEDS_TASKS)
         error_set(error, EX_CONFIG,
                   "there are no tasks: put a schedule: section in ./" DEFAULT_CONFIG
@@ -205,36 +204,36 @@ static void quit(UNUSED int signal)
 static int prepare(const struct verb *verb, const struct command_line *line,
                    struct invocation *call, struct error *error)
 {
-    struct site *site = &call->site;
+    struct context *context = &call->context;
     struct location location = {0};
     struct document *config = NULL;
 
     if (verb->run == verb_work)
         signal(SIGTERM, quit);
-    site->journal = journal_new(site);
-    site->guards = guards_new(site->base, command_line_value(line, "crontab"), error);
-    if (site->guards && config_open(line, &config, error) == 0 &&
+    context->guards = guards_new(context->base, command_line_value(line, "crontab"), error);
+    if (context->guards && config_open(line, &config, error) == 0 &&
         location_resolve_for(line, config, &(struct location_hints){.is_for_locks = true},
                              &location, error) == 0)
-        site->store =
-            location_new_store(&location, site->base, lease_redis_timeout_ms(LOCK_LEASE_MS), error);
+        context->store = location_new_store(&location, context->base,
+                                            lease_redis_timeout_ms(LOCK_LEASE_MS), error);
     location_free(&location);
-    if (!site->store || verb->need == NEEDS_REDIS) {
+    context->history = history_new(context->base, context->store, &context->outage);
+    if (!context->store || verb->need == NEEDS_REDIS) {
         document_free(config);
-        return site->store ? 0 : -1;
+        return context->store ? 0 : -1;
     }
     if (open_tasks(verb, line, config, call, error) < 0)
         return -1;
-    return verb->need == NEEDS_TASKS ? log_open(site->base, &call->settings.log, error) : 0;
+    return verb->need == NEEDS_TASKS ? log_open(context->base, &call->settings.log, error) : 0;
 }
 
 static void clean_up(struct invocation *call)
 {
     if (call->source)
         call->source->free(call->source);
-    store_free(call->site.store);
-    journal_free(call->site.journal);
-    guards_free(call->site.guards);
+    store_free(call->context.store);
+    history_free(call->context.history);
+    guards_free(call->context.guards);
     timetable_release(call->timetable);
 }
 
@@ -251,7 +250,7 @@ static int run(const struct command_line *line, struct event_base *base, struct 
         .operand = line->words[1],
         .command = line->command,
         .start = unix_ms() / 1000,
-        .site.base = base,
+        .context.base = base,
     };
     bool is_ready = check_operand(line, error) == 0 &&
                     read_flags(line, &call.settings, error) == 0 &&

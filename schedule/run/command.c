@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "core/daemon/log.h"
 #include "core/process/user.h"
-#include "schedule/run/task_history.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -62,7 +61,7 @@ static void on_output(void *owner, UNUSED int fd, struct span line, bool is_unfi
     if (command->output_fd >= 0)
         write_output(command, line, ending);
     if (command->output_fd < 0)
-        journal_note_output(command->spec.task, line);
+        history_log_output(command->spec.task, line);
 }
 
 static void on_end(void *owner, const struct process_end *end)
@@ -96,7 +95,7 @@ static void open_file(void *argument)
                   errno == ENOENT ? ": make its folder first" : "");
 }
 
-/* As the task's user, or a link that they planted would steer what we write. */
+/* Opens it as the task's user, who could otherwise redirect our writes with a symbolic link. */
 static int open_output(const struct task *task, struct error *error)
 {
     struct opening opening = {task, error, -1};
@@ -114,12 +113,12 @@ static void add_variables(struct buffer *out, const struct command_spec *spec)
     const struct command_result *result = spec->result;
 
     buffer_add(out, spec->task->variables);
-    if (spec->task->has_cron_ways)
+    if (spec->task->is_from_crontab)
         return;
     buffer_printf(out, "TASK_NAME=%s%cTASK_INSTANT=%" PRId64 "%c", spec->task->name, '\0',
                   spec->instant, '\0');
     if (spec->task->is_bridge)
-        buffer_printf(out, "TASK_BY_HAND=%d%c", spec->is_by_hand, '\0');
+        buffer_printf(out, "TASK_BY_HAND=%d%c", spec->is_manual, '\0');
     if (!result->reason)
         return;
     buffer_printf(out, "TASK_STATUS=%d%cTASK_REASON=%s%cTASK_OUTPUT=", result->status, '\0',
@@ -149,8 +148,8 @@ struct command *command_start(struct guards *guards, const struct command_spec *
     struct process_spec process = {
         .argv = task->commands[spec->which],
         .variables = buffer_span(&variables),
-        .replaces_environment = task->has_cron_ways,
-        .leaves_daemons = task->has_cron_ways,
+        .replaces_environment = task->is_from_crontab,
+        .leaves_daemons = task->is_from_crontab,
         .folder = task->folder,
         .user = task->user,
         .input = is_own || task->is_bridge ? task->input : buffer_span(&spec->result->tail),

@@ -1,4 +1,4 @@
-/* One command of a task, running: its environment, and where its output goes. */
+/* Runs one command of a task: sets its environment, and logs or saves its output. */
 #pragma once
 
 #include "schedule/run/lock.h"
@@ -8,7 +8,7 @@
 struct command_result {
     int status;
     const char *reason; /* NULL until it has ended */
-    struct buffer tail; /* of its output */
+    struct buffer tail; /* the end of its output */
 };
 
 /* The command is freed when this returns. */
@@ -19,8 +19,8 @@ struct command_spec {
     enum task_command which;
     int64_t instant;
     struct command_result *result; /* COMMAND_RUN fills the tail; it must outlive the command */
-    bool is_by_hand;
-    struct lock *lock; /* that it must not run without; or NULL */
+    bool is_manual;
+    struct lock *lock; /* the command runs only while this is held; may be NULL */
 };
 
 /* Returns NULL if it cannot even be tried. */

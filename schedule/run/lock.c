@@ -6,13 +6,25 @@
 
 _Static_assert((int)LOCK_RETRY_MS <= LEASE_WATCH_INTERVAL_MS, "the tries are what feeds the watch");
 
+enum ownership {
+    NOT_HELD,
+    HELD,      /* or it may be, as a reply was lost */
+    SUSPENDED, /* held, but not renewed in time, so its process is stopped */
+};
+
+enum activity {
+    IDLE,
+    ASKING,
+    RELEASING, /* the owner is done with it, and it waits only for a reply */
+};
+
 struct lock {
-    struct site *site;
+    struct context *context;
     char *scope;
     enum lock_reach reach;
-    char *holder;     /* us */
-    bool may_be_held; /* also if a reply was lost */
-    bool is_asking;
+    char *holder; /* our name in Redis */
+    enum ownership ownership;
+    enum activity activity;
     int64_t asked_ms;
     int64_t since_ms; /* on the server's clock */
     struct timer *renewal;
@@ -20,19 +32,18 @@ struct lock {
     int64_t safe_until_ms;
     struct process *process;
     struct timer *safety_check;
-    bool has_told_of_suspension;
 
-    const struct lock_listener *listener; /* NULL once released */
+    const struct lock_listener *listener;
     void *owner;
 };
 
 static void ask(struct lock *lock, struct lock_request request, redis_callback *callback)
 {
-    struct store *store = lock->site->store;
+    struct store *store = lock->context->store;
 
     request.owner = lock->holder;
     request.since_ms = lock->since_ms;
-    lock->is_asking = true;
+    lock->activity = ASKING;
     lock->asked_ms = monotonic_ms();
     redis_send(store->redis, schedule_ops_lock(store, lock->scope, &request), callback, lock);
 }
@@ -41,7 +52,7 @@ static void on_released(void *owner, UNUSED struct redis_result *result)
 {
     struct lock *lock = owner;
 
-    lock->site->lock_count--;
+    lock->context->lock_count--;
     timer_free(lock->renewal);
     timer_free(lock->safety_check);
     free(lock->scope);
@@ -52,7 +63,7 @@ static void on_released(void *owner, UNUSED struct redis_result *result)
 /* One try is enough, since the lease ends by itself. */
 static void give_up(struct lock *lock)
 {
-    if (lock->may_be_held)
+    if (lock->ownership != NOT_HELD)
         ask(lock, (struct lock_request){.action = LOCK_RELEASE}, on_released);
     else
         on_released(lock, NULL);
@@ -68,8 +79,8 @@ static void extend_safety(struct lock *lock, int64_t until_ms)
     if (!lock->process)
         return;
     process_allow_until(lock->process, lock->safe_until_ms);
-    if (lock->has_told_of_suspension && now_ms < lock->safe_until_ms) {
-        lock->has_told_of_suspension = false;
+    if (lock->ownership == SUSPENDED && now_ms < lock->safe_until_ms) {
+        lock->ownership = HELD;
         lock->listener->on_notice(lock->owner, "resumed, as its lock is still its own");
     }
 }
@@ -85,31 +96,34 @@ static void check_safety(void *owner)
 
     if (now_ms < lock->safe_until_ms) {
         extend_safety(lock, now_ms + lease_reconnect_ms(LOCK_LEASE_MS));
-    } else if (lock->process && !lock->has_told_of_suspension) {
-        lock->has_told_of_suspension = true;
+    } else if (lock->process && lock->ownership == HELD) {
+        lock->ownership = SUSPENDED;
         lock->listener->on_notice(
             lock->owner,
             "suspended until its lock is renewed, so that it cannot overlap a new run");
     }
 }
 
-/* Returns whether anyone still cares. `state` is filled if Redis answered. */
+/* Returns false if the lock was released meanwhile. `state` is filled if Redis answered. */
 static bool take_reply(struct lock *lock, const struct redis_result *result,
                        struct lock_state *state)
 {
-    lock->is_asking = false;
+    bool is_wanted = lock->activity != RELEASING;
+    bool is_ours = lock->ownership != NOT_HELD || result->outcome == REDIS_IN_DOUBT;
+
     if (result->outcome == REDIS_ANSWERED) {
         *state = schedule_ops_read_lock(result->reply);
-        lease_watch_note(&lock->site->watch, lock->asked_ms, monotonic_ms(), state->server_ms);
-        lock->may_be_held = span_equals(state->holder, span_of(lock->holder));
+        lease_watch_note(&lock->context->watch, lock->asked_ms, monotonic_ms(), state->server_ms);
+        is_ours = span_equals(state->holder, span_of(lock->holder));
     } else {
-        lease_watch_note_failure(&lock->site->watch);
-        lock->may_be_held |= result->outcome == REDIS_IN_DOUBT;
+        lease_watch_note_failure(&lock->context->watch);
     }
-    if (lock->listener)
-        return true;
-    give_up(lock);
-    return false;
+    if (!is_ours || lock->ownership == NOT_HELD)
+        lock->ownership = is_ours ? HELD : NOT_HELD;
+    lock->activity = IDLE;
+    if (!is_wanted)
+        give_up(lock);
+    return is_wanted;
 }
 
 static void confirm(struct lock *lock)
@@ -136,9 +150,9 @@ static void on_renewed(void *owner, struct redis_result *result)
 
     if (!take_reply(lock, result, &state))
         return;
-    if (!outage_note(&lock->site->outage, result))
+    if (!outage_note(&lock->context->outage, result))
         timer_start(lock->renewal, OUTAGE_RETRY_MS);
-    else if (lock->may_be_held)
+    else if (lock->ownership != NOT_HELD)
         confirm(lock);
     else
         lose(lock, state.holder);
@@ -149,22 +163,22 @@ static void renew(void *owner)
     ask(owner, (struct lock_request){.action = LOCK_RENEW}, on_renewed);
 }
 
-/* From when nobody can still hold a lock that looks lapsed or free. */
-static int64_t takeover_ms(struct site *site, struct span doubt)
+/* Returns the time from which nobody can still hold a lock that looks lapsed or free. */
+static int64_t takeover_ms(struct context *context, struct span doubt)
 {
     int64_t watched_ms =
-        lease_watch_takeover_ms(&site->watch, site->steady_since_ms, LOCK_LEASE_MS);
+        lease_watch_takeover_ms(&context->watch, context->steady_since_ms, LOCK_LEASE_MS);
 
     if (!doubt.size)
         return watched_ms;
 
     /* The holder of a lock that Redis has lost knows of no trouble. */
     uint64_t digest = span_hash(SPAN_HASH_START, doubt);
-    if (digest != site->doubt_digest) {
-        site->doubt_digest = digest;
-        site->doubted_ms = monotonic_ms();
+    if (digest != context->doubt_digest) {
+        context->doubt_digest = digest;
+        context->doubted_ms = monotonic_ms();
     }
-    return larger(watched_ms, site->doubted_ms + lease_max_silence_ms(LOCK_LEASE_MS));
+    return larger(watched_ms, context->doubted_ms + lease_max_silence_ms(LOCK_LEASE_MS));
 }
 
 static void answer_naming(struct lock *lock, enum lock_answer answer, struct span holder)
@@ -188,9 +202,9 @@ static void on_tried(void *owner, struct redis_result *result)
         return;
     }
 
-    lock->site->steady_since_ms = schedule_ops_steady_since_ms(lock->site->store);
-    bool may_take_over = takeover_ms(lock->site, state.doubt) <= monotonic_ms();
-    if (lock->may_be_held) {
+    lock->context->steady_since_ms = schedule_ops_steady_since_ms(lock->context->store);
+    bool may_take_over = takeover_ms(lock->context, state.doubt) <= monotonic_ms();
+    if (lock->ownership != NOT_HELD) {
         lock->since_ms = state.since_ms;
         confirm(lock);
         answer_naming(lock, LOCK_WON,
@@ -211,30 +225,30 @@ static void on_tried(void *owner, struct redis_result *result)
     }
 }
 
-struct lock *lock_new(struct site *site, const char *scope, enum lock_reach reach,
+struct lock *lock_new(struct context *context, const char *scope, enum lock_reach reach,
                       const struct lock_listener *listener, void *owner)
 {
     struct lock *lock = allocate(1, sizeof *lock);
 
     *lock = (struct lock){
-        .site = site,
+        .context = context,
         .scope = text_copy(scope),
         .reach = reach,
         .holder = identity_new(),
-        .renewal = timer_new(site->base, renew, lock),
-        .safety_check = timer_new(site->base, check_safety, lock),
+        .renewal = timer_new(context->base, renew, lock),
+        .safety_check = timer_new(context->base, check_safety, lock),
         .listener = listener,
         .owner = owner,
     };
-    site->lock_count++;
+    context->lock_count++;
     return lock;
 }
 
 void lock_try(struct lock *lock)
 {
-    const struct site *site = lock->site;
-    bool has_reconnected =
-        site->steady_since_ms && site->steady_since_ms != schedule_ops_steady_since_ms(site->store);
+    const struct context *context = lock->context;
+    bool has_reconnected = context->steady_since_ms &&
+                           context->steady_since_ms != schedule_ops_steady_since_ms(context->store);
 
     ask(lock, (struct lock_request){.action = LOCK_TAKE, .has_reconnected = has_reconnected},
         on_tried);
@@ -254,9 +268,10 @@ void lock_release(struct lock *lock)
 {
     if (!lock)
         return;
-    lock->listener = NULL;
     timer_stop(lock->renewal);
     timer_stop(lock->safety_check);
-    if (!lock->is_asking)
+    if (lock->activity == ASKING)
+        lock->activity = RELEASING;
+    else
         give_up(lock);
 }

@@ -14,7 +14,7 @@ enum lock_answer {
     LOCK_UNREACHABLE, /* `detail` says why */
 };
 
-/* Who could take it. */
+/* Which hosts compete for the lock. */
 enum lock_reach {
     LOCK_ANY_HOST,
     LOCK_THIS_HOST, /* whose other schedulers are cut off from Redis whenever we are */
@@ -24,18 +24,18 @@ enum {
     LOCK_RETRY_MS = 100
 };
 
-/* The first two may release the lock. */
+/* The first two callbacks may release the lock. */
 struct lock_listener {
     void (*on_answer)(void *owner, enum lock_answer answer, const char *detail);
 
     /* Someone took it, so what it guards must stop. `reason` is a whole clause. May be NULL. */
     void (*on_lost)(void *owner, const char *reason);
 
-    /* The attached process was suspended or resumed, for people. */
+    /* Gives a message for the user when the attached process is suspended or resumed. */
     void (*on_notice)(void *owner, const char *text);
 };
 
-struct lock *lock_new(struct site *site, const char *scope, enum lock_reach reach,
+struct lock *lock_new(struct context *context, const char *scope, enum lock_reach reach,
                       const struct lock_listener *listener, void *owner);
 
 /* Answers once, never inside this call. May be called again after any answer but LOCK_WON. */

@@ -1,23 +1,9 @@
-/* One instant of one task, from asking whether it may start to its last hook. */
+/* A run takes a task through one due time (an instant): checks, claim, lock, command, hooks. */
 #pragma once
 
-#include "schedule/run/context.h"
-#include "schedule/sources/timetable.h"
+#include "schedule/run/run_state.h"
 
-struct run_spec {
-    struct timetable *timetable; /* the run retains it */
-    struct task *task;
-    int64_t instant;      /* 0 to run by hand: no claim, no filters, whatever is paused */
-    int64_t patience_ms;  /* how long it may wait for Redis before the instant is missed */
-    bool claims_for_host; /* so that a task of every host runs once on this one */
-    bool is_interruptible;
-    int64_t interruption; /* the control's, when the scheduler started */
-};
-
-/* Comes once, never inside a call here. The run is freed when it returns. */
-typedef void run_callback(void *owner, enum task_status outcome);
-
-struct run *run_new(struct site *site, const struct run_spec *spec, run_callback *callback,
+struct run *run_new(struct context *context, const struct run_spec *spec, run_callback *callback,
                     void *owner);
 
 /* With `is_awaited`, the run does not end while another host runs this instant. */

@@ -1,9 +1,9 @@
-/* The stages of a run that ask Redis: whether it is held back, its claim, its lock, its push. */
+#include "schedule/run/run_redis.h"
+
 #include "base/identity.h"
 #include "core/daemon/log.h"
 #include "core/store/fleet/fleet.h"
 #include "core/store/queue/push.h"
-#include "schedule/run/run_state.h"
 #include "schedule/sources/task_job.h"
 
 #include <inttypes.h>
@@ -11,25 +11,25 @@
 
 static void send_request(struct run *run, struct redis_request *request, redis_callback *callback)
 {
-    redis_send(run->site->store->redis, request, callback, run);
+    redis_send(run->context->store->redis, request, callback, run);
 }
 
 static void retry_or_miss(struct run *run, const char *problem, int64_t wait_ms)
 {
-    if (run->haste == HASTE_NONE && monotonic_ms() + wait_ms < run->deadline_ms)
+    if (run->shutdown == SHUTDOWN_NONE && monotonic_ms() + wait_ms < run->deadline_ms)
         timer_start(run->step, wait_ms);
-    else if (run->haste != HASTE_NONE && !run->is_committed)
+    else if (run->shutdown != SHUTDOWN_NONE && !run->is_committed)
         run_go_to(run, run->stage);
     else
-        run_pass(run, TASK_MISSED, JOURNAL_HISTORY_ONCE, text_copy(problem));
+        run_end_unstarted(run, TASK_MISSED, HISTORY_KEEP_ONCE, text_copy(problem));
 }
 
-/* If not, the stage is tried again later or the instant is missed. */
+/* If Redis did not answer, the stage is tried again later or the instant is missed. */
 static bool is_answered(struct run *run, const struct redis_result *result)
 {
     struct error error;
 
-    outage_note(&run->site->outage, result);
+    outage_note(&run->context->outage, result);
     if (redis_result_check(result, &error) == 0)
         return true;
     retry_or_miss(run, error.message, OUTAGE_RETRY_MS);
@@ -53,7 +53,7 @@ static char *claim_scope(const struct run *run)
 static void hold_back(struct run *run, const char *reason)
 {
     run->spec.task->was_held_back = true;
-    run_pass(run, TASK_SKIPPED, JOURNAL_HISTORY_ONCE, text_copy(reason));
+    run_end_unstarted(run, TASK_SKIPPED, HISTORY_KEEP_ONCE, text_copy(reason));
 }
 
 /* A task that needs nothing else of Redis does without it, and goes by what it last heard. */
@@ -61,7 +61,7 @@ static bool has_heard(struct run *run, const struct redis_result *result)
 {
     if (needs_claim(run))
         return is_answered(run, result);
-    if (outage_note(&run->site->outage, result))
+    if (outage_note(&run->context->outage, result))
         return true;
     if (run->task->was_held_back)
         hold_back(run, "it was held back when Redis last answered");
@@ -87,7 +87,7 @@ void run_ask_about_maintenance(struct run *run)
     if (run->task->runs_in_maintenance)
         run_advance(run);
     else
-        send_request(run, fleet_orders_request(run->site->store), on_orders);
+        send_request(run, fleet_orders_request(run->context->store), on_orders);
 }
 
 static void on_control(void *owner, struct redis_result *result)
@@ -104,14 +104,15 @@ static void on_control(void *owner, struct redis_result *result)
     else if (control.is_all_paused && !run->task->runs_when_paused)
         hold_back(run, "the schedule is paused");
     else if (run->spec.is_interruptible && control.interruption != run->spec.interruption)
-        run_pass(run, TASK_SKIPPED, JOURNAL_LOG_ONLY, text_copy("this minute was interrupted"));
+        run_end_unstarted(run, TASK_SKIPPED, HISTORY_LOG_ONLY,
+                          text_copy("this minute was interrupted"));
     else
         run_advance(run);
 }
 
 void run_ask_about_pause(struct run *run)
 {
-    send_request(run, schedule_ops_control(run->site->store, run->task->name), on_control);
+    send_request(run, schedule_ops_control(run->context->store, run->task->name), on_control);
 }
 
 /* This wait is our own choice, so it makes no instant too late unless the next one comes. */
@@ -130,7 +131,7 @@ static void wait_for_holder(struct run *run, const char *reason)
             log_info("%s: waiting a few seconds: %s", run->task->name, reason);
     }
     /* Nobody else would run a claimed instant, so a first signal to stop does not end the wait. */
-    if (run->haste == HASTE_WITHDRAWN && monotonic_ms() < run->deadline_ms)
+    if (run->shutdown == SHUTDOWN_WITHDRAWN && monotonic_ms() < run->deadline_ms)
         timer_start(run->step, LOCK_RETRY_MS);
     else
         retry_or_miss(run, reason, LOCK_RETRY_MS);
@@ -142,7 +143,7 @@ static void on_lock_answer(void *owner, enum lock_answer answer, const char *det
 
     if (answer == LOCK_WON) {
         if (detail && run->stage == STAGE_LOCK)
-            run->start_remark = text_format(
+            run->start_note = text_format(
                 "its lock had lapsed, as %s was killed, frozen or cut off from Redis", detail);
         run_advance(run);
     } else if (answer == LOCK_UNSETTLED) {
@@ -150,10 +151,11 @@ static void on_lock_answer(void *owner, enum lock_answer answer, const char *det
     } else if (answer == LOCK_UNREACHABLE) {
         retry_or_miss(run, detail, LOCK_RETRY_MS);
     } else if (run->stage == STAGE_LOCK) {
-        run_pass(run, TASK_SKIPPED, JOURNAL_HISTORY, text_format("its lock is held by %s", detail));
+        run_end_unstarted(run, TASK_SKIPPED, HISTORY_KEEP,
+                          text_format("its lock is held by %s", detail));
         run_go_to(run, STAGE_ON_OVERLAP);
     } else {
-        run->deadline_ms = monotonic_ms() + run->spec.patience_ms + LOCK_RETRY_MS;
+        run->deadline_ms = monotonic_ms() + run->spec.timeout_ms + LOCK_RETRY_MS;
         timer_start(run->step, LOCK_RETRY_MS);
     }
 }
@@ -170,7 +172,7 @@ static void on_lock_notice(void *owner, const char *text)
 }
 
 /* Hosts come to this instant one at a time, so each finds it run before it starts later tasks. */
-void run_take_turn(struct run *run)
+void run_take_order_lock(struct run *run)
 {
     static const struct lock_listener listener = {.on_answer = on_lock_answer};
 
@@ -179,17 +181,18 @@ void run_take_turn(struct run *run)
         return;
     }
     char *scope = text_format("%s@@%" PRId64, run->task->name, run->spec.instant);
-    if (!run->turn)
-        run->turn = lock_new(run->site, scope, LOCK_ANY_HOST, &listener, run);
+    if (!run->order_lock)
+        run->order_lock = lock_new(run->context, scope, LOCK_ANY_HOST, &listener, run);
     free(scope);
-    lock_try(run->turn);
+    lock_try(run->order_lock);
 }
 
 static void yield_to(struct run *run, struct span claimant)
 {
-    run_pass(run, TASK_SKIPPED, JOURNAL_LOG_ONLY,
-             claimant.size ? text_format("claimed by %.*s", SPAN_ARGS(holder_process(claimant)))
-                           : text_copy("other schedulers are far past this instant"));
+    run_end_unstarted(run, TASK_SKIPPED, HISTORY_LOG_ONLY,
+                      claimant.size
+                          ? text_format("claimed by %.*s", SPAN_ARGS(holder_process(claimant)))
+                          : text_copy("other schedulers are far past this instant"));
 }
 
 /*
@@ -222,9 +225,9 @@ void run_claim(struct run *run)
         return;
     }
     char *scope = claim_scope(run);
-    send_request(run,
-                 schedule_ops_claim(run->site->store, scope, run->spec.instant, claim_owner(run)),
-                 on_claim);
+    send_request(
+        run, schedule_ops_claim(run->context->store, scope, run->spec.instant, claim_owner(run)),
+        on_claim);
     free(scope);
 }
 
@@ -238,7 +241,7 @@ void run_take_lock(struct run *run)
     }
     if (!run->lock)
         run->lock =
-            lock_new(run->site, run->task->lock_scope ? run->task->lock_scope : run->task->scope,
+            lock_new(run->context, run->task->lock_scope ? run->task->lock_scope : run->task->scope,
                      run->task->is_per_host ? LOCK_THIS_HOST : LOCK_ANY_HOST, &listener, run);
     lock_try(run->lock);
 }
@@ -258,8 +261,8 @@ static void on_pushed(void *owner, struct redis_result *result)
     if (!span_equals(push.owner, span_of(run->claimant)))
         yield_to(run, push.owner);
     else if (push.is_duplicate)
-        run_pass(run, TASK_SKIPPED, JOURNAL_HISTORY,
-                 text_format("job %.*s is still waiting or running", SPAN_ARGS(push.id)));
+        run_end_unstarted(run, TASK_SKIPPED, HISTORY_KEEP,
+                          text_format("job %.*s is still waiting or running", SPAN_ARGS(push.id)));
     else
         run_conclude(run, TASK_PUSHED, 0, text_format("job %.*s", SPAN_ARGS(push.id)));
 }
@@ -269,7 +272,7 @@ void run_push_job(struct run *run)
 {
     char *scope = run->spec.instant ? claim_scope(run) : task_scope(run->task->name, run->claimant);
     struct error error;
-    struct redis_request *request = task_job_pushing(run->task, run->site->store, scope,
+    struct redis_request *request = task_job_request(run->task, run->context->store, scope,
                                                      run->spec.instant, run->claimant, &error);
 
     free(scope);

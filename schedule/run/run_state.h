@@ -1,17 +1,27 @@
-/* For run.c and run_redis.c: a run goes through these stages, waiting for one thing at a time. */
+/* The data of a run, and its moves from stage to stage. It waits for one thing at a time. */
 #pragma once
 
 #include "schedule/run/command.h"
-#include "schedule/run/lock.h"
-#include "schedule/run/run.h"
-#include "schedule/run/task_history.h"
+
+struct run_spec {
+    struct timetable *timetable; /* the run retains it */
+    struct task *task;
+    int64_t instant;      /* 0 for a manual run, which ignores claims, filters and pauses */
+    int64_t timeout_ms;   /* how long it may wait for Redis before the instant is missed */
+    bool claims_for_host; /* so that a task of every host runs once on this one */
+    bool is_interruptible;
+    int64_t interruption; /* the count of interruptions when the scheduler started */
+};
+
+/* Is called once, and always from the loop. The run is freed when it returns. */
+typedef void run_callback(void *owner, enum task_status outcome);
 
 enum stage {
     STAGE_MAINTENANCE,
     STAGE_PAUSE,
     STAGE_WHEN,
     STAGE_SKIP,
-    STAGE_TURN,
+    STAGE_ORDER_LOCK,
     STAGE_CLAIM,
     STAGE_LOCK,
     STAGE_BEFORE,
@@ -24,15 +34,15 @@ enum stage {
 };
 
 /* How far the scheduler has come in stopping. Each includes those before it. */
-enum haste {
-    HASTE_NONE,
-    HASTE_WITHDRAWN, /* it ends early unless it is committed */
-    HASTE_ABORTED,   /* the task is stopped, and only the hooks after it may run */
-    HASTE_CUT_SHORT, /* nothing may run */
+enum shutdown {
+    SHUTDOWN_NONE,
+    SHUTDOWN_WITHDRAWN, /* it ends early unless it is committed */
+    SHUTDOWN_ABORTED,   /* the task is stopped, and only the hooks after it may run */
+    SHUTDOWN_CUT_SHORT, /* nothing may run */
 };
 
 struct run {
-    struct site *site;
+    struct context *context;
     struct run_spec spec;
     const struct task *task;
     char *claimant;
@@ -43,14 +53,14 @@ struct run {
     int64_t deadline_ms; /* for waiting on Redis */
     bool is_committed;   /* a claim may have been made, so no one else would run the instant */
     bool has_waited_for_holder;
-    enum haste haste;
+    enum shutdown shutdown;
     struct timer *hook_grace;
-    struct lock *turn;
+    struct lock *order_lock;
     struct lock *lock;
     struct command *command;
 
     int64_t started_ms;
-    char *start_remark;
+    char *start_note;
     char *stop_reason;
     char *reason;
     struct command_result result;
@@ -63,19 +73,18 @@ struct run {
 void run_go_to(struct run *run, enum stage stage);
 void run_advance(struct run *run);
 
+/* Logs a status of the run, which becomes its outcome so far. */
+void run_record(struct run *run, enum task_status status, enum history_mode mode,
+                const char *reason);
+
+bool run_may_start_command(const struct run *run);
+
 /* Ends a run whose task has not started. Takes over `reason`. */
-void run_pass(struct run *run, enum task_status status, enum journal_reach reach, char *reason);
+void run_end_unstarted(struct run *run, enum task_status status, enum history_mode mode,
+                       char *reason);
 
 /* The task's own part is over, and its hooks come next. Takes over `reason`. */
 void run_conclude(struct run *run, enum task_status status, int exit_status, char *reason);
 
 /* Stops the task's command, or keeps it from starting. */
 void run_stop_for(struct run *run, const char *reason);
-
-/* The stages in run_redis.c. Each may be entered again after a failure. */
-void run_ask_about_maintenance(struct run *run);
-void run_ask_about_pause(struct run *run);
-void run_take_turn(struct run *run);
-void run_claim(struct run *run);
-void run_take_lock(struct run *run);
-void run_push_job(struct run *run);

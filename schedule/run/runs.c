@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 struct member {
-    struct runs *runs;
     struct run *run;
     bool is_background;
     struct member *follower; /* the next that was due with it, until that has started */
@@ -11,13 +10,10 @@ struct member {
 };
 
 struct runs {
-    struct site *site;
+    struct context *context;
     LIST_HEAD(, member) members;
-    size_t count;
     struct member *first_added;
     struct member *last_added;
-    void (*on_empty)(void *owner);
-    void *owner;
 };
 
 static void start_from(struct member *member)
@@ -36,19 +32,16 @@ static void start_from(struct member *member)
 static void on_run_end(void *owner, UNUSED enum task_status outcome)
 {
     struct member *member = owner;
-    struct runs *runs = member->runs;
 
     start_from(member->follower);
     LIST_REMOVE(member, entry);
     free(member);
-    if (--runs->count == 0)
-        runs->on_empty(runs->owner);
 }
 
-struct runs *runs_new(struct site *site, void (*on_empty)(void *owner), void *owner)
+struct runs *runs_new(struct context *context)
 {
     struct runs *runs = allocate(1, sizeof *runs);
-    *runs = (struct runs){.site = site, .on_empty = on_empty, .owner = owner};
+    runs->context = context;
     return runs;
 }
 
@@ -61,11 +54,9 @@ void runs_add(struct runs *runs, const struct run_spec *spec)
 {
     struct member *member = allocate(1, sizeof *member);
 
-    member->runs = runs;
-    member->run = run_new(runs->site, spec, on_run_end, member);
+    member->run = run_new(runs->context, spec, on_run_end, member);
     member->is_background = spec->task->is_background;
     LIST_INSERT_HEAD(&runs->members, member, entry);
-    runs->count++;
     *(runs->last_added ? &runs->last_added->follower : &runs->first_added) = member;
     runs->last_added = member;
 }
@@ -76,9 +67,9 @@ void runs_start_added(struct runs *runs)
     runs->first_added = runs->last_added = NULL;
 }
 
-size_t runs_count(const struct runs *runs)
+bool runs_are_over(const struct runs *runs)
 {
-    return runs->count;
+    return LIST_EMPTY(&runs->members);
 }
 
 void runs_each(struct runs *runs, void (*act)(struct run *run))

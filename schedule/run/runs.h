@@ -1,12 +1,11 @@
-/* The runs that a scheduler has in hand, and which of them wait for which. */
+/* A scheduler's unfinished runs, and the order in which they start. */
 #pragma once
 
 #include "schedule/run/run.h"
 
 struct runs;
 
-/* `on_empty` is called whenever the last run has ended. */
-struct runs *runs_new(struct site *site, void (*on_empty)(void *owner), void *owner);
+struct runs *runs_new(struct context *context);
 
 /* There must be none left. */
 void runs_free(struct runs *runs);
@@ -17,5 +16,5 @@ void runs_add(struct runs *runs, const struct run_spec *spec);
 /* Each waits for those before it that are not in the background. */
 void runs_start_added(struct runs *runs);
 
-size_t runs_count(const struct runs *runs);
+bool runs_are_over(const struct runs *runs);
 void runs_each(struct runs *runs, void (*act)(struct run *run));

@@ -13,8 +13,9 @@ enum {
     MAX_WAITING = 20000,
 };
 
-struct journal {
-    struct site *site;
+struct history {
+    struct store *store;
+    struct outage *outage;
     char *scheduler;
     struct buffer waiting; /* of struct task_record, oldest first */
     size_t sent_count;
@@ -23,78 +24,77 @@ struct journal {
     struct timer *sending;
 };
 
-static struct task_record *records_of(const struct journal *journal)
+static struct task_record *records_of(const struct history *history)
 {
-    return (struct task_record *)journal->waiting.data;
+    return (struct task_record *)history->waiting.data;
 }
 
-static size_t count_of(const struct journal *journal)
+static size_t count_of(const struct history *history)
 {
-    return journal->waiting.size / sizeof(struct task_record);
+    return history->waiting.size / sizeof(struct task_record);
 }
 
-static void drop_records(struct journal *journal, size_t count)
+static void drop_records(struct history *history, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        task_record_free(&records_of(journal)[i]);
-    buffer_drop(&journal->waiting, count * sizeof(struct task_record));
+        task_record_free(&records_of(history)[i]);
+    buffer_drop(&history->waiting, count * sizeof(struct task_record));
 }
 
 static void on_recorded(void *owner, struct redis_result *result)
 {
-    struct journal *journal = owner;
+    struct history *history = owner;
 
-    journal->may_repeat = !outage_note(&journal->site->outage, result);
-    if (journal->may_repeat) {
-        timer_start(journal->sending, OUTAGE_RETRY_MS);
+    history->may_repeat = !outage_note(history->outage, result);
+    if (history->may_repeat) {
+        timer_start(history->sending, OUTAGE_RETRY_MS);
     } else {
-        drop_records(journal, journal->sent_count);
-        journal->has_overflowed = false;
-        timer_start_soon(journal->sending);
+        drop_records(history, history->sent_count);
+        history->has_overflowed = false;
+        timer_start_soon(history->sending);
     }
-    journal->sent_count = 0;
+    history->sent_count = 0;
 }
 
 static void send_records(void *owner)
 {
-    struct journal *journal = owner;
-    struct store *store = journal->site->store;
+    struct history *history = owner;
 
-    journal->sent_count = (size_t)smaller((int64_t)count_of(journal), RECORDS_PER_CALL);
-    if (journal->sent_count > 0)
-        redis_send(store->redis,
-                   schedule_ops_recording(store, records_of(journal), journal->sent_count,
-                                          journal->may_repeat),
-                   on_recorded, journal);
+    history->sent_count = (size_t)smaller((int64_t)count_of(history), RECORDS_PER_CALL);
+    if (history->sent_count > 0)
+        redis_send(history->store->redis,
+                   schedule_ops_recording(history->store, records_of(history), history->sent_count,
+                                          history->may_repeat),
+                   on_recorded, history);
 }
 
-struct journal *journal_new(struct site *site)
+struct history *history_new(struct event_base *base, struct store *store, struct outage *outage)
 {
-    struct journal *journal = allocate(1, sizeof *journal);
+    struct history *history = allocate(1, sizeof *history);
 
-    journal->site = site;
-    journal->scheduler = text_format("%s:%d", identity_host(), getpid());
-    journal->sending = timer_new(site->base, send_records, journal);
-    return journal;
+    *history = (struct history){.store = store, .outage = outage};
+    history->scheduler = text_format("%s:%d", identity_host(), getpid());
+    history->sending = timer_new(base, send_records, history);
+    return history;
 }
 
-void journal_free(struct journal *journal)
+void history_free(struct history *history)
 {
-    if (!journal)
+    if (!history)
         return;
-    if (!journal_is_empty(journal))
+    if (!history_is_empty(history))
         log_warning("%zu events are in this log only, as Redis did not take them",
-                    count_of(journal));
-    drop_records(journal, count_of(journal));
-    buffer_free(&journal->waiting);
-    timer_free(journal->sending);
-    free(journal->scheduler);
-    free(journal);
+                    count_of(history));
+    drop_records(history, count_of(history));
+    buffer_free(&history->waiting);
+    timer_free(history->sending);
+    free(history->scheduler);
+    free(history);
 }
 
-bool journal_is_empty(const struct journal *journal)
+bool history_is_empty(const struct history *history)
 {
-    return count_of(journal) == 0;
+    return count_of(history) == 0;
 }
 
 struct line {
@@ -126,7 +126,7 @@ static void log_task(const struct task *task, const struct line *line)
     log_fields(line->level, fields, COUNT_OF(fields));
 }
 
-static void log_entry(const struct journal_entry *entry)
+static void log_entry(const struct history_entry *entry)
 {
     static const char *const colours[] = {
         [TASK_DONE] = COLOUR_GREEN,
@@ -153,7 +153,7 @@ static void log_entry(const struct journal_entry *entry)
     buffer_free(&duration);
 }
 
-static void keep_entry(struct journal *journal, const struct journal_entry *entry)
+static void keep_entry(struct history *history, const struct history_entry *entry)
 {
     struct task_event event = {
         .task = span_of(entry->task->name),
@@ -161,35 +161,35 @@ static void keep_entry(struct journal *journal, const struct journal_entry *entr
         .instant_ms = entry->instant ? entry->instant * 1000 : -1,
         .time_ms = unix_ms(),
         .duration_ms = entry->has_duration ? entry->duration_ms : -1,
-        .scheduler = span_of(journal->scheduler),
+        .scheduler = span_of(history->scheduler),
         .reason = span_of(entry->reason),
         .output = entry->output,
     };
     struct task_record record = task_record_of(entry->task->scope, &event);
     int64_t next = entry->instant ? timing_next(&entry->task->timing, entry->instant) : NEVER;
 
-    record.is_shared = entry->reach == JOURNAL_HISTORY_ONCE;
+    record.is_shared = entry->mode == HISTORY_KEEP_ONCE;
     record.instant = entry->instant;
     record.next = next == NEVER ? 0 : next;
-    buffer_add(&journal->waiting, (struct span){(const char *)&record, sizeof record});
-    if (journal->sent_count == 0 && !timer_is_running(journal->sending))
-        timer_start_soon(journal->sending);
+    buffer_add(&history->waiting, (struct span){(const char *)&record, sizeof record});
+    if (history->sent_count == 0 && !timer_is_running(history->sending))
+        timer_start_soon(history->sending);
 }
 
-void journal_note(struct journal *journal, const struct journal_entry *entry)
+void history_add(struct history *history, const struct history_entry *entry)
 {
     log_entry(entry);
-    if (entry->reach == JOURNAL_LOG_ONLY)
+    if (entry->mode == HISTORY_LOG_ONLY)
         return;
-    if (count_of(journal) < MAX_WAITING) {
-        keep_entry(journal, entry);
-    } else if (!journal->has_overflowed) {
-        journal->has_overflowed = true;
+    if (count_of(history) < MAX_WAITING) {
+        keep_entry(history, entry);
+    } else if (!history->has_overflowed) {
+        history->has_overflowed = true;
         log_warning("too many events wait for Redis: until it takes them, more are logged only");
     }
 }
 
-void journal_note_output(const struct task *task, struct span line)
+void history_log_output(const struct task *task, struct span line)
 {
     if (log_is_quiet())
         return;

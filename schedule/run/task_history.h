@@ -1,32 +1,33 @@
 /* What happens to tasks goes to the log at once, and to the history when Redis can take it. */
 #pragma once
 
-#include "schedule/run/context.h"
+#include "core/daemon/outage.h"
+#include "core/store/schedule/schedule_ops.h"
 #include "schedule/sources/timetable.h"
 
-struct journal *journal_new(struct site *site);
-void journal_free(struct journal *journal);
+struct history *history_new(struct event_base *base, struct store *store, struct outage *outage);
+void history_free(struct history *history);
 
-enum journal_reach {
-    JOURNAL_LOG_ONLY,
-    JOURNAL_HISTORY,
-    JOURNAL_HISTORY_ONCE, /* other schedulers may say the same of this instant */
+enum history_mode {
+    HISTORY_LOG_ONLY,
+    HISTORY_KEEP,
+    HISTORY_KEEP_ONCE, /* other schedulers may say the same of this instant */
 };
 
-struct journal_entry {
+struct history_entry {
     const struct task *task;
     enum task_status status;
-    enum journal_reach reach;
-    int64_t instant; /* 0 for a run by hand */
+    enum history_mode mode;
+    int64_t instant; /* 0 for a manual run */
     bool has_duration;
     int64_t duration_ms;
     const char *reason;
     struct span output;
 };
 
-void journal_note(struct journal *journal, const struct journal_entry *entry);
+void history_add(struct history *history, const struct history_entry *entry);
 
 /* Logs a line that one of the task's commands wrote. */
-void journal_note_output(const struct task *task, struct span line);
+void history_log_output(const struct task *task, struct span line);
 
-bool journal_is_empty(const struct journal *journal);
+bool history_is_empty(const struct history *history);

@@ -2,33 +2,32 @@
 
 #include "base/units.h"
 #include "core/daemon/log.h"
-#include "schedule/run/task_history.h"
 #include "schedule/time/due_instants.h"
 
 #include <stdlib.h>
 
 enum {
     /* Timers run on the monotonic clock, so this is how soon a step of the other is seen. */
-    LONGEST_SLEEP_MS = 1000,
+    MAX_SLEEP_MS = 1000,
     PUBLICATION_INTERVAL_MS = 60000,
     TASKS_PER_PUBLICATION = 100,
 };
 
 /* Where the ticker is with one task. */
-struct place {
+struct cursor {
     int64_t next;
-    int64_t joined;    /* instants up to this were not ours */
-    bool has_surveyed; /* it has looked for those that nobody dealt with */
+    int64_t joined;     /* instants up to this were not ours */
+    bool has_caught_up; /* it has looked for earlier instants that nobody ran */
     bool was_due;
 };
 
 struct ticker {
-    struct site *site;
+    struct context *context;
     struct runs *runs;
     struct ticker_plan plan;
     struct timetable *timetable;
-    struct place *places; /* one for each task */
-    int64_t reached;      /* every instant up to this has been dealt with */
+    struct cursor *cursors; /* one for each task */
+    int64_t reached;        /* every instant up to this has been dealt with */
     int64_t soonest;
     int64_t last;   /* the last second that it covers */
     bool is_behind; /* the clock has gone back, and has yet to come to `reached` again */
@@ -46,43 +45,44 @@ struct publication {
     size_t count;
 };
 
-static void note_misses(struct ticker *ticker, const struct task *task, struct verdict verdict,
+static void note_misses(struct ticker *ticker, const struct task *task, struct due_instants due,
                         const char *cause)
 {
     struct buffer reason = {0};
 
     buffer_add(&reason, span_of(cause));
-    if (verdict.first_missed < verdict.last_missed) {
+    if (due.first_missed < due.last_missed) {
         buffer_add(&reason, SPAN(", for every instant since "));
-        zone_add_time(&reason, task->timing.zone, verdict.first_missed);
+        zone_add_time(&reason, task->timing.zone, due.first_missed);
     }
-    journal_note(ticker->site->journal, &(struct journal_entry){.task = task,
-                                                                .status = TASK_MISSED,
-                                                                .reach = JOURNAL_HISTORY_ONCE,
-                                                                .instant = verdict.last_missed,
-                                                                .reason = buffer_text(&reason)});
+    history_add(ticker->context->history, &(struct history_entry){.task = task,
+                                                                  .status = TASK_MISSED,
+                                                                  .mode = HISTORY_KEEP_ONCE,
+                                                                  .instant = due.last_missed,
+                                                                  .reason = buffer_text(&reason)});
     buffer_free(&reason);
 }
 
-static void carry_out(struct ticker *ticker, size_t index, struct verdict verdict,
-                      const char *cause_of_misses)
+static void start_or_miss(struct ticker *ticker, size_t index, struct due_instants due,
+                          const char *cause_of_misses)
 {
     struct task *task = &ticker->timetable->tasks[index];
 
-    if (verdict.last_missed)
-        note_misses(ticker, task, verdict, cause_of_misses);
-    if (!verdict.run)
+    if (due.last_missed)
+        note_misses(ticker, task, due, cause_of_misses);
+    if (!due.run)
         return;
 
-    int64_t too_late = smaller(ticker->places[index].next, verdict.run + agenda_lateness(task));
+    int64_t too_late =
+        smaller(ticker->cursors[index].next, due.run + due_lateness_limit(task->catch_up_ms));
     runs_add(ticker->runs,
              &(struct run_spec){
                  .timetable = ticker->timetable,
                  .task = task,
-                 .instant = verdict.run,
-                 .patience_ms = larger(too_late * 1000 - unix_ms(), 0),
+                 .instant = due.run,
+                 .timeout_ms = larger(too_late * 1000 - unix_ms(), 0),
                  .claims_for_host = ticker->plan.is_one_minute,
-                 .is_interruptible = ticker->plan.is_one_minute && verdict.run > ticker->plan.start,
+                 .is_interruptible = ticker->plan.is_one_minute && due.run > ticker->plan.start,
                  .interruption = ticker->plan.interruption,
              });
 }
@@ -97,19 +97,20 @@ static void finish_if_done(struct ticker *ticker)
     ticker->plan.on_finished(ticker->plan.owner);
 }
 
-/* A task that has been due since needs no catching up. */
-static void survey(struct ticker *ticker, size_t index, int64_t seen)
+/* Deals with instants that passed with no scheduler. A task that was due since is not run again. */
+static void catch_up(struct ticker *ticker, size_t index, int64_t seen)
 {
     const struct task *task = &ticker->timetable->tasks[index];
-    struct place *place = &ticker->places[index];
-    int64_t oldest = place->was_due ? NEVER : (unix_ms() + 999) / 1000 - agenda_lateness(task);
+    struct cursor *cursor = &ticker->cursors[index];
+    int64_t oldest =
+        cursor->was_due ? NEVER : (unix_ms() + 999) / 1000 - due_lateness_limit(task->catch_up_ms);
 
-    place->has_surveyed = true;
-    if (seen > 0 && seen < place->joined)
-        carry_out(
-            ticker, index,
-            agenda_judge(&task->timing, timing_next(&task->timing, seen), place->joined, oldest),
-            "no scheduler was running");
+    cursor->has_caught_up = true;
+    if (seen > 0 && seen < cursor->joined)
+        start_or_miss(ticker, index,
+                      due_instants_between(&task->timing, timing_next(&task->timing, seen),
+                                           cursor->joined, oldest),
+                      "no scheduler was running");
 }
 
 static void on_published(void *owner, struct redis_result *result)
@@ -118,18 +119,18 @@ static void on_published(void *owner, struct redis_result *result)
     struct ticker *ticker = publication->ticker;
     bool is_current = publication->timetable == ticker->timetable && !ticker->is_stopped;
 
-    if (outage_note(&ticker->site->outage, result) && is_current) {
+    if (outage_note(&ticker->context->outage, result) && is_current) {
         size_t answered = 0;
         for (size_t i = publication->first; i < publication->first + publication->count; i++) {
             if (ticker->timetable->tasks[i].is_for_other_environment)
                 continue;
             int64_t seen = reply_integer(reply_at(result->reply, answered++));
-            if (!ticker->places[i].has_surveyed)
-                survey(ticker, i, seen);
+            if (!ticker->cursors[i].has_caught_up)
+                catch_up(ticker, i, seen);
         }
         runs_start_added(ticker->runs);
     } else if (is_current) {
-        timer_start(ticker->publication, LONGEST_SLEEP_MS);
+        timer_start(ticker->publication, MAX_SLEEP_MS);
     }
     timetable_release(publication->timetable);
     free(publication);
@@ -146,21 +147,21 @@ static void publish_part(struct ticker *ticker, size_t first, size_t count)
     *publication = (struct publication){ticker, timetable_retain(ticker->timetable), first, count};
     for (size_t i = first; i < first + count; i++) {
         const struct task *task = &ticker->timetable->tasks[i];
-        const struct place *place = &ticker->places[i];
+        const struct cursor *cursor = &ticker->cursors[i];
         if (!task->is_for_other_environment)
             notices[notice_count++] = (struct task_notice){
                 .scope = task->scope,
                 .when = task->timing.text,
                 .zone = zone_name(task->timing.zone),
                 .action = task->action,
-                .next = place->next == NEVER ? 0 : place->next,
-                .start = place->has_surveyed ? ticker->reached : place->joined,
+                .next = cursor->next == NEVER ? 0 : cursor->next,
+                .start = cursor->has_caught_up ? ticker->reached : cursor->joined,
             };
     }
     ticker->unanswered++;
-    redis_send(ticker->site->store->redis,
-               schedule_ops_publication(ticker->site->store, notices, notice_count), on_published,
-               publication);
+    redis_send(ticker->context->store->redis,
+               schedule_ops_publication(ticker->context->store, notices, notice_count),
+               on_published, publication);
 }
 
 static void publish(void *owner)
@@ -172,17 +173,17 @@ static void publish(void *owner)
         publish_part(ticker, first,
                      (size_t)smaller((int64_t)(count - first), TASKS_PER_PUBLICATION));
 
-    /* Midway between two seconds, where it delays no task. */
+    /* The next one comes midway between two seconds, where it delays no task. */
     timer_start(ticker->publication, PUBLICATION_INTERVAL_MS - 500 - unix_ms() % 1000);
 }
 
-static struct place first_place(const struct ticker *ticker, const struct task *task)
+static struct cursor first_cursor(const struct ticker *ticker, const struct task *task)
 {
     int64_t next = task->is_for_other_environment ? NEVER
                    : ticker->plan.is_one_minute
-                       ? agenda_first_of_minute(&task->timing, ticker->reached)
+                       ? due_first_of_minute(&task->timing, ticker->reached)
                        : timing_next(&task->timing, ticker->reached);
-    return (struct place){.next = next, .joined = smaller(next - 1, ticker->reached)};
+    return (struct cursor){.next = next, .joined = smaller(next - 1, ticker->reached)};
 }
 
 static void start_afresh(struct ticker *ticker, int64_t now)
@@ -192,10 +193,10 @@ static void start_afresh(struct ticker *ticker, int64_t now)
     ticker->reached = now;
     ticker->soonest = 0;
     for (size_t i = 0; i < ticker->timetable->count; i++)
-        ticker->places[i].next = first_place(ticker, &ticker->timetable->tasks[i]).next;
+        ticker->cursors[i].next = first_cursor(ticker, &ticker->timetable->tasks[i]).next;
 }
 
-/* Or hours could pass with no run, and no word of why. */
+/* Without this warning, hours could pass with no run and no explanation. */
 static void note_setback(struct ticker *ticker, int64_t now)
 {
     if (now < ticker->reached && !ticker->is_behind)
@@ -210,17 +211,17 @@ static void start_due_tasks(struct ticker *ticker, int64_t now)
 
     ticker->soonest = NEVER;
     for (size_t i = 0; i < ticker->timetable->count; i++) {
-        struct place *place = &ticker->places[i];
-        if (place->next <= until) {
+        struct cursor *cursor = &ticker->cursors[i];
+        if (cursor->next <= until) {
             const struct task *task = &ticker->timetable->tasks[i];
-            struct verdict verdict =
-                agenda_judge(&task->timing, place->next, until, now - agenda_lateness(task));
+            struct due_instants due = due_instants_between(
+                &task->timing, cursor->next, until, now - due_lateness_limit(task->catch_up_ms));
 
-            place->next = timing_next(&task->timing, until);
-            place->was_due = true;
-            carry_out(ticker, i, verdict, "the scheduler was held up or its clock jumped");
+            cursor->next = timing_next(&task->timing, until);
+            cursor->was_due = true;
+            start_or_miss(ticker, i, due, "the scheduler was held up or its clock jumped");
         }
-        ticker->soonest = smaller(ticker->soonest, place->next);
+        ticker->soonest = smaller(ticker->soonest, cursor->next);
     }
     runs_start_added(ticker->runs);
 }
@@ -230,7 +231,7 @@ static void tick(void *owner)
     struct ticker *ticker = owner;
     int64_t now = unix_ms() / 1000;
 
-    if (now < ticker->reached - LONGEST_SETBACK && !ticker->plan.is_one_minute)
+    if (now < ticker->reached - MAX_SETBACK && !ticker->plan.is_one_minute)
         start_afresh(ticker, now);
     note_setback(ticker, now);
     if (ticker->soonest <= now)
@@ -239,7 +240,7 @@ static void tick(void *owner)
 
     int64_t now_ms = unix_ms();
     int64_t wake_ms = smaller(ticker->soonest, now + 1) * 1000;
-    timer_start_at(ticker->tick, monotonic_ms() + smaller(wake_ms - now_ms, LONGEST_SLEEP_MS));
+    timer_start_at(ticker->tick, monotonic_ms() + smaller(wake_ms - now_ms, MAX_SLEEP_MS));
     finish_if_done(ticker);
 }
 
@@ -257,7 +258,7 @@ static const struct task *find_from(const struct timetable *timetable, const cha
 
 void ticker_replace(struct ticker *ticker, struct timetable *timetable)
 {
-    struct place *places = allocate(timetable->count, sizeof *places);
+    struct cursor *cursors = allocate(timetable->count, sizeof *cursors);
     struct timetable *old = ticker->timetable;
     size_t index = 0;
 
@@ -268,12 +269,12 @@ void ticker_replace(struct ticker *ticker, struct timetable *timetable)
         task->was_held_back = before && before->was_held_back;
         if (before && timing_equals(&before->timing, &task->timing) &&
             before->is_for_other_environment == task->is_for_other_environment)
-            places[i] = ticker->places[before - old->tasks];
+            cursors[i] = ticker->cursors[before - old->tasks];
         else
-            places[i] = first_place(ticker, task);
+            cursors[i] = first_cursor(ticker, task);
     }
-    free(ticker->places);
-    ticker->places = places;
+    free(ticker->cursors);
+    ticker->cursors = cursors;
     ticker->timetable = timetable_retain(timetable);
     ticker->soonest = 0;
     timetable_release(old);
@@ -281,19 +282,19 @@ void ticker_replace(struct ticker *ticker, struct timetable *timetable)
     timer_start_soon(ticker->tick);
 }
 
-struct ticker *ticker_start(struct site *site, struct runs *runs, struct timetable *timetable,
+struct ticker *ticker_start(struct context *context, struct runs *runs, struct timetable *timetable,
                             const struct ticker_plan *plan)
 {
     struct ticker *ticker = allocate(1, sizeof *ticker);
 
     *ticker = (struct ticker){
-        .site = site,
+        .context = context,
         .runs = runs,
         .plan = *plan,
         .reached = plan->start,
         .last = plan->is_one_minute ? plan->start - plan->start % MINUTE + MINUTE - 1 : NEVER,
-        .tick = timer_new(site->base, tick, ticker),
-        .publication = timer_new(site->base, publish, ticker),
+        .tick = timer_new(context->base, tick, ticker),
+        .publication = timer_new(context->base, publish, ticker),
     };
     ticker_replace(ticker, timetable);
     return ticker;
@@ -316,6 +317,6 @@ void ticker_free(struct ticker *ticker)
     timer_free(ticker->tick);
     timer_free(ticker->publication);
     timetable_release(ticker->timetable);
-    free(ticker->places);
+    free(ticker->cursors);
     free(ticker);
 }

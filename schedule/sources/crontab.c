@@ -10,7 +10,7 @@
 
 enum {
     TIME_FIELDS = 5,
-    LONGEST_STEM = 32,
+    MAX_STEM = 32,
     MAX_VARIABLE_BYTES = 64 << 10,
     MAX_VARIABLE_LINES = 1000,
     MAX_REFUSALS = 5, /* in one message */
@@ -144,7 +144,7 @@ static void add_stem(struct buffer *name, struct span command)
     const char *slash = memrchr(program.data, '/', program.size);
 
     program = slash ? span_between(slash + 1, span_end(program)) : program;
-    for (size_t i = 0; i < program.size && name->size < LONGEST_STEM; i++)
+    for (size_t i = 0; i < program.size && name->size < MAX_STEM; i++)
         if (isalnum((unsigned char)program.data[i]) ||
             (name->size > 0 && strchr("._-", program.data[i])))
             buffer_add_byte(name, program.data[i]);
@@ -194,7 +194,7 @@ static void add_task(struct crontab *crontab, struct task *task, struct span tex
     buffer_free(&input);
 }
 
-/* Not /etc/crontabs/, where BusyBox keeps users' own. */
+/* /etc/crontabs/ is no system path: BusyBox keeps users' own crontabs there. */
 static bool is_system_path(const char *path)
 {
     return strcmp(path, "/etc/crontab") == 0 ||
@@ -314,7 +314,7 @@ int crontab_read(struct timetable *timetable, struct span text, struct crontab_u
                     timetable->document->path);
     crontab.task.is_on_one_server = is_on_one_server;
     crontab.task.is_per_host = !is_on_one_server;
-    crontab.task.has_cron_ways = true;
+    crontab.task.is_from_crontab = true;
     crontab.task.timing.zone = zone_find(&timetable->zones, NULL, error);
     set_cron_environment(&crontab, user);
 

@@ -9,7 +9,7 @@
 typedef void source_callback(void *owner, struct timetable *timetable, const struct error *error);
 
 struct source {
-    const char *name; /* for people */
+    const char *name; /* for messages */
 
     /* Calls back once, inside this call or later. It is not called again until then. */
     void (*load)(struct source *source, source_callback *callback, void *owner);

@@ -8,7 +8,7 @@
 #include <pwd.h>
 
 enum {
-    LONGEST_NAME = 200
+    MAX_NAME = 200
 };
 
 #define TASK_EXAMPLE "as in backup: {at: \"02:30\", run: ./backup.sh}"
@@ -88,7 +88,7 @@ static const char *describe_command(const struct node *command)
     return document_keep(command->document, text.data);
 }
 
-/* Those that `env` sets are left to it. */
+/* Adds HOME, USER and LOGNAME, except those that `env` sets. */
 static void add_user_variables(struct buffer *out, const char *name, const struct node *env)
 {
     const struct passwd *user = name ? getpwnam(name) : NULL;
@@ -100,7 +100,7 @@ static void add_user_variables(struct buffer *out, const char *name, const struc
             buffer_printf(out, "%s=%s%c", variables[i][0], variables[i][1], '\0');
 }
 
-/* As in PATH: /opt/bin:$PATH, which would leave the task with no programs. */
+/* Finds a value such as PATH: /opt/bin:$PATH, which would leave the task with no programs. */
 static bool names_itself(const char *name, const char *value)
 {
     size_t size = strlen(name);
@@ -193,8 +193,8 @@ static int read_task(const struct node *node, struct timetable *timetable, const
 
     task.name = node->key;
     task.folder = timetable->document->folder;
-    if (!*task.name || strlen(task.name) > LONGEST_NAME || strstr(task.name, "@@"))
-        return config_fail(node, error, "a task's name is 1 to %d bytes, without @@", LONGEST_NAME);
+    if (!*task.name || strlen(task.name) > MAX_NAME || strstr(task.name, "@@"))
+        return config_fail(node, error, "a task's name is 1 to %d bytes, without @@", MAX_NAME);
     if (node->kind == NODE_SCALAR)
         return config_fail(node, error, "each key under schedule: names a task, " TASK_EXAMPLE);
     if (read_options(node, timetable, &task, error) < 0 || read_commands(node, &task, error) < 0 ||

@@ -50,7 +50,7 @@ int task_job_read(const struct node *node, struct task *task, struct task_job *j
     return status;
 }
 
-struct redis_request *task_job_pushing(const struct task *task, struct store *store,
+struct redis_request *task_job_request(const struct task *task, struct store *store,
                                        const char *scope, int64_t instant, const char *owner,
                                        struct error *error)
 {

@@ -13,6 +13,6 @@ int task_job_read(const struct node *node, struct task *task, struct task_job *j
  * See push_claiming. A task that must not overlap makes its job unique, so no new one is pushed
  * while the last waits or runs.
  */
-struct redis_request *task_job_pushing(const struct task *task, struct store *store,
+struct redis_request *task_job_request(const struct task *task, struct store *store,
                                        const char *scope, int64_t instant, const char *owner,
                                        struct error *error);

@@ -36,7 +36,7 @@ struct task_job {
 /* What it points to is kept by its timetable's document. */
 struct task {
     const char *name;   /* the same on every host, as claims and locks go by it; without "@@" */
-    const char *action; /* for people */
+    const char *action; /* what it does, for display */
     struct timing timing;
     int64_t catch_up_ms;
 
@@ -57,8 +57,8 @@ struct task {
     const char *user;
     struct span variables; /* NAME=VALUE, each followed by a NUL */
     struct span input;
-    bool has_cron_ways; /* no variables but those, and daemons are left alone */
-    int64_t timeout_ms; /* 0 for none, like the next two */
+    bool is_from_crontab; /* it inherits no variables, and its daemons are left alone */
+    int64_t timeout_ms;   /* 0 for none, like the next two */
     int64_t hook_timeout_ms;
     int64_t memory_bytes;
     const char *output; /* a file; NULL for the log */

@@ -16,7 +16,7 @@ enum {
     WEEK = 7,
     /* The rarest day, such as a fifth Monday in February, can be 40 years from the last. */
     SEARCHED_DAYS = 41 * 366,
-    LONGEST_CLOCK_CHANGE = 2 * DAY,
+    MAX_CLOCK_CHANGE = 2 * DAY,
 };
 
 enum field_index {
@@ -31,10 +31,10 @@ enum field_index {
 
 struct field {
     const char *title;
-    int64_t least;
-    int64_t most;
+    int64_t min;
+    int64_t max;
     size_t offset;
-    const char *const *names; /* from `least` on */
+    const char *const *names; /* from `min` on */
 };
 
 static const char *const month_names[] = {
@@ -76,18 +76,18 @@ static bool read_value(const struct field *field, struct span text, int64_t *val
 {
     for (size_t i = 0; field->names && field->names[i] && text.size >= 3; i++) {
         if (strncasecmp(text.data, field->names[i], text.size) == 0) {
-            *value = field->least + (int64_t)i;
+            *value = field->min + (int64_t)i;
             return true;
         }
     }
-    return span_to_count(text, value) && *value >= field->least && *value <= field->most;
+    return span_to_count(text, value) && *value >= field->min && *value <= field->max;
 }
 
 /* `*`, N or N-M, each perhaps with /STEP. */
 static bool read_range(const struct field *field, struct span item, uint64_t *set)
 {
     bool is_weekday = field == &fields[FIELD_WEEKDAY];
-    int64_t first = field->least, last = field->most, step = 1;
+    int64_t first = field->min, last = field->max, step = 1;
     struct span range, start;
 
     span_split(&item, '/', &range);
@@ -151,8 +151,8 @@ static int read_field(enum field_index index, struct span text, struct cron *cro
             !(index == FIELD_WEEKDAY && read_special_weekday(item, cron)))
             return fail(error, EX_USAGE,
                         "\"%.*s\" is no %s: give %d to %d%s, a rising range of those, or *",
-                        SPAN_ARGS(utf8_head(item, 40)), field->title, (int)field->least,
-                        (int)field->most, field->names ? " or a name" : "");
+                        SPAN_ARGS(utf8_head(item, 40)), field->title, (int)field->min,
+                        (int)field->max, field->names ? " or a name" : "");
     }
     return 0;
 }
@@ -228,7 +228,7 @@ static int64_t first_match_from(const struct cron *cron, int64_t local)
 static int64_t search_start(const struct cron *cron, struct zone *zone, int64_t time)
 {
     int64_t local = time + zone_offset(zone, time);
-    int64_t change = zone_next_change(zone, time - LONGEST_CLOCK_CHANGE, time);
+    int64_t change = zone_next_change(zone, time - MAX_CLOCK_CHANGE, time);
 
     if (cron->follows_real_time || change == NEVER)
         return local;

@@ -61,7 +61,7 @@ int64_t timing_next(const struct timing *timing, int64_t after)
     return NEVER;
 }
 
-/* By halving, since a clock may have jumped over millions of instants. */
+/* This is a binary search, since a clock may have jumped over millions of instants. */
 int64_t timing_last(const struct timing *timing, int64_t first, int64_t until)
 {
     while (first < until) {

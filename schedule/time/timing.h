@@ -12,7 +12,7 @@ struct window {
 
 /* The instants of `every` or of any of `crons`, less those that the rest rule out. */
 struct timing {
-    const char *text; /* for people; two that read the same in one zone are the same */
+    const char *text; /* for display; two that read the same in one zone are the same */
     struct zone *zone;
     int64_t every; /* seconds, counted from the Unix epoch; or 0 */
     const struct cron *crons;

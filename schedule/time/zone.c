@@ -15,7 +15,7 @@ enum {
     LEARNT_BEHIND = 7 * DAY,
 };
 
-struct stretch {
+struct period {
     int64_t start;
     int64_t offset;
 };
@@ -23,7 +23,7 @@ struct stretch {
 struct zone {
     char *name; /* NULL for the host's own */
     char *tz;   /* the value of TZ that selects it */
-    struct stretch *stretches;
+    struct period *periods;
     size_t count;
     int64_t known_until;
     struct zone *next;
@@ -81,7 +81,7 @@ void zones_free(struct zone *zones)
         next = zones->next;
         free(zones->name);
         free(zones->tz);
-        free(zones->stretches);
+        free(zones->periods);
         free(zones);
     }
 }
@@ -120,16 +120,16 @@ static int64_t probe(int64_t time)
     return fields.tm_gmtoff;
 }
 
-static void add_stretch(struct zone *zone, int64_t start)
+static void add_period(struct zone *zone, int64_t start)
 {
-    zone->stretches = reallocate(zone->stretches, zone->count + 1, sizeof *zone->stretches);
-    zone->stretches[zone->count++] = (struct stretch){start, probe(start)};
+    zone->periods = reallocate(zone->periods, zone->count + 1, sizeof *zone->periods);
+    zone->periods[zone->count++] = (struct period){start, probe(start)};
     zone->known_until = start;
 }
 
 static void learn_step(struct zone *zone)
 {
-    int64_t offset = zone->stretches[zone->count - 1].offset;
+    int64_t offset = zone->periods[zone->count - 1].offset;
     int64_t same = zone->known_until, changed = same + PROBE_STEP;
 
     zone->known_until = changed;
@@ -139,18 +139,18 @@ static void learn_step(struct zone *zone)
         int64_t middle = same + (changed - same) / 2;
         *(probe(middle) == offset ? &same : &changed) = middle;
     }
-    add_stretch(zone, changed);
+    add_period(zone, changed);
 }
 
-/* Learns the times from `time` to `until`, and returns the index of the stretch with the first. */
-static size_t find_stretch(struct zone *zone, int64_t time, int64_t until)
+/* Learns the times from `time` to `until`, and returns the index of the period with the first. */
+static size_t find_period(struct zone *zone, int64_t time, int64_t until)
 {
-    if (zone->count > 0 && time < zone->stretches[0].start)
+    if (zone->count > 0 && time < zone->periods[0].start)
         zone->count = 0;
     if (zone->count == 0 || until > zone->known_until) {
         char *saved = enter_zone(zone);
         if (zone->count == 0)
-            add_stretch(zone, time - LEARNT_BEHIND);
+            add_period(zone, time - LEARNT_BEHIND);
         while (zone->known_until < until + LEARNT_AHEAD)
             learn_step(zone);
         leave_zone(saved);
@@ -159,22 +159,22 @@ static size_t find_stretch(struct zone *zone, int64_t time, int64_t until)
     size_t low = 0, high = zone->count;
     while (high - low > 1) {
         size_t middle = low + (high - low) / 2;
-        *(zone->stretches[middle].start <= time ? &low : &high) = middle;
+        *(zone->periods[middle].start <= time ? &low : &high) = middle;
     }
     return low;
 }
 
 int64_t zone_offset(struct zone *zone, int64_t time)
 {
-    size_t index = find_stretch(zone, time, time);
-    return zone->stretches[index].offset;
+    size_t index = find_period(zone, time, time);
+    return zone->periods[index].offset;
 }
 
 int64_t zone_next_change(struct zone *zone, int64_t after, int64_t until)
 {
-    size_t next = find_stretch(zone, after, until) + 1;
-    return next < zone->count && zone->stretches[next].start <= until ? zone->stretches[next].start
-                                                                      : NEVER;
+    size_t next = find_period(zone, after, until) + 1;
+    return next < zone->count && zone->periods[next].start <= until ? zone->periods[next].start
+                                                                    : NEVER;
 }
 
 void zone_add_time(struct buffer *out, struct zone *zone, int64_t time)

@@ -6,9 +6,9 @@
 #include <stdlib.h>
 
 enum {
-    USUAL_HISTORY_COUNT = 50,
-    USUAL_NEXT_COUNT = 5,
-    WIDEST_ACTION = 60,
+    DEFAULT_HISTORY_COUNT = 50,
+    DEFAULT_NEXT_COUNT = 5,
+    MAX_ACTION_WIDTH = 60,
 };
 
 struct listing {
@@ -44,7 +44,7 @@ static void describe(const struct task *task, int64_t now, struct task_view *vie
     view->next_ms = next == NEVER ? -1 : next * 1000;
 }
 
-/* In the task's own zone, where it reads like the timetable. */
+/* Shows the time in the task's own zone, so that it matches what the user wrote. */
 static void add_next(struct listing *listing, const struct task_view *task)
 {
     char *name = span_copy(task->zone);
@@ -62,11 +62,11 @@ static void add_next(struct listing *listing, const struct task_view *task)
 
 static void add_action(struct listing *listing, struct span action)
 {
-    if (listing->call->settings.log.is_json || action.size <= WIDEST_ACTION) {
+    if (listing->call->settings.log.is_json || action.size <= MAX_ACTION_WIDTH) {
         table_text(listing->table, action);
         return;
     }
-    char *start = text_format("%.*s...", SPAN_ARGS(utf8_head(action, WIDEST_ACTION)));
+    char *start = text_format("%.*s...", SPAN_ARGS(utf8_head(action, MAX_ACTION_WIDTH)));
     table_text(listing->table, span_of(start));
     free(start);
 }
@@ -95,17 +95,17 @@ static void read_tasks(struct listing *listing)
 {
     static const struct schedule_listener listener = {.on_task = add_task, .on_end = on_end};
     const struct timetable *timetable = listing->call->timetable;
-    const struct site *site = &listing->call->site;
+    const struct context *context = &listing->call->context;
 
     if (timetable) {
         char **scopes = allocate(timetable->count + 1, sizeof *scopes);
         for (size_t i = 0; i < timetable->count; i++)
             scopes[i] = text_copy(timetable->tasks[i].scope);
-        schedule_read_tasks(site->store, scopes, &listener, listing);
+        schedule_read_tasks(context->store, scopes, &listener, listing);
     } else {
-        schedule_read_timetable(site->store, 0, SIZE_MAX, &listener, listing);
+        schedule_read_timetable(context->store, 0, SIZE_MAX, &listener, listing);
     }
-    loop_run_until(site->base, &listing->has_ended);
+    loop_run_until(context->base, &listing->has_ended);
 }
 
 int verb_list(struct invocation *call, struct error *error)
@@ -116,7 +116,7 @@ int verb_list(struct invocation *call, struct error *error)
     struct listing listing = {.call = call, .error = error};
 
     listing.table = table_new(columns, call->settings.log.is_json);
-    listing.status = site_connect(&call->site, error);
+    listing.status = context_connect(&call->context, error);
     if (listing.status == 0)
         read_tasks(&listing);
 
@@ -154,14 +154,14 @@ int verb_history(struct invocation *call, struct error *error)
     const char *const columns[] = {"time",     "task",      "status", "instant",
                                    "duration", "scheduler", "reason", is_json ? "output" : NULL,
                                    NULL};
-    size_t count = call->settings.count ? (size_t)call->settings.count : USUAL_HISTORY_COUNT;
+    size_t count = call->settings.count ? (size_t)call->settings.count : DEFAULT_HISTORY_COUNT;
     struct listing listing = {.call = call, .error = error};
 
-    if (site_connect(&call->site, error) < 0)
+    if (context_connect(&call->context, error) < 0)
         return -1;
     listing.table = table_new(columns, is_json);
-    schedule_read_history(call->site.store, call->operand, count, &listener, &listing);
-    loop_run_until(call->site.base, &listing.has_ended);
+    schedule_read_history(call->context.store, call->operand, count, &listener, &listing);
+    loop_run_until(call->context.base, &listing.has_ended);
 
     const char *if_empty =
         call->operand ? "No task of that name has a history: `queue-schedule list` shows the names."
@@ -173,7 +173,7 @@ int verb_history(struct invocation *call, struct error *error)
 static int print_instants(const struct invocation *call, struct zone *zone, struct error *error)
 {
     const struct verb_settings *settings = &call->settings;
-    int64_t instant = call->start, count = settings->count ? settings->count : USUAL_NEXT_COUNT;
+    int64_t instant = call->start, count = settings->count ? settings->count : DEFAULT_NEXT_COUNT;
     struct buffer line = {0};
     struct cron cron;
 

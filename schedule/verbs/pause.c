@@ -35,23 +35,23 @@ static void on_end(void *owner, UNUSED size_t total, UNUSED const struct error *
     ((struct search *)owner)->has_ended = true;
 }
 
-static bool is_published(const struct site *site, const char *name)
+static bool is_published(const struct context *context, const char *name)
 {
     static const struct schedule_listener listener = {.on_task = on_task, .on_end = on_end};
     struct search search = {.name = span_of(name)};
 
-    schedule_read_timetable(site->store, 0, SIZE_MAX, &listener, &search);
-    loop_run_until(site->base, &search.has_ended);
+    schedule_read_timetable(context->store, 0, SIZE_MAX, &listener, &search);
+    loop_run_until(context->base, &search.has_ended);
     return search.is_found;
 }
 
 static int set_paused(struct invocation *call, bool is_paused, struct error *error)
 {
-    struct store *store = call->site.store;
+    struct store *store = call->context.store;
     int64_t changed;
 
     if ((is_paused && call->operand && call->timetable && !invocation_task(call, error)) ||
-        site_connect(&call->site, error) < 0 ||
+        context_connect(&call->context, error) < 0 ||
         store_call_for_integer(store, schedule_pausing(store, call->operand, is_paused), &changed,
                                error) < 0)
         return -1;
@@ -66,7 +66,7 @@ int verb_pause(struct invocation *call, struct error *error)
 {
     if (set_paused(call, true, error) < 0)
         return -1;
-    if (call->operand && !call->timetable && !is_published(&call->site, call->operand))
+    if (call->operand && !call->timetable && !is_published(&call->context, call->operand))
         say(text_copy("But no scheduler has had a task of that name lately: `queue-schedule list` "
                       "shows the names."));
     return 0;
@@ -79,9 +79,9 @@ int verb_resume(struct invocation *call, struct error *error)
 
 int verb_interrupt(struct invocation *call, struct error *error)
 {
-    struct store *store = call->site.store;
+    struct store *store = call->context.store;
 
-    if (site_connect(&call->site, error) < 0 ||
+    if (context_connect(&call->context, error) < 0 ||
         store_call_for_integer(store, schedule_interruption(store), &(int64_t){0}, error) < 0)
         return -1;
     say(text_copy("Each `queue-schedule run` that is under way starts no more repeats."));
@@ -91,7 +91,7 @@ int verb_interrupt(struct invocation *call, struct error *error)
 /* Counts the lock if it had a holder. */
 static int break_lock(struct invocation *call, const char *host, int *count, struct error *error)
 {
-    struct store *store = call->site.store;
+    struct store *store = call->context.store;
     char *scope = task_scope(call->operand, host);
     struct lock_request request = {.action = LOCK_BREAK, .owner = ""};
     redisReply *reply = redis_call(store->redis, schedule_ops_lock(store, scope, &request), error);
@@ -114,7 +114,7 @@ int verb_unlock(struct invocation *call, struct error *error)
 {
     int count = 0;
 
-    if (site_connect(&call->site, error) < 0 || break_lock(call, NULL, &count, error) < 0 ||
+    if (context_connect(&call->context, error) < 0 || break_lock(call, NULL, &count, error) < 0 ||
         break_lock(call, identity_host(), &count, error) < 0)
         return -1;
     if (count == 0)

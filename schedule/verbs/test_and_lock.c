@@ -1,6 +1,4 @@
 /* test and lock: one task, or one command, run now under its lock. */
-#include "core/process/process.h"
-#include "schedule/run/lock.h"
 #include "schedule/run/run.h"
 #include "schedule/verbs/verb.h"
 
@@ -9,23 +7,23 @@
 
 static const int STOP_SIGNALS[] = {SIGTERM, SIGINT, SIGQUIT, SIGHUP, 0};
 
-struct trial {
+struct test {
     struct run *run; /* NULL once it has ended */
     bool has_ended;
     enum task_status outcome;
 };
 
-static void on_trial_end(void *owner, enum task_status outcome)
+static void on_test_end(void *owner, enum task_status outcome)
 {
-    *(struct trial *)owner = (struct trial){NULL, true, outcome};
+    *(struct test *)owner = (struct test){NULL, true, outcome};
 }
 
-static void on_trial_signal(UNUSED evutil_socket_t signal, UNUSED short what, void *owner)
+static void on_test_signal(UNUSED evutil_socket_t signal, UNUSED short what, void *owner)
 {
-    struct trial *trial = owner;
+    struct test *test = owner;
 
-    if (trial->run)
-        run_abort(trial->run);
+    if (test->run)
+        run_abort(test->run);
 }
 
 int verb_test(struct invocation *call, struct error *error)
@@ -33,24 +31,24 @@ int verb_test(struct invocation *call, struct error *error)
     static const int statuses[] = {[TASK_FAILED] = EX_CHECK_FAILED,
                                    [TASK_SKIPPED] = EX_TEMPFAIL,
                                    [TASK_MISSED] = EX_UNAVAILABLE};
-    struct site *site = &call->site;
+    struct context *context = &call->context;
     struct run_spec spec = {call->timetable, invocation_task(call, error),
-                            .patience_ms = lease_reconnect_ms(LOCK_LEASE_MS)};
-    struct trial trial = {0};
+                            .timeout_ms = lease_reconnect_ms(LOCK_LEASE_MS)};
+    struct test test = {0};
 
-    if (!spec.task || site_connect(site, error) < 0)
+    if (!spec.task || context_connect(context, error) < 0)
         return -1;
 
-    struct event **watched = signals_watch(site->base, STOP_SIGNALS, on_trial_signal, &trial);
-    trial.run = run_new(site, &spec, on_trial_end, &trial);
-    run_start(trial.run, false);
-    loop_run_until(site->base, &trial.has_ended);
-    site_settle(site);
+    struct event **watched = signals_watch(context->base, STOP_SIGNALS, on_test_signal, &test);
+    test.run = run_new(context, &spec, on_test_end, &test);
+    run_start(test.run, false);
+    loop_run_until(context->base, &test.has_ended);
+    context_flush(context);
     signals_free(watched);
-    return statuses[trial.outcome] ? fail(error, statuses[trial.outcome], "%s", "") : 0;
+    return statuses[test.outcome] ? fail(error, statuses[test.outcome], "%s", "") : 0;
 }
 
-struct holding {
+struct locked_command {
     struct invocation *call;
     struct lock *lock;
     struct process *process;
@@ -60,111 +58,111 @@ struct holding {
     struct error *error; /* its status stays 0 while all is well */
 };
 
-static void finish(struct holding *holding)
+static void finish(struct locked_command *locked)
 {
-    lock_release(holding->lock);
-    timer_stop(holding->retry);
-    holding->lock = NULL;
-    holding->process = NULL;
-    holding->has_ended = true;
+    lock_release(locked->lock);
+    timer_stop(locked->retry);
+    locked->lock = NULL;
+    locked->process = NULL;
+    locked->has_ended = true;
 }
 
 static void on_process_end(void *owner, const struct process_end *end)
 {
-    struct holding *holding = owner;
+    struct locked_command *locked = owner;
     bool has_run = end->cause != PROCESS_CANNOT_RUN && end->cause != PROCESS_NOT_STARTED;
 
-    if (holding->error->status == 0)
-        error_set(holding->error, end->status, "%s", has_run ? "" : end->description);
-    finish(holding);
+    if (locked->error->status == 0)
+        error_set(locked->error, end->status, "%s", has_run ? "" : end->description);
+    finish(locked);
 }
 
-static void start_process(struct holding *holding)
+static void start_process(struct locked_command *locked)
 {
     static const struct process_listener listener = {.on_end = on_process_end};
-    struct process_spec spec = {.argv = holding->call->command,
+    struct process_spec spec = {.argv = locked->call->command,
                                 .shares_streams = true,
-                                .allowed_until_ms = lock_safe_until_ms(holding->lock)};
+                                .allowed_until_ms = lock_safe_until_ms(locked->lock)};
 
-    holding->process =
-        process_start(holding->call->site.guards, &spec, &listener, holding, holding->error);
-    if (holding->process)
-        lock_attach(holding->lock, holding->process);
+    locked->process =
+        process_start(locked->call->context.guards, &spec, &listener, locked, locked->error);
+    if (locked->process)
+        lock_attach(locked->lock, locked->process);
     else
-        finish(holding);
+        finish(locked);
 }
 
 static void on_answer(void *owner, enum lock_answer answer, const char *detail)
 {
-    struct holding *holding = owner;
+    struct locked_command *locked = owner;
 
     if (answer == LOCK_WON) {
-        start_process(holding);
+        start_process(locked);
         return;
     }
-    if (answer == LOCK_UNSETTLED || monotonic_ms() < holding->deadline_ms) {
-        timer_start(holding->retry, LOCK_RETRY_MS);
+    if (answer == LOCK_UNSETTLED || monotonic_ms() < locked->deadline_ms) {
+        timer_start(locked->retry, LOCK_RETRY_MS);
         return;
     }
     if (answer == LOCK_BUSY)
-        error_set(holding->error, EX_TEMPFAIL,
+        error_set(locked->error, EX_TEMPFAIL,
                   "%s is held by %s: try later, or wait for it with --wait=DURATION",
-                  holding->call->operand, detail);
+                  locked->call->operand, detail);
     else
-        error_set(holding->error, EX_UNAVAILABLE, "%s", detail);
-    finish(holding);
+        error_set(locked->error, EX_UNAVAILABLE, "%s", detail);
+    finish(locked);
 }
 
 static void on_lost(void *owner, const char *reason)
 {
-    struct holding *holding = owner;
+    struct locked_command *locked = owner;
 
-    error_set(holding->error, EX_TEMPFAIL, "the command was stopped, as %s", reason);
-    process_stop(holding->process);
+    error_set(locked->error, EX_TEMPFAIL, "the command was stopped, as %s", reason);
+    process_stop(locked->process);
 }
 
 /* There is no log, as stdout is the command's. */
 static void on_notice(void *owner, const char *text)
 {
-    const struct holding *holding = owner;
-    warnx("%s: %s", holding->call->operand, text);
+    const struct locked_command *locked = owner;
+    warnx("%s: %s", locked->call->operand, text);
 }
 
-static void on_holding_signal(evutil_socket_t signal, UNUSED short what, void *owner)
+static void on_lock_signal(evutil_socket_t signal, UNUSED short what, void *owner)
 {
-    struct holding *holding = owner;
+    struct locked_command *locked = owner;
 
-    if (holding->process) {
-        process_stop(holding->process);
-    } else if (!holding->has_ended) {
-        error_set(holding->error, EX_SIGNAL_BASE + signal, "%s", "");
-        finish(holding);
+    if (locked->process) {
+        process_stop(locked->process);
+    } else if (!locked->has_ended) {
+        error_set(locked->error, EX_SIGNAL_BASE + signal, "%s", "");
+        finish(locked);
     }
 }
 
 static void try_again(void *owner)
 {
-    lock_try(((struct holding *)owner)->lock);
+    lock_try(((struct locked_command *)owner)->lock);
 }
 
 int verb_lock(struct invocation *call, struct error *error)
 {
     static const struct lock_listener listener = {on_answer, on_lost, on_notice};
-    struct site *site = &call->site;
-    struct holding holding = {.call = call, .error = error};
+    struct context *context = &call->context;
+    struct locked_command locked = {.call = call, .error = error};
 
-    if (site_connect(site, error) < 0)
+    if (context_connect(context, error) < 0)
         return -1;
 
-    struct event **watched = signals_watch(site->base, STOP_SIGNALS, on_holding_signal, &holding);
+    struct event **watched = signals_watch(context->base, STOP_SIGNALS, on_lock_signal, &locked);
     error->status = 0;
-    holding.deadline_ms = monotonic_ms() + call->settings.wait_ms;
-    holding.retry = timer_new(site->base, try_again, &holding);
-    holding.lock = lock_new(site, call->operand, LOCK_ANY_HOST, &listener, &holding);
-    lock_try(holding.lock);
-    loop_run_until(site->base, &holding.has_ended);
-    site_settle(site);
+    locked.deadline_ms = monotonic_ms() + call->settings.wait_ms;
+    locked.retry = timer_new(context->base, try_again, &locked);
+    locked.lock = lock_new(context, call->operand, LOCK_ANY_HOST, &listener, &locked);
+    lock_try(locked.lock);
+    loop_run_until(context->base, &locked.has_ended);
+    context_flush(context);
     signals_free(watched);
-    timer_free(holding.retry);
+    timer_free(locked.retry);
     return error->status == 0 ? 0 : -1;
 }

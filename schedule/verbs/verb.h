@@ -17,27 +17,20 @@ struct verb_settings {
 struct invocation {
     const struct command_line *line;
     struct verb_settings settings;
-    const char *operand;  /* NULL if there is none */
-    char *const *command; /* after `--` */
-    int64_t start;        /* Unix seconds */
-    struct site site;     /* not yet connected */
+    const char *operand;    /* NULL if there is none */
+    char *const *command;   /* after `--` */
+    int64_t start;          /* Unix seconds */
+    struct context context; /* not yet connected */
     struct source *source;
     struct timetable *timetable; /* NULL, like the source, if there is none or it is not needed */
 };
 
 typedef int verb_body(struct invocation *call, struct error *error);
 
-/* In scheduler.c. */
-verb_body verb_work, verb_run;
-
-/* In by_hand.c. */
-verb_body verb_test, verb_lock;
-
-/* In inspection.c. */
-verb_body verb_list, verb_history, verb_next;
-
-/* In steering.c. */
-verb_body verb_pause, verb_resume, verb_interrupt, verb_unlock;
+verb_body verb_work, verb_run;                                  /* work.c */
+verb_body verb_test, verb_lock;                                 /* test_and_lock.c */
+verb_body verb_list, verb_history, verb_next;                   /* list.c */
+verb_body verb_pause, verb_resume, verb_interrupt, verb_unlock; /* pause.c */
 
 /* The task that the operand names; NULL, with the error, if the timetable has none. */
 struct task *invocation_task(const struct invocation *call, struct error *error);

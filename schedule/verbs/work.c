@@ -11,44 +11,59 @@ enum {
     INTERRUPTION_POLL_MS = 1000
 };
 
+enum state {
+    CONNECTING,
+    TICKING,
+    FINISHING,       /* the minute of `run` is over, but its tasks may not be */
+    STOPPING_TICKER, /* a signal came, and the ticker still waits for Redis */
+    STOPPING,
+    STATE_COUNT,
+};
+
+enum trigger {
+    ON_TIMER,
+    ON_RELOAD_SIGNAL,
+    ON_STOP_SIGNAL,
+    ON_TICKER_END,
+    TRIGGER_COUNT,
+};
+
+/* What the scheduler is waiting for. It asks for one thing at a time. */
+enum pending {
+    PENDING_NOTHING,
+    PENDING_REPLY,
+    PENDING_REFRESH, /* a load that the source asked for */
+    PENDING_RELOAD,  /* a load that HUP asked for */
+};
+
 struct scheduler {
     struct invocation *call;
-    struct site *site;
+    struct context *context;
     struct sd_notify *service;
     struct status_socket *status_socket;
     struct ticker_plan plan;
     struct runs *runs;
     struct ticker *ticker;
-    struct timer *errand; /* connecting, then refreshing the source or watching for an interrupt */
+    struct timer *timer; /* connecting, then refreshing the source or watching for an interrupt */
     struct timer *grace;
-    bool is_asking;
-    bool is_loading;
+    enum state state;
+    enum pending pending;
     bool is_reload_wanted;
-    bool is_reload_by_signal;
-    bool is_ticking;
-    bool is_stopping;
-    bool has_ended;
     struct error last_load_error;
     int status;
     struct error *error;
 };
 
-static void end_if_idle(void *owner)
+static bool has_ended(const struct scheduler *scheduler)
 {
-    struct scheduler *scheduler = owner;
-
-    scheduler->has_ended = (scheduler->is_stopping || scheduler->ticker) &&
-                           !scheduler->is_ticking && !scheduler->is_asking &&
-                           runs_count(scheduler->runs) == 0;
+    return (scheduler->state == FINISHING || scheduler->state == STOPPING) &&
+           scheduler->pending != PENDING_REPLY && runs_are_over(scheduler->runs);
 }
 
-static void on_ticker_finished(void *owner)
+static void finish(struct scheduler *scheduler)
 {
-    struct scheduler *scheduler = owner;
-
-    scheduler->is_ticking = false;
-    timer_stop(scheduler->errand);
-    end_if_idle(scheduler);
+    scheduler->state = scheduler->state == TICKING ? FINISHING : STOPPING;
+    timer_stop(scheduler->timer);
 }
 
 static void reload(struct scheduler *scheduler);
@@ -57,46 +72,51 @@ static void on_loaded(void *owner, struct timetable *timetable, const struct err
 {
     struct scheduler *scheduler = owner;
     const struct source *source = scheduler->call->source;
-    bool is_news = scheduler->is_reload_by_signal ||
+    bool is_by_signal = scheduler->pending == PENDING_RELOAD;
+    bool is_news = is_by_signal ||
                    strcmp(error ? error->message : "", scheduler->last_load_error.message) != 0;
 
-    scheduler->is_loading = false;
+    scheduler->pending = PENDING_NOTHING;
     scheduler->last_load_error = error ? *error : (struct error){0};
     if (error && is_news)
         log_error("%s; the old timetable stays", error->message);
-    if (timetable && !scheduler->is_stopping) {
+    if (timetable && scheduler->state == TICKING) {
         if (is_news)
             log_info("reloaded %s: %zu task%s", source->name, timetable->count,
                      timetable->count == 1 ? "" : "s");
         ticker_replace(scheduler->ticker, timetable);
     }
     timetable_release(timetable);
-    if (scheduler->is_reload_by_signal && !scheduler->is_stopping)
+    if (is_by_signal && scheduler->state == TICKING)
         sd_notify_ready(scheduler->service, error ? "the old timetable stays" : "reloaded");
     if (scheduler->is_reload_wanted)
         reload(scheduler);
-    else if (source->refresh_ms > 0 && !scheduler->is_stopping)
-        timer_start(scheduler->errand, source->refresh_ms);
+    else if (source->refresh_ms > 0 && scheduler->state == TICKING)
+        timer_start(scheduler->timer, source->refresh_ms);
 }
 
 static void reload(struct scheduler *scheduler)
 {
     struct source *source = scheduler->call->source;
 
-    if (scheduler->is_loading || !scheduler->is_ticking || scheduler->is_stopping)
+    if (scheduler->pending != PENDING_NOTHING || scheduler->state != TICKING)
         return;
-    scheduler->is_reload_by_signal = scheduler->is_reload_wanted;
+    scheduler->pending = scheduler->is_reload_wanted ? PENDING_RELOAD : PENDING_REFRESH;
     scheduler->is_reload_wanted = false;
-    scheduler->is_loading = true;
-    if (scheduler->is_reload_by_signal)
+    if (scheduler->pending == PENDING_RELOAD)
         sd_notify_reloading(scheduler->service);
     source->load(source, on_loaded, scheduler);
 }
 
-static void abort_runs(void *owner)
+static void want_reload(struct scheduler *scheduler)
 {
-    struct scheduler *scheduler = owner;
+    scheduler->is_reload_wanted = !scheduler->plan.is_one_minute;
+    if (scheduler->is_reload_wanted)
+        reload(scheduler);
+}
 
+static void abort_runs(struct scheduler *scheduler)
+{
     timer_stop(scheduler->grace);
     runs_each(scheduler->runs, run_abort);
 }
@@ -107,50 +127,34 @@ static void stop(struct scheduler *scheduler)
 
     log_info("stopping: running tasks may finish%s%s, unless another signal comes",
              grace_ms >= 0 ? " within " : "", grace_ms >= 0 ? duration_text(grace_ms).text : "");
-    scheduler->is_stopping = true;
+    scheduler->state = scheduler->state == TICKING ? STOPPING_TICKER : STOPPING;
     sd_notify_stopping(scheduler->service);
-    timer_stop(scheduler->errand);
+    timer_stop(scheduler->timer);
     if (grace_ms >= 0)
         timer_start(scheduler->grace, grace_ms);
     runs_each(scheduler->runs, run_withdraw);
     if (scheduler->ticker)
         ticker_stop(scheduler->ticker);
-    end_if_idle(scheduler);
-}
-
-static void on_signal(evutil_socket_t signal, UNUSED short what, void *owner)
-{
-    struct scheduler *scheduler = owner;
-
-    if (signal == SIGHUP) {
-        scheduler->is_reload_wanted = !scheduler->plan.is_one_minute;
-        if (scheduler->is_reload_wanted)
-            reload(scheduler);
-    } else if (scheduler->is_stopping) {
-        abort_runs(scheduler);
-    } else {
-        stop(scheduler);
-    }
 }
 
 static void start_ticking(struct scheduler *scheduler)
 {
     struct invocation *call = scheduler->call;
 
-    scheduler->is_ticking = true;
+    scheduler->state = TICKING;
     scheduler->ticker =
-        ticker_start(scheduler->site, scheduler->runs, call->timetable, &scheduler->plan);
+        ticker_start(scheduler->context, scheduler->runs, call->timetable, &scheduler->plan);
     if (scheduler->plan.is_one_minute) {
-        timer_start(scheduler->errand, INTERRUPTION_POLL_MS);
+        timer_start(scheduler->timer, INTERRUPTION_POLL_MS);
         return;
     }
     log_info("scheduling %zu task%s of %s, with %s", call->timetable->count,
              call->timetable->count == 1 ? "" : "s", call->source->name,
-             redis_display(scheduler->site->store->redis));
+             redis_display(scheduler->context->store->redis));
     if (scheduler->is_reload_wanted)
         reload(scheduler);
     else if (call->source->refresh_ms > 0)
-        timer_start(scheduler->errand, call->source->refresh_ms);
+        timer_start(scheduler->timer, call->source->refresh_ms);
 }
 
 /* Redis may still be starting. But a wrong password stays wrong. */
@@ -158,52 +162,87 @@ static void on_connected(void *owner, struct redis_result *result)
 {
     struct scheduler *scheduler = owner;
 
-    scheduler->is_asking = false;
-    if (scheduler->is_stopping) {
+    scheduler->pending = PENDING_NOTHING;
+    if (scheduler->state == STOPPING) {
         /* Nothing has started. */
     } else if (redis_result_is_lasting(result)) {
         scheduler->status = redis_result_check(result, scheduler->error);
         scheduler->error->status = EX_UNAVAILABLE;
-        scheduler->is_stopping = true;
-    } else if (outage_note(&scheduler->site->outage, result)) {
+        scheduler->state = STOPPING;
+    } else if (outage_note(&scheduler->context->outage, result)) {
         start_ticking(scheduler);
     } else {
-        timer_start(scheduler->errand, OUTAGE_RETRY_MS);
+        timer_start(scheduler->timer, OUTAGE_RETRY_MS);
     }
-    end_if_idle(scheduler);
 }
 
 static void on_control(void *owner, struct redis_result *result)
 {
     struct scheduler *scheduler = owner;
 
-    scheduler->is_asking = false;
-    if (!scheduler->is_ticking) {
-        end_if_idle(scheduler);
-    } else if (outage_note(&scheduler->site->outage, result) &&
-               schedule_ops_read_control(result->reply).interruption !=
-                   scheduler->plan.interruption) {
+    scheduler->pending = PENDING_NOTHING;
+    if (scheduler->state == FINISHING || scheduler->state == STOPPING)
+        return;
+    if (outage_note(&scheduler->context->outage, result) &&
+        schedule_ops_read_control(result->reply).interruption != scheduler->plan.interruption) {
         log_info("interrupted: no more tasks start in this minute");
         ticker_stop(scheduler->ticker);
     } else {
-        timer_start(scheduler->errand, INTERRUPTION_POLL_MS);
+        timer_start(scheduler->timer, INTERRUPTION_POLL_MS);
     }
 }
 
-static void run_errand(void *owner)
+static void connect_to_redis(struct scheduler *scheduler)
 {
-    struct scheduler *scheduler = owner;
-    struct store *store = scheduler->site->store;
+    scheduler->pending = PENDING_REPLY;
+    redis_connect(scheduler->context->store->redis, on_connected, scheduler);
+}
 
-    if (scheduler->ticker && !scheduler->plan.is_one_minute) {
+/* `work` loads its tasks again, and `run` asks whether it has been interrupted. */
+static void poll_for_changes(struct scheduler *scheduler)
+{
+    struct store *store = scheduler->context->store;
+
+    if (!scheduler->plan.is_one_minute) {
         reload(scheduler);
         return;
     }
-    scheduler->is_asking = true;
-    if (scheduler->ticker)
-        redis_send(store->redis, schedule_ops_control(store, ""), on_control, scheduler);
-    else
-        redis_connect(store->redis, on_connected, scheduler);
+    scheduler->pending = PENDING_REPLY;
+    redis_send(store->redis, schedule_ops_control(store, ""), on_control, scheduler);
+}
+
+static void react(struct scheduler *scheduler, enum trigger trigger)
+{
+    static void (*const actions[STATE_COUNT][TRIGGER_COUNT])(struct scheduler *) = {
+        [CONNECTING] = {connect_to_redis, want_reload, stop, NULL},
+        [TICKING] = {poll_for_changes, want_reload, stop, finish},
+        [FINISHING] = {NULL, NULL, stop, NULL},
+        [STOPPING_TICKER] = {NULL, NULL, abort_runs, finish},
+        [STOPPING] = {NULL, NULL, abort_runs, NULL},
+    };
+
+    if (actions[scheduler->state][trigger])
+        actions[scheduler->state][trigger](scheduler);
+}
+
+static void on_timer(void *owner)
+{
+    react(owner, ON_TIMER);
+}
+
+static void on_signal(evutil_socket_t signal, UNUSED short what, void *owner)
+{
+    react(owner, signal == SIGHUP ? ON_RELOAD_SIGNAL : ON_STOP_SIGNAL);
+}
+
+static void on_grace_end(void *owner)
+{
+    react(owner, ON_STOP_SIGNAL);
+}
+
+static void on_ticker_finished(void *owner)
+{
+    react(owner, ON_TICKER_END);
 }
 
 static void describe(void *owner, struct status_socket_report *report)
@@ -219,7 +258,7 @@ static void open_status_socket(struct scheduler *scheduler)
     struct error error;
 
     scheduler->status_socket =
-        status_socket_new(scheduler->site->base, scheduler->call->line, STATUS_SOCKET_SCHEDULER,
+        status_socket_new(scheduler->context->base, scheduler->call->line, STATUS_SOCKET_SCHEDULER,
                           describe, scheduler, &error);
     if (!scheduler->status_socket)
         log_warning("queue-ctl health cannot find this scheduler: %s", error.message);
@@ -228,31 +267,32 @@ static void open_status_socket(struct scheduler *scheduler)
 static int schedule(struct invocation *call, struct ticker_plan plan, struct error *error)
 {
     static const int signals[] = {SIGTERM, SIGINT, SIGQUIT, SIGHUP, 0};
-    struct site *site = &call->site;
-    struct scheduler scheduler = {.call = call, .site = site, .plan = plan, .error = error};
-    struct event **watched = signals_watch(site->base, signals, on_signal, &scheduler);
+    struct context *context = &call->context;
+    struct scheduler scheduler = {.call = call, .context = context, .plan = plan, .error = error};
+    struct event **watched = signals_watch(context->base, signals, on_signal, &scheduler);
 
     scheduler.plan.start = call->start;
     scheduler.plan.on_finished = on_ticker_finished;
     scheduler.plan.owner = &scheduler;
-    scheduler.runs = runs_new(site, end_if_idle, &scheduler);
-    scheduler.errand = timer_new(site->base, run_errand, &scheduler);
-    scheduler.grace = timer_new(site->base, abort_runs, &scheduler);
-    scheduler.service = sd_notify_new(site->base);
+    scheduler.runs = runs_new(context);
+    scheduler.timer = timer_new(context->base, on_timer, &scheduler);
+    scheduler.grace = timer_new(context->base, on_grace_end, &scheduler);
+    scheduler.service = sd_notify_new(context->base);
     sd_notify_ready(scheduler.service, "scheduling");
     if (plan.is_one_minute) {
         start_ticking(&scheduler);
     } else {
         open_status_socket(&scheduler);
-        run_errand(&scheduler);
+        connect_to_redis(&scheduler);
     }
-    loop_run_until(site->base, &scheduler.has_ended);
-    site_settle(site);
+    while (!has_ended(&scheduler))
+        event_base_loop(context->base, EVLOOP_ONCE);
+    context_flush(context);
 
     signals_free(watched);
     status_socket_free(scheduler.status_socket);
     sd_notify_free(scheduler.service);
-    timer_free(scheduler.errand);
+    timer_free(scheduler.timer);
     timer_free(scheduler.grace);
     ticker_free(scheduler.ticker);
     runs_free(scheduler.runs);
@@ -266,9 +306,9 @@ int verb_work(struct invocation *call, struct error *error)
 
 int verb_run(struct invocation *call, struct error *error)
 {
-    struct store *store = call->site.store;
+    struct store *store = call->context.store;
 
-    if (site_connect(&call->site, error) < 0)
+    if (context_connect(&call->context, error) < 0)
         return -1;
 
     redisReply *reply = redis_call(store->redis, schedule_ops_control(store, ""), error);

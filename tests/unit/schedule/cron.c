@@ -191,16 +191,16 @@ TEST(a_jump_ahead_runs_the_last_instant_and_misses_the_rest)
     struct timing minutely = {.zone = zone_named("UTC"), .every = MINUTE};
     int64_t first = time_of("2027-01-01 10:00"), now = first + 30L * 366 * DAY + 20;
 
-    struct verdict verdict = agenda_judge(&minutely, first, now, now - MINUTE);
+    struct due_instants verdict = due_instants_between(&minutely, first, now, now - MINUTE);
     assert_int_equal(verdict.run, now - 20);
     assert_int_equal(verdict.first_missed, first);
     assert_int_equal(verdict.last_missed, now - 80);
 
-    verdict = agenda_judge(&minutely, first, now, now - 19);
+    verdict = due_instants_between(&minutely, first, now, now - 19);
     assert_int_equal(verdict.run, 0);
     assert_int_equal(verdict.last_missed, now - 20);
 
-    verdict = agenda_judge(&minutely, first, first + 59, first);
+    verdict = due_instants_between(&minutely, first, first + 59, first);
     assert_int_equal(verdict.run, first);
     assert_int_equal(verdict.last_missed, 0);
 }
