@@ -5,7 +5,6 @@
 #include "schedule/sources/laravel_source.h"
 #include "schedule/verbs/verb.h"
 
-#include <signal.h>
 #include <unistd.h>
 
 enum need {

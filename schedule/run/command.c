@@ -69,8 +69,7 @@ static void on_end(void *owner, const struct process_end *end)
     struct command *command = owner;
 
     close_output(command);
-    if (command->spec.lock)
-        lock_attach(command->spec.lock, NULL);
+    lock_attach(command->spec.lock, NULL);
     command->callback(command->owner, end);
     free(command);
 }
@@ -154,14 +153,13 @@ struct command *command_start(struct guards *guards, const struct command_spec *
         .user = task->user,
         .input = is_own || task->is_bridge ? task->input : buffer_span(&spec->result->tail),
         .merges_output = true,
-        .allowed_until_ms = spec->lock ? lock_safe_until_ms(spec->lock) : NEVER,
+        .allowed_until_ms = lock_safe_until_ms(spec->lock),
         .timeout_ms = is_own ? task->timeout_ms : task->hook_timeout_ms,
         .memory_bytes = is_own ? task->memory_bytes : 0,
     };
     command->process = process_start(guards, &process, &listener, command, error);
     buffer_free(&variables);
-    if (spec->lock)
-        lock_attach(spec->lock, command->process);
+    lock_attach(spec->lock, command->process);
     if (command->process)
         return command;
     close_output(command);

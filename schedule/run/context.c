@@ -1,10 +1,5 @@
 #include "schedule/run/context.h"
 
-int context_connect(struct context *context, struct error *error)
-{
-    return redis_connect_and_wait(context->store->redis, error);
-}
-
 void context_flush(struct context *context)
 {
     int64_t deadline_ms = monotonic_ms() + LOCK_LEASE_MS;

@@ -20,8 +20,5 @@ struct context {
     int64_t doubted_ms;      /* when we first saw that doubt, on the monotonic clock */
 };
 
-/* Connects once, for a short-lived command that does not wait for Redis to come up. */
-int context_connect(struct context *context, struct error *error);
-
 /* Runs the loop until locks are released and the history is written, or Redis has stayed away. */
 void context_flush(struct context *context);

@@ -256,12 +256,13 @@ void lock_try(struct lock *lock)
 
 int64_t lock_safe_until_ms(const struct lock *lock)
 {
-    return lock->safe_until_ms;
+    return lock ? lock->safe_until_ms : NEVER;
 }
 
 void lock_attach(struct lock *lock, struct process *process)
 {
-    lock->process = process;
+    if (lock)
+        lock->process = process;
 }
 
 void lock_release(struct lock *lock)

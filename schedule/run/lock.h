@@ -41,11 +41,11 @@ struct lock *lock_new(struct context *context, const char *scope, enum lock_reac
 /* Answers once, never inside this call. May be called again after any answer but LOCK_WON. */
 void lock_try(struct lock *lock);
 
-/* The allowed_until_ms of a process that is to start under a lock that has been won. */
+/* The allowed_until_ms of a process under a lock that has been won. These three take NULL. */
 int64_t lock_safe_until_ms(const struct lock *lock);
 
 /* Keeps the process suspended whenever someone else could have the lock. NULL once it has ended. */
 void lock_attach(struct lock *lock, struct process *process);
 
-/* Gives it up if it is held, and frees it, with no more callbacks. Takes NULL. */
+/* Gives it up if it is held, and frees it, with no more callbacks. */
 void lock_release(struct lock *lock);

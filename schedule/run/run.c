@@ -80,23 +80,20 @@ static void on_command_end(void *owner, const struct process_end *end)
 
 static void start_command(struct run *run)
 {
-    int64_t instant = run->spec.instant ? run->spec.instant : unix_ms() / 1000;
+    struct guards *guards = run->context->guards;
     struct command_spec spec = {
         .task = run->task,
         .which = commands[run->stage],
-        .instant = instant,
+        .instant = run->spec.instant ? run->spec.instant : unix_ms() / 1000,
         .result = &run->result,
         .is_manual = !run->spec.instant,
         .lock = run->stage <= STAGE_ACTION ? run->lock : NULL,
     };
     struct error error;
 
-    if (!run->task->commands[spec.which]) {
+    if (!run->task->commands[spec.which])
         run_advance(run);
-        return;
-    }
-    run->command = command_start(run->context->guards, &spec, on_command_end, run, &error);
-    if (!run->command)
+    else if (!(run->command = command_start(guards, &spec, on_command_end, run, &error)))
         on_command_end(run, &(struct process_end){.cause = PROCESS_NOT_STARTED,
                                                   .status = error.status,
                                                   .description = error.message});
@@ -119,20 +116,14 @@ static void act(struct run *run)
 static void start_hook(struct run *run)
 {
     bool has_failed = run->outcome == TASK_FAILED;
+    bool has_overlapped = run->outcome == TASK_SKIPPED && run->spec.instant;
 
     if (!run_may_start_command(run) ||
-        run->stage == (has_failed ? STAGE_ON_SUCCESS : STAGE_ON_FAILURE))
+        run->stage == (has_failed ? STAGE_ON_SUCCESS : STAGE_ON_FAILURE) ||
+        (run->stage == STAGE_ON_OVERLAP && !has_overlapped))
         run_advance(run);
     else
         start_command(run);
-}
-
-static void tell_of_overlap(struct run *run)
-{
-    if (run->outcome == TASK_SKIPPED && run->spec.instant)
-        start_hook(run);
-    else
-        run_advance(run);
 }
 
 static void end(struct run *run)
@@ -166,7 +157,7 @@ static void enter_stage(void *owner)
         [STAGE_ON_SUCCESS] = start_hook,
         [STAGE_ON_FAILURE] = start_hook,
         [STAGE_AFTER] = start_hook,
-        [STAGE_ON_OVERLAP] = tell_of_overlap,
+        [STAGE_ON_OVERLAP] = start_hook,
         [STAGE_END] = end,
     };
     struct run *run = owner;

@@ -89,12 +89,8 @@ static void start_or_miss(struct ticker *ticker, size_t index, struct due_instan
 
 static void finish_if_done(struct ticker *ticker)
 {
-    if (ticker->unanswered > 0 || (!ticker->is_stopped && ticker->soonest <= ticker->last))
-        return;
-    ticker->is_stopped = true;
-    timer_stop(ticker->tick);
-    timer_stop(ticker->publication);
-    ticker->plan.on_finished(ticker->plan.owner);
+    if (ticker->unanswered == 0 && (ticker->is_stopped || ticker->soonest > ticker->last))
+        ticker_stop(ticker);
 }
 
 /* Deals with instants that passed with no scheduler. A task that was due since is not run again. */
@@ -302,12 +298,11 @@ struct ticker *ticker_start(struct context *context, struct runs *runs, struct t
 
 void ticker_stop(struct ticker *ticker)
 {
-    if (ticker->is_stopped)
-        return;
     ticker->is_stopped = true;
     timer_stop(ticker->tick);
     timer_stop(ticker->publication);
-    finish_if_done(ticker);
+    if (ticker->unanswered == 0)
+        ticker->plan.on_finished(ticker->plan.owner);
 }
 
 void ticker_free(struct ticker *ticker)

@@ -1,9 +1,8 @@
 #include "schedule/sources/laravel_source.h"
 
 #include "core/process/process.h"
+#include "proto/json.h"
 #include "proto/record.h"
-#include "proto/scan.h"
-#include "proto/value.h"
 
 #include <stdlib.h>
 
@@ -42,21 +41,17 @@ static char **command_for(const struct laravel_source *laravel, const char *mode
     return document_keep(laravel->timetable->document, argv);
 }
 
-static const char *kept_text(struct timetable *timetable, struct span row, const char *name)
+static const char *kept_text(struct timetable *timetable, const json_t *row, const char *name)
 {
-    struct buffer text = {0};
-
-    value_member_text(row, name, &text);
-    buffer_text(&text);
-    return document_keep(timetable->document, text.data);
+    return document_keep(timetable->document, span_copy(json_get_text(row, name)));
 }
 
-static bool is_true(struct span row, const char *name)
+static bool is_true(const json_t *row, const char *name)
 {
-    return span_equals(scan_member(row, span_of(name)), SPAN("true"));
+    return json_is_true(json_object_get(row, name));
 }
 
-static int read_timing(struct timetable *timetable, struct span row, struct task *task,
+static int read_timing(struct timetable *timetable, const json_t *row, struct task *task,
                        struct error *error)
 {
     struct cron *cron =
@@ -71,7 +66,7 @@ static int read_timing(struct timetable *timetable, struct span row, struct task
 }
 
 /* laravel/Timetable.php writes the row. */
-static int add_task(struct laravel_source *laravel, struct span row, struct error *error)
+static int add_task(struct laravel_source *laravel, const json_t *row, struct error *error)
 {
     struct timetable *timetable = laravel->timetable;
     const struct task *duplicate =
@@ -111,18 +106,15 @@ static int add_task(struct laravel_source *laravel, struct span row, struct erro
     return status;
 }
 
-static void on_row(void *owner, struct span row)
+static void on_row(void *owner, struct span line)
 {
     struct laravel_source *laravel = owner;
-    struct error error;
+    json_t *row = json_parse(line);
 
-    if (row.size == 0) {
-        laravel->is_whole = true;
-    } else if (!laravel->error.status && !scan_value(row, SCAN_MAX_DEPTH).problem &&
-               add_task(laravel, row, &error) < 0) {
-        laravel->error = error;
+    laravel->is_whole |= line.size == 0;
+    if (row && !laravel->error.status && add_task(laravel, row, &laravel->error) < 0)
         laravel->error.status = EX_CONFIG;
-    }
+    json_decref(row);
 }
 
 static void on_output(void *owner, UNUSED int fd, struct span line, UNUSED bool is_unfinished)

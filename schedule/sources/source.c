@@ -103,13 +103,11 @@ int source_open(const struct command_line *line, struct document *config, struct
     *source = NULL;
     if (status == 0 && settings.is_on_one_server && !settings.crontab)
         status = fail(error, EX_USAGE, "--on-one-server goes with --crontab");
-    if (status == 0 && !settings.crontab && config && node_member(&config->root, "schedule")) {
-        *source = file_source_new(&settings, config);
-        return 0;
-    }
-    if (status == 0 && settings.crontab)
-        *source = file_source_new(&settings, NULL);
-    document_free(config);
+    bool uses_config = !settings.crontab && config && node_member(&config->root, "schedule");
+    if (status == 0 && (uses_config || settings.crontab))
+        *source = file_source_new(&settings, uses_config ? config : NULL);
+    if (!*source || !uses_config)
+        document_free(config);
     return status;
 }
 

@@ -130,9 +130,8 @@ static const char *describe(const struct task_times *times, struct document *doc
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         if (parts[i][1])
             buffer_printf(&text, "%s%s", parts[i][0], parts[i][1]);
-    char *kept = document_keep(document, span_copy(buffer_span(&text)));
-    buffer_free(&text);
-    return kept;
+    buffer_text(&text);
+    return document_keep(document, text.data);
 }
 
 /* Returns NULL, or the key whose value is wrong. */

@@ -65,8 +65,7 @@ struct zone *zone_find(struct zone **zones, const char *name, struct error *erro
     if (name && !tz) {
         error_set(error, EX_USAGE,
                   "\"%s\" is no time zone: give a name such as Europe/Oslo, +05:30, UTC or local, "
-                  "and check that "
-                  "tzdata is installed",
+                  "and check that tzdata is installed",
                   name);
         return NULL;
     }

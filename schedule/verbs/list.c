@@ -1,6 +1,7 @@
 /* list, history and next. */
 #include "base/text.h"
 #include "core/cli/table.h"
+#include "proto/json.h"
 #include "schedule/verbs/verb.h"
 
 #include <stdlib.h>
@@ -8,6 +9,7 @@
 enum {
     DEFAULT_HISTORY_COUNT = 50,
     DEFAULT_NEXT_COUNT = 5,
+    MAX_INSTANTS = 10000,
     MAX_ACTION_WIDTH = 60,
 };
 
@@ -116,7 +118,7 @@ int verb_list(struct invocation *call, struct error *error)
     struct listing listing = {.call = call, .error = error};
 
     listing.table = table_new(columns, call->settings.log.is_json);
-    listing.status = context_connect(&call->context, error);
+    listing.status = invocation_connect(call, error);
     if (listing.status == 0)
         read_tasks(&listing);
 
@@ -157,7 +159,7 @@ int verb_history(struct invocation *call, struct error *error)
     size_t count = call->settings.count ? (size_t)call->settings.count : DEFAULT_HISTORY_COUNT;
     struct listing listing = {.call = call, .error = error};
 
-    if (context_connect(&call->context, error) < 0)
+    if (invocation_connect(call, error) < 0)
         return -1;
     listing.table = table_new(columns, is_json);
     schedule_read_history(call->context.store, call->operand, count, &listener, &listing);
@@ -184,9 +186,13 @@ static int print_instants(const struct invocation *call, struct zone *zone, stru
         return -1;
     }
     while (count-- > 0 && (instant = cron_next(&cron, zone, instant)) != NEVER) {
-        buffer_add(&line, span_of(settings->log.is_json ? "{\"instant\":\"" : ""));
         zone_add_time(&line, zone, instant);
-        buffer_add(&line, span_of(settings->log.is_json ? "\"}\n" : "\n"));
+        if (settings->log.is_json) {
+            json_t *row = json_pack("{so}", "instant", json_text(buffer_span(&line)));
+            buffer_clear(&line);
+            json_write(&line, row);
+        }
+        buffer_add_byte(&line, '\n');
         output_write(buffer_span(&line));
         buffer_clear(&line);
     }
@@ -196,9 +202,6 @@ static int print_instants(const struct invocation *call, struct zone *zone, stru
 
 int verb_next(struct invocation *call, struct error *error)
 {
-    enum {
-        MAX_INSTANTS = 10000
-    };
     struct zone *zones = NULL;
 
     if (call->settings.count > MAX_INSTANTS)

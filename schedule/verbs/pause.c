@@ -51,7 +51,7 @@ static int set_paused(struct invocation *call, bool is_paused, struct error *err
     int64_t changed;
 
     if ((is_paused && call->operand && call->timetable && !invocation_task(call, error)) ||
-        context_connect(&call->context, error) < 0 ||
+        invocation_connect(call, error) < 0 ||
         store_call_for_integer(store, schedule_pausing(store, call->operand, is_paused), &changed,
                                error) < 0)
         return -1;
@@ -81,7 +81,7 @@ int verb_interrupt(struct invocation *call, struct error *error)
 {
     struct store *store = call->context.store;
 
-    if (context_connect(&call->context, error) < 0 ||
+    if (invocation_connect(call, error) < 0 ||
         store_call_for_integer(store, schedule_interruption(store), &(int64_t){0}, error) < 0)
         return -1;
     say(text_copy("Each `queue-schedule run` that is under way starts no more repeats."));
@@ -114,7 +114,7 @@ int verb_unlock(struct invocation *call, struct error *error)
 {
     int count = 0;
 
-    if (context_connect(&call->context, error) < 0 || break_lock(call, NULL, &count, error) < 0 ||
+    if (invocation_connect(call, error) < 0 || break_lock(call, NULL, &count, error) < 0 ||
         break_lock(call, identity_host(), &count, error) < 0)
         return -1;
     if (count == 0)

@@ -3,9 +3,6 @@
 #include "schedule/verbs/verb.h"
 
 #include <err.h>
-#include <signal.h>
-
-static const int STOP_SIGNALS[] = {SIGTERM, SIGINT, SIGQUIT, SIGHUP, 0};
 
 struct test {
     struct run *run; /* NULL once it has ended */
@@ -36,10 +33,10 @@ int verb_test(struct invocation *call, struct error *error)
                             .timeout_ms = lease_reconnect_ms(LOCK_LEASE_MS)};
     struct test test = {0};
 
-    if (!spec.task || context_connect(context, error) < 0)
+    if (!spec.task || invocation_connect(call, error) < 0)
         return -1;
 
-    struct event **watched = signals_watch(context->base, STOP_SIGNALS, on_test_signal, &test);
+    struct event **watched = signals_watch(context->base, handled_signals, on_test_signal, &test);
     test.run = run_new(context, &spec, on_test_end, &test);
     run_start(test.run, false);
     loop_run_until(context->base, &test.has_ended);
@@ -151,10 +148,10 @@ int verb_lock(struct invocation *call, struct error *error)
     struct context *context = &call->context;
     struct locked_command locked = {.call = call, .error = error};
 
-    if (context_connect(context, error) < 0)
+    if (invocation_connect(call, error) < 0)
         return -1;
 
-    struct event **watched = signals_watch(context->base, STOP_SIGNALS, on_lock_signal, &locked);
+    struct event **watched = signals_watch(context->base, handled_signals, on_lock_signal, &locked);
     error->status = 0;
     locked.deadline_ms = monotonic_ms() + call->settings.wait_ms;
     locked.retry = timer_new(context->base, try_again, &locked);

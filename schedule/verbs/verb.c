@@ -9,3 +9,8 @@ struct task *invocation_task(const struct invocation *call, struct error *error)
                   call->source->name, call->operand);
     return task;
 }
+
+int invocation_connect(const struct invocation *call, struct error *error)
+{
+    return redis_connect_and_wait(call->context.store->redis, error);
+}

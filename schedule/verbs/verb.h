@@ -5,6 +5,10 @@
 #include "schedule/run/context.h"
 #include "schedule/sources/source.h"
 
+#include <signal.h>
+
+static const int handled_signals[] = {SIGTERM, SIGINT, SIGQUIT, SIGHUP, 0};
+
 struct verb_settings {
     int64_t grace_ms; /* -1 for no limit */
     int64_t wait_ms;
@@ -34,3 +38,6 @@ verb_body verb_pause, verb_resume, verb_interrupt, verb_unlock; /* pause.c */
 
 /* The task that the operand names; NULL, with the error, if the timetable has none. */
 struct task *invocation_task(const struct invocation *call, struct error *error);
+
+/* Connects once, for a short-lived command that does not wait for Redis to come up. */
+int invocation_connect(const struct invocation *call, struct error *error);

@@ -5,8 +5,6 @@
 #include "schedule/run/ticker.h"
 #include "schedule/verbs/verb.h"
 
-#include <signal.h>
-
 enum {
     INTERRUPTION_POLL_MS = 1000
 };
@@ -42,7 +40,7 @@ struct scheduler {
     struct sd_notify *service;
     struct status_socket *status_socket;
     struct ticker_plan plan;
-    struct runs *runs;
+    struct runs runs;
     struct ticker *ticker;
     struct timer *timer; /* connecting, then refreshing the source or watching for an interrupt */
     struct timer *grace;
@@ -57,7 +55,7 @@ struct scheduler {
 static bool has_ended(const struct scheduler *scheduler)
 {
     return (scheduler->state == FINISHING || scheduler->state == STOPPING) &&
-           scheduler->pending != PENDING_REPLY && runs_are_over(scheduler->runs);
+           scheduler->pending != PENDING_REPLY && LIST_EMPTY(&scheduler->runs.members);
 }
 
 static void finish(struct scheduler *scheduler)
@@ -118,7 +116,7 @@ static void want_reload(struct scheduler *scheduler)
 static void abort_runs(struct scheduler *scheduler)
 {
     timer_stop(scheduler->grace);
-    runs_each(scheduler->runs, run_abort);
+    runs_each(&scheduler->runs, run_abort);
 }
 
 static void stop(struct scheduler *scheduler)
@@ -132,7 +130,7 @@ static void stop(struct scheduler *scheduler)
     timer_stop(scheduler->timer);
     if (grace_ms >= 0)
         timer_start(scheduler->grace, grace_ms);
-    runs_each(scheduler->runs, run_withdraw);
+    runs_each(&scheduler->runs, run_withdraw);
     if (scheduler->ticker)
         ticker_stop(scheduler->ticker);
 }
@@ -143,7 +141,7 @@ static void start_ticking(struct scheduler *scheduler)
 
     scheduler->state = TICKING;
     scheduler->ticker =
-        ticker_start(scheduler->context, scheduler->runs, call->timetable, &scheduler->plan);
+        ticker_start(scheduler->context, &scheduler->runs, call->timetable, &scheduler->plan);
     if (scheduler->plan.is_one_minute) {
         timer_start(scheduler->timer, INTERRUPTION_POLL_MS);
         return;
@@ -266,15 +264,14 @@ static void open_status_socket(struct scheduler *scheduler)
 
 static int schedule(struct invocation *call, struct ticker_plan plan, struct error *error)
 {
-    static const int signals[] = {SIGTERM, SIGINT, SIGQUIT, SIGHUP, 0};
     struct context *context = &call->context;
     struct scheduler scheduler = {.call = call, .context = context, .plan = plan, .error = error};
-    struct event **watched = signals_watch(context->base, signals, on_signal, &scheduler);
+    struct event **watched = signals_watch(context->base, handled_signals, on_signal, &scheduler);
 
     scheduler.plan.start = call->start;
     scheduler.plan.on_finished = on_ticker_finished;
     scheduler.plan.owner = &scheduler;
-    scheduler.runs = runs_new(context);
+    scheduler.runs.context = context;
     scheduler.timer = timer_new(context->base, on_timer, &scheduler);
     scheduler.grace = timer_new(context->base, on_grace_end, &scheduler);
     scheduler.service = sd_notify_new(context->base);
@@ -295,7 +292,6 @@ static int schedule(struct invocation *call, struct ticker_plan plan, struct err
     timer_free(scheduler.timer);
     timer_free(scheduler.grace);
     ticker_free(scheduler.ticker);
-    runs_free(scheduler.runs);
     return scheduler.status;
 }
 
@@ -307,12 +303,10 @@ int verb_work(struct invocation *call, struct error *error)
 int verb_run(struct invocation *call, struct error *error)
 {
     struct store *store = call->context.store;
+    redisReply *reply;
 
-    if (context_connect(&call->context, error) < 0)
-        return -1;
-
-    redisReply *reply = redis_call(store->redis, schedule_ops_control(store, ""), error);
-    if (!reply)
+    if (invocation_connect(call, error) < 0 ||
+        !(reply = redis_call(store->redis, schedule_ops_control(store, ""), error)))
         return -1;
     struct ticker_plan plan = {.is_one_minute = true,
                                .interruption = schedule_ops_read_control(reply).interruption};
