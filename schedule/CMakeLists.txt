@@ -1,2 +1,6 @@
-add_module(schedule USES core)
-add_program(queue-schedule schedule)
+# The layers, lowest first.
+add_module(schedule_time USES proto)
+add_module(schedule_sources USES schedule_time core)
+add_module(schedule_run USES schedule_sources)
+add_module(schedule_verbs USES schedule_run)
+add_program(queue-schedule schedule_verbs)
