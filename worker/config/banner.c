@@ -1,9 +1,9 @@
 #include "worker/config/banner.h"
 
 #include "core/daemon/log.h"
+#include "core/redis/connection/address.h"
 #include "core/store/queue/queues.h"
 #include "proto/keys.h"
-#include "worker/laravel/laravel_pool.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -11,6 +11,22 @@
 enum {
     MAX_HINTS = 5
 };
+
+/* Flags or the environment may have sent the pool to other keys than its application uses. */
+static void check_location(const struct pool_settings *settings, const struct store *store)
+{
+    const struct laravel_app *app = settings->app;
+    struct redis_address own = {0};
+    struct error ignored;
+
+    if (app && redis_address_parse(app->url, &own, &ignored) == 0 &&
+        (strcmp(own.display, redis_display(store->redis)) != 0 ||
+         strcmp(app->prefix, store->prefix) != 0))
+        log_warning("the application sends its jobs to %s with the prefix '%s'; if this worker "
+                    "should look there, remove --redis and --prefix, or REDIS_URL and REDIS_PREFIX",
+                    own.display, app->prefix);
+    redis_address_free(&own);
+}
 
 void banner_log(const struct store *store, const struct pool_settings *settings)
 {
@@ -29,7 +45,7 @@ void banner_log(const struct store *store, const struct pool_settings *settings)
     }
     pool_settings_describe(settings, &line);
     log_info("%s", buffer_text(&line));
-    laravel_pool_check_location(settings, store);
+    check_location(settings, store);
     buffer_free(&line);
     texts_free(queues);
 }

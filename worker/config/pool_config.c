@@ -1,9 +1,15 @@
 #include "worker/config/pool_config.h"
 
-#include "worker/laravel/laravel_pool.h"
+#include "base/clock.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+
+/* These are the defaults of `artisan queue:work`. */
+enum {
+    DEFAULT_TIMEOUT_MS = 60000,
+    DEFAULT_MEMORY_BYTES = 128 << 20,
+};
 
 struct selection {
     const char *pools;
@@ -32,6 +38,28 @@ static struct pool_spec *add_spec(struct pool_config *config, const char *key,
     return &config->specs[config->count++];
 }
 
+/* Takes the default queue from `app`, which may be NULL. With no other handler, it runs the jobs.
+ */
+static int apply_application(struct pool_settings *settings, struct laravel_app *app,
+                             struct error *error)
+{
+    if (app && !settings->handler && !settings->job_folder && !settings->is_resident) {
+        if (laravel_locate(app, error) < 0 || laravel_check_served(app, error) < 0)
+            return -1;
+        settings->app = app;
+        if (settings->policy.timeout_ms == UNSET)
+            settings->policy.timeout_ms = DEFAULT_TIMEOUT_MS;
+        if (settings->memory_bytes == UNSET) {
+            int64_t kill_bytes = settings->memory_kill_bytes =
+                larger(0, settings->memory_kill_bytes);
+            settings->memory_bytes =
+                smaller(DEFAULT_MEMORY_BYTES, kill_bytes ? kill_bytes : INT64_MAX);
+        }
+    }
+    settings->queues = location_queues(app, settings->queues);
+    return 0;
+}
+
 static int complete(struct pool_spec *spec, const struct command_line *line, struct error *error)
 {
     struct pool_settings *settings = &spec->settings;
@@ -41,7 +69,7 @@ static int complete(struct pool_spec *spec, const struct command_line *line, str
     if (line->word_count > 0)
         settings->laravel.connection = line->words[0];
     if (location_resolve_for(line, spec->config->document, &hints, &spec->location, error) < 0 ||
-        laravel_pool_complete(settings, spec->location.app, error) < 0)
+        apply_application(settings, spec->location.app, error) < 0)
         return -1;
     return pool_settings_complete(settings, error);
 }

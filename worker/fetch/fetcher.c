@@ -445,7 +445,8 @@ void fetcher_poll_again(struct fetcher *fetcher, const struct queue_leases *leas
 bool fetcher_is_dry(const struct fetcher *fetcher, bool wholly)
 {
     for (size_t i = 0; i < fetcher->count; i++)
-        if ((wholly || !fetcher->views[i].is_skipped) && !view_is_dry(&fetcher->views[i], wholly))
+        if ((wholly || !fetcher->views[i].is_skipped) &&
+            view_state(&fetcher->views[i]) < (wholly ? VIEW_EMPTY : VIEW_NOTHING_DUE))
             return false;
     return true;
 }

@@ -33,13 +33,14 @@ bool view_can_fill(const struct queue_view *view, size_t wanted, int64_t now_ms)
            view->leases->hold.confirmed_serial > 0 && !needs_promotion(view, now_ms);
 }
 
-bool view_is_dry(const struct queue_view *view, bool wholly)
+enum view_state view_state(const struct queue_view *view)
 {
-    bool is_current = view->awaited_call == 0 && view->next_poll_ms > 0 && !view->was_woken &&
-                      leases_is_sure(view->leases);
-
-    return is_current && view_backlog(view) == 0 && !view->has_overdue &&
-           (wholly ? view->state == QUEUE_EMPTY : view->state != QUEUE_LIMITED);
+    if (view->awaited_call != 0 || view->next_poll_ms <= 0 || view->was_woken ||
+        !leases_is_sure(view->leases))
+        return VIEW_STALE;
+    if (view_backlog(view) > 0 || view->has_overdue || view->state == QUEUE_LIMITED)
+        return VIEW_HAS_WORK;
+    return view->state == QUEUE_EMPTY ? VIEW_EMPTY : VIEW_NOTHING_DUE;
 }
 
 static int64_t watch_time_ms(void)
@@ -64,8 +65,8 @@ struct reserve_options view_begin_poll(struct queue_view *view, const struct que
         .expected_ms = lease_watch_expected_ms(&view->watch, poll->sent_us / 1000),
     };
 
-    /* Among many queues some poll is always in flight, so a mere poll leaves a dry queue dry. */
-    if (!view_is_dry(view, false))
+    /* Among many queues some poll is always in flight, so a routine one must not make it stale. */
+    if (view_state(view) < VIEW_NOTHING_DUE)
         view->awaited_call = poll->call;
     /* The reply to a call that promotes due jobs brings the time of the next poll. */
     if (wish.should_promote || wish.was_woken)

@@ -1,8 +1,15 @@
-/* What the fetcher believes about one of its queues, and when it must poll it again. */
+/* What the fetcher last learned of one of its queues, and when it must poll it again. */
 #pragma once
 
 #include "core/lease/lease_watch.h"
 #include "worker/lease/queue_leases.h"
+
+enum view_state {
+    VIEW_STALE,    /* only a poll can tell what the queue holds */
+    VIEW_HAS_WORK, /* jobs are ready, due or expired */
+    VIEW_NOTHING_DUE,
+    VIEW_EMPTY,
+};
 
 struct queue_view {
     struct queue_leases *leases;
@@ -15,7 +22,7 @@ struct queue_view {
     bool is_skipped;
     bool is_in_shard_poll;
     bool has_overdue;     /* due or expired jobs that are not ready yet */
-    int64_t awaited_call; /* the number of a call in flight that must tell whether it is dry */
+    int64_t awaited_call; /* the number of a call in flight that must tell its state */
     int64_t next_poll_ms; /* monotonic, like the next two */
     int64_t promoted_ms;
     int64_t asked_us;
@@ -31,13 +38,11 @@ const char *view_key(const struct queue_view *view, enum queue_key key);
 /* The ready jobs that may start and that no call in flight is after. */
 int64_t view_backlog(const struct queue_view *view);
 
+enum view_state view_state(const struct queue_view *view);
 bool view_is_usable(const struct queue_view *view);
 
-/* Whether it can give `wanted` jobs with no more ado: see GUESS_BACKLOG. */
+/* Whether it can give `wanted` jobs with no other work for Redis: see GUESS_BACKLOG. */
 bool view_can_fill(const struct queue_view *view, size_t wanted, int64_t now_ms);
-
-/* Whether the latest poll found nothing ready, due or expired; or, if `wholly`, no job at all. */
-bool view_is_dry(const struct queue_view *view, bool wholly);
 
 /* How far ahead a call must report expiries, for leases to be watched for long enough. */
 int64_t view_horizon_ms(int64_t sleep_ms);

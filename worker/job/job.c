@@ -1,6 +1,7 @@
 #include "worker/job/job.h"
 
 #include "base/clock.h"
+#include "proto/command.h"
 #include "proto/record.h"
 #include "proto/value.h"
 
@@ -123,6 +124,11 @@ void job_free(struct job *job)
     free(job->progress_note);
     free(job->result.data);
     free(job);
+}
+
+bool job_is_command(const struct job *job)
+{
+    return span_equals(job->payload.job, SPAN("\"" COMMAND_JOB "\""));
 }
 
 bool job_needs_amending(const struct job *job)

@@ -82,6 +82,9 @@ TAILQ_HEAD(job_list, job);
 struct job *job_new(struct buffer reserved, const char *queue, struct span holder);
 void job_free(struct job *job);
 
+/* Whether the job is a command that `dispatch -- PROGRAM` sent. */
+bool job_is_command(const struct job *job);
+
 /* Whether the attempt has yet to be counted in Redis, with SETTLE_AMEND, before it may start. */
 bool job_needs_amending(const struct job *job);
 void job_note_amended(struct job *job);

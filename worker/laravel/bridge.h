@@ -8,8 +8,8 @@
  *     again TAG SECONDS [WHY]    it is to come back, whatever tries it has left
  *     backoff TAG SECONDS WHY    the same, where the seconds are its backoff and not its own wish
  *     logged TAG WHY             it has failed, and the application has the record
- *     will ANSWER                what stands if I end without an answer; a final one, at once
- *     confirm TAG                send me an empty line when Redis has my final will
+ *     will ANSWER                my fallback answer, if I end without one; a final one counts now
+ *     confirm TAG                send me an empty line when Redis has my final fallback answer
  *     interrupt TAG              send me TERM if the worker is told to stop during this job
  *
  * A job's line has a member `failure` if the job has failed already, and only PHP must yet know.

@@ -6,9 +6,9 @@
 #include "proto/keys.h"
 #include "proto/value.h"
 #include "worker/laravel/bridge.h"
-#include "worker/laravel/laravel_pool.h"
-#include "worker/lease/queue_leases.h"
-#include "worker/run/one_shot.h"
+#include "worker/laravel/bridge_command.h"
+#include "worker/laravel/bridge_protocol.h"
+#include "worker/lease/late_success.h"
 #include "worker/run/resident.h"
 
 #include <stdlib.h>
@@ -19,32 +19,54 @@ enum {
     SWEEP_INTERVAL_MS = 30000,
     RETRY_MS = 1000,
     STOP_TIMEOUT_MS = 15000,
-    MAX_FAILED_BOOTS = 3, /* for a late success to wait for */
+};
+
+enum exporter_state {
+    EXPORTER_RUNNING,
+    EXPORTER_STOPPING,
+    EXPORTER_GAVE_UP, /* what is left waits for the next worker */
+};
+
+/* How far the sweep has got with one record. */
+enum stage {
+    STAGE_SEEKING,
+    STAGE_FOUND,         /* it is claimed once PHP has booted */
+    STAGE_FOUND_FOREIGN, /* it is not for PHP, but is claimed so that the next sweeps pass it by */
+    STAGE_CLAIMED,
+    STAGE_LOGGED, /* the application has it, so the next call removes it from our store */
+};
+
+static const struct {
+    bool needs_php;
+    int64_t claim_ms; /* for the next call; 0 if that only reads */
+} stages[STAGE_LOGGED + 1] = {
+    [STAGE_FOUND] = {true, CLAIM_MS},
+    [STAGE_FOUND_FOREIGN] = {false, CLAIM_MS},
+    [STAGE_CLAIMED] = {true, 0},
 };
 
 struct failed_exporter {
     struct runner pool;
     struct runner *runner;
-    char **argv;
     struct store_queue **queues;
     size_t queue_count;
 
     size_t current; /* the queue that the sweep has reached; `queue_count` between sweeps */
     int64_t offset;
     bool is_sweep_due;
-    bool is_calling;
-    bool is_claiming;
-    bool needs_php;  /* the next record is for PHP, and is claimed once that has booted */
+    enum stage stage;
     struct job *job; /* the claimed record */
-    bool has_started_job;
-    char *id; /* its id */
-    bool is_logged;
+    char *id;        /* its id */
 
     struct job_list late_jobs; /* not ours; linked by `queued` */
     struct job *late_copy;     /* has PHP forget the failure of the first of those */
 
-    bool is_stopping;
-    bool has_given_up;
+    enum exporter_state state;
+    enum {
+        AWAITING_NOTHING,
+        AWAITING_REDIS,
+        AWAITING_PHP
+    } awaiting;
     struct timer *step;
     struct timer *alarm;
     struct timer *stop_timeout;
@@ -60,7 +82,7 @@ static void wake(void *owner)
     exporter_wake(owner);
 }
 
-/* A job for PHP to do its books on, and not to run. NULL for what is none of the application's. */
+/* Makes a job that PHP only records. Returns NULL if the payload is not the application's. */
 static struct job *export_job_new(const char *queue, struct span payload)
 {
     struct job *job = allocate(1, sizeof *job);
@@ -97,19 +119,25 @@ static struct job *job_of(const struct failed_exporter *exporter,
     return job;
 }
 
-static void take_record(struct failed_exporter *exporter, const struct failed_export_step *record)
+static enum stage take_record(struct failed_exporter *exporter,
+                              const struct failed_export_step *record)
 {
     struct job *job = job_of(exporter, record);
 
-    if (job && exporter->is_claiming) {
-        exporter->job = job;
-        exporter->id = span_copy(record->id);
-        job = NULL;
+    if (stages[exporter->stage].claim_ms == 0) {
+        enum stage stage = job ? STAGE_FOUND : STAGE_FOUND_FOREIGN;
+        job_free(job);
+        return stage;
     }
-    /* One that is not for PHP is claimed too, so that the next sweeps pass it by. */
-    exporter->is_claiming = !exporter->is_claiming;
-    exporter->needs_php = job;
-    job_free(job);
+    exporter->job = job;
+    exporter->id = job ? span_copy(record->id) : NULL;
+    return job ? STAGE_CLAIMED : STAGE_SEEKING;
+}
+
+static void give_up_if_stopping(struct failed_exporter *exporter)
+{
+    if (exporter->state == EXPORTER_STOPPING)
+        exporter->state = EXPORTER_GAVE_UP;
 }
 
 static void on_reply(void *owner, struct redis_result *result)
@@ -117,23 +145,19 @@ static void on_reply(void *owner, struct redis_result *result)
     struct failed_exporter *exporter = owner;
     struct failed_export_step record = failed_export_read(result->reply);
 
-    exporter->is_calling = false;
+    exporter->awaiting = AWAITING_NOTHING;
     on_change(exporter);
     if (result->outcome != REDIS_ANSWERED) {
-        exporter->has_given_up |= exporter->is_stopping;
+        give_up_if_stopping(exporter);
         timer_start(exporter->alarm,
                     result->outcome == REDIS_REFUSED ? SWEEP_INTERVAL_MS : RETRY_MS);
         return;
     }
     free(exporter->id);
     exporter->id = NULL;
-    exporter->is_logged = false;
     exporter->offset = record.offset;
     exporter->current += record.is_at_end;
-    if (record.id.data)
-        take_record(exporter, &record);
-    else
-        exporter->is_claiming = exporter->needs_php = false;
+    exporter->stage = record.id.data ? take_record(exporter, &record) : STAGE_SEEKING;
 }
 
 void exporter_forget(struct failed_exporter *exporter, struct job *job)
@@ -158,7 +182,7 @@ static void serve_late_job(struct failed_exporter *exporter)
     const struct job *late = TAILQ_FIRST(&exporter->late_jobs);
     struct runner *runner = exporter->runner;
 
-    if (exporter->has_given_up || runner->failed_boots >= MAX_FAILED_BOOTS) {
+    if (exporter->state == EXPORTER_GAVE_UP || runner->failed_boots >= MAX_FAILED_BOOTS) {
         answer_late_job(exporter, false);
     } else if (runner->type->room(runner) == 0) {
         runner->type->scale(runner, 1);
@@ -166,6 +190,7 @@ static void serve_late_job(struct failed_exporter *exporter)
         exporter->late_copy = export_job_new(late->queue, late->payload.text);
         exporter->late_copy->cause =
             text_format(BRIDGE_DONE_LATE "%.*s", SPAN_ARGS(late->lease.text));
+        exporter->awaiting = AWAITING_PHP;
         runner->type->start(runner, exporter->late_copy);
     }
 }
@@ -174,18 +199,19 @@ static void on_outcome(void *owner, struct job *job, const struct outcome *outco
 {
     struct failed_exporter *exporter = owner;
 
+    exporter->awaiting = AWAITING_NOTHING;
     if (job == exporter->late_copy) {
         answer_late_job(exporter, outcome->ending == ENDING_DONE);
         return;
     }
-    exporter->is_logged = outcome->ending == ENDING_FAIL && outcome->is_judged;
-    if (!exporter->is_logged)
+    exporter->stage =
+        outcome->ending == ENDING_FAIL && outcome->is_judged ? STAGE_LOGGED : STAGE_SEEKING;
+    if (exporter->stage != STAGE_LOGGED)
         log_warning("the application has not recorded the failure of %s, so it stays in our "
                     "store (`queue-ctl failed`) until a later try works: %.*s",
                     exporter->id, SPAN_ARGS(outcome->text));
     job_free(job);
     exporter->job = NULL;
-    exporter->has_started_job = false;
     on_change(exporter);
 }
 
@@ -193,19 +219,19 @@ static void sweep(struct failed_exporter *exporter)
 {
     struct runner *runner = exporter->runner;
 
-    if ((exporter->needs_php || exporter->job) && runner->type->room(runner) == 0) {
+    if (stages[exporter->stage].needs_php && runner->type->room(runner) == 0) {
         runner->type->scale(runner, 1);
-    } else if (exporter->job) {
-        exporter->has_started_job = true;
+    } else if (exporter->stage == STAGE_CLAIMED) {
+        exporter->awaiting = AWAITING_PHP;
         runner->type->start(runner, exporter->job);
     } else {
         const struct store_queue *queue = exporter->queues[exporter->current];
-        struct span handed_id = exporter->is_logged ? span_of(exporter->id) : NO_SPAN;
+        struct span logged_id = exporter->stage == STAGE_LOGGED ? span_of(exporter->id) : NO_SPAN;
 
-        exporter->is_calling = true;
+        exporter->awaiting = AWAITING_REDIS;
         redis_send(queue->store->redis,
-                   failed_export_request(queue, handed_id, exporter->offset,
-                                         exporter->is_claiming ? CLAIM_MS : 0),
+                   failed_export_request(queue, logged_id, exporter->offset,
+                                         stages[exporter->stage].claim_ms),
                    on_reply, exporter);
     }
 }
@@ -219,9 +245,10 @@ static void step(void *owner)
 {
     struct failed_exporter *exporter = owner;
 
-    exporter->pool.listener->on_change(exporter->pool.owner);
-    exporter->has_given_up |= exporter->is_stopping && exporter->runner->failed_boots > 0;
-    if (exporter->is_calling || exporter->has_started_job || exporter->late_copy)
+    runner_announce(&exporter->pool);
+    if (exporter->runner->failed_boots > 0)
+        give_up_if_stopping(exporter);
+    if (exporter->awaiting != AWAITING_NOTHING)
         return;
     if (!TAILQ_EMPTY(&exporter->late_jobs)) {
         serve_late_job(exporter);
@@ -232,9 +259,9 @@ static void step(void *owner)
         exporter->current = 0;
     }
 
-    if (!is_sweeping(exporter) || exporter->has_given_up) {
+    if (!is_sweeping(exporter) || exporter->state == EXPORTER_GAVE_UP) {
         exporter->runner->type->retire(exporter->runner);
-        if (!timer_is_running(exporter->alarm) && !exporter->is_stopping)
+        if (!timer_is_running(exporter->alarm) && exporter->state == EXPORTER_RUNNING)
             timer_start(exporter->alarm, SWEEP_INTERVAL_MS);
     } else if (!timer_is_running(exporter->alarm)) {
         sweep(exporter);
@@ -250,28 +277,29 @@ void exporter_wake(struct failed_exporter *exporter)
 
 void exporter_kill(struct failed_exporter *exporter)
 {
-    exporter->has_given_up = true;
+    exporter->state = EXPORTER_GAVE_UP;
     exporter->runner->type->kill(exporter->runner);
     on_change(exporter);
 }
 
-static void on_slow_handler(void *owner)
+static void on_stop_timeout(void *owner)
 {
     exporter_kill(owner);
 }
 
-bool exporter_has_finished(struct failed_exporter *exporter)
+bool exporter_finish(struct failed_exporter *exporter)
 {
-    if (!exporter->is_stopping) {
-        exporter->is_stopping = true;
-        exporter->has_given_up |= is_sweeping(exporter) && timer_is_running(exporter->alarm);
+    if (exporter->state == EXPORTER_RUNNING) {
+        bool is_retrying = is_sweeping(exporter) && timer_is_running(exporter->alarm);
+        exporter->state = is_retrying ? EXPORTER_GAVE_UP : EXPORTER_STOPPING;
         timer_stop(exporter->alarm);
         timer_start(exporter->stop_timeout, STOP_TIMEOUT_MS);
         on_change(exporter);
     }
-    return exporter->runner->process_count == 0 && !exporter->is_calling &&
+    return exporter->runner->process_count == 0 && exporter->awaiting != AWAITING_REDIS &&
            TAILQ_EMPTY(&exporter->late_jobs) &&
-           (exporter->has_given_up || !(is_sweeping(exporter) || exporter->is_sweep_due));
+           (exporter->state == EXPORTER_GAVE_UP ||
+            !(is_sweeping(exporter) || exporter->is_sweep_due));
 }
 
 struct failed_exporter *exporter_new(const struct runner *base, struct store *store,
@@ -282,33 +310,30 @@ struct failed_exporter *exporter_new(const struct runner *base, struct store *st
     struct event_base *loop = guards_base(base->guards);
     struct failed_exporter *exporter = allocate(1, sizeof *exporter);
     const struct runner own = {.guards = base->guards, .listener = &listener, .owner = exporter};
-    struct handler_settings bridge = {.memory_kill_bytes = settings->memory_kill_bytes};
+    struct handler_settings bridge = {.launcher = bridge_launcher_new(settings, "clerk"),
+                                      .protocol = &bridge_protocol};
     char **names = queue_names_split(settings->queues, &exporter->queue_count);
 
     exporter->pool = *base;
     TAILQ_INIT(&exporter->late_jobs);
-    exporter->argv = laravel_pool_bridge(settings, "clerk", &bridge);
-    exporter->runner = resident_new(&own, &bridge, 0);
+    exporter->runner = resident_init(allocate(1, sizeof(struct resident)), &own, &bridge, 0);
     exporter->queues = allocate(exporter->queue_count, sizeof(struct store_queue *));
     for (size_t i = 0; i < exporter->queue_count; i++)
         exporter->queues[i] = store_queue_new(store, names[i]);
     texts_free(names);
     exporter->step = timer_new(loop, step, exporter);
     exporter->alarm = timer_new(loop, wake, exporter);
-    exporter->stop_timeout = timer_new(loop, on_slow_handler, exporter);
+    exporter->stop_timeout = timer_new(loop, on_stop_timeout, exporter);
     on_change(exporter);
     return exporter;
 }
 
 void exporter_free(struct failed_exporter *exporter)
 {
-    if (!exporter)
-        return;
     exporter->runner->type->free(exporter->runner);
     for (size_t i = 0; i < exporter->queue_count; i++)
         store_queue_free(exporter->queues[i]);
     free(exporter->queues);
-    texts_free(exporter->argv);
     job_free(exporter->job);
     job_free(exporter->late_copy);
     free(exporter->id);

@@ -10,7 +10,7 @@
 
 struct failed_exporter;
 
-/* Of `base`, it uses the guards, and the listener's on_change. It starts with a look. */
+/* Of `base`, it uses the guards, and the listener's on_change. It starts with a sweep. */
 struct failed_exporter *exporter_new(const struct runner *base, struct store *store,
                                      const struct pool_settings *settings);
 
@@ -26,7 +26,7 @@ void exporter_wake(struct failed_exporter *exporter);
  */
 void exporter_forget(struct failed_exporter *exporter, struct job *job);
 
-/* For a pool that is stopping: whether it need not wait. What is left waits for the next worker. */
-bool exporter_has_finished(struct failed_exporter *exporter);
+/* Begins to stop, and returns whether it has. What is left waits for the next worker. */
+bool exporter_finish(struct failed_exporter *exporter);
 
 void exporter_kill(struct failed_exporter *exporter);

@@ -11,8 +11,20 @@ enum {
     LEAVE_TIMEOUT_MS = 1000
 };
 
+enum phase {
+    PHASE_IDLE,
+    PHASE_BEATING, /* a beat is the write of the record, then the read of the orders */
+    PHASE_LEAVING,
+    PHASE_LEFT,
+};
+
+enum membership {
+    MEMBER_JOINING,
+    MEMBER_REFUSED, /* it is still joining, and the log has said why that fails */
+    MEMBER_JOINED,
+};
+
 struct heartbeat {
-    struct event_base *base;
     struct store *store;
     struct fleet_member member;
     const struct heartbeat_listener *listener;
@@ -22,21 +34,18 @@ struct heartbeat {
 
     struct fleet_orders orders;
     bool has_beaten;
-    bool is_beating; /* a beat is the write of the record, then the read of the orders */
+    enum phase phase;
+    enum membership membership;
     bool is_urgent;
-    bool was_refused;
     char *problem;
     int64_t next_beat_ms; /* monotonic, like the next two */
     int64_t next_join_ms;
-    int64_t start_deadline_ms; /* what the beat under way earns; 0 once a part of it has failed */
-    uint64_t told;             /* a digest of the last record */
+    int64_t start_deadline_ms; /* set by the beat under way; 0 if that has failed */
+    uint64_t digest;           /* a digest of the last record */
 
-    struct timer *leave_timeout; /* once it is leaving */
-    bool has_left;
+    struct timer *leave_timeout;
     void (*on_left)(void *owner);
 };
-
-static void tick(void *owner);
 
 static bool note_result(struct heartbeat *heartbeat, const struct redis_result *result)
 {
@@ -52,8 +61,8 @@ static bool note_result(struct heartbeat *heartbeat, const struct redis_result *
     if (result->outcome != REDIS_REFUSED) {
         heartbeat->problem = text_copy(error.message);
         heartbeat->next_beat_ms = 0;
-    } else if (!heartbeat->was_refused && heartbeat->next_join_ms == 0) {
-        heartbeat->was_refused = true;
+    } else if (heartbeat->membership == MEMBER_JOINING) {
+        heartbeat->membership = MEMBER_REFUSED;
         log_warning("queue-ctl may not see or steer this worker for now: %s", error.message);
     }
     return false;
@@ -92,9 +101,9 @@ static void on_orders(void *owner, struct redis_result *result)
     struct heartbeat *heartbeat = owner;
     bool is_answered = note_result(heartbeat, result);
 
-    heartbeat->is_beating = false;
-    if (heartbeat->leave_timeout)
+    if (heartbeat->phase >= PHASE_LEAVING)
         return;
+    heartbeat->phase = PHASE_IDLE;
     obey(heartbeat, is_answered ? fleet_orders_read(result->reply) : heartbeat->orders);
     extend_start_deadline(heartbeat);
     if (heartbeat->is_urgent)
@@ -107,21 +116,22 @@ static void on_orders(void *owner, struct redis_result *result)
 static void on_written(void *owner, struct redis_result *result)
 {
     struct heartbeat *heartbeat = owner;
-    bool is_joining = heartbeat->next_join_ms == 0;
+    bool is_joining = heartbeat->membership != MEMBER_JOINED;
 
     if (!note_result(heartbeat, result) || !fleet_beat_was_kept(result->reply)) {
-        heartbeat->next_join_ms = 0;
-        heartbeat->is_urgent |= !is_joining;
-        if (!is_joining)
+        if (!is_joining) {
+            heartbeat->membership = MEMBER_JOINING;
+            heartbeat->is_urgent = true;
             heartbeat->start_deadline_ms = 0;
+        }
     } else if (is_joining) {
         heartbeat->next_join_ms = monotonic_ms() + FLEET_REJOIN_MS;
-        heartbeat->was_refused = false;
+        heartbeat->membership = MEMBER_JOINED;
     }
     /* A server that has not answered the write would keep us waiting as long for the read. */
     if (result->outcome == REDIS_UNSENT || result->outcome == REDIS_IN_DOUBT)
         on_orders(heartbeat, result);
-    else if (!heartbeat->leave_timeout)
+    else if (heartbeat->phase == PHASE_BEATING)
         redis_send(heartbeat->store->redis, fleet_orders_request(heartbeat->store), on_orders,
                    heartbeat);
 }
@@ -140,18 +150,18 @@ static void beat(struct heartbeat *heartbeat, struct worker_status *worker_statu
 
     worker_status->obeyed = heartbeat->orders.serial;
     worker_status_add_json(&record, worker_status);
-    if (now_ms >= heartbeat->next_join_ms)
-        heartbeat->next_join_ms = 0;
+    if (heartbeat->membership == MEMBER_JOINED && now_ms >= heartbeat->next_join_ms)
+        heartbeat->membership = MEMBER_JOINING;
     redis_send(heartbeat->store->redis,
-               (heartbeat->next_join_ms ? fleet_beat : fleet_join)(&heartbeat->member,
-                                                                   buffer_span(&record)),
+               (heartbeat->membership == MEMBER_JOINED ? fleet_beat : fleet_join)(
+                   &heartbeat->member, buffer_span(&record)),
                on_written, heartbeat);
     buffer_free(&record);
 
-    heartbeat->told = digest_of(worker_status);
+    heartbeat->digest = digest_of(worker_status);
     heartbeat->next_beat_ms = now_ms + FLEET_IDLE_BEAT_MS - FLEET_TICK_MS / 2;
     heartbeat->start_deadline_ms = now_ms + FLEET_SILENCE_MS;
-    heartbeat->is_beating = true;
+    heartbeat->phase = PHASE_BEATING;
     heartbeat->is_urgent = false;
 }
 
@@ -167,11 +177,11 @@ static void tick(void *owner)
 
     timer_start(heartbeat->tick, FLEET_TICK_MS);
     wait_for_bell(heartbeat);
-    if (heartbeat->is_beating)
+    if (heartbeat->phase != PHASE_IDLE)
         return;
     heartbeat->listener->describe(heartbeat->owner, &worker_status);
     if (heartbeat->is_urgent || worker_status.busy > 0 ||
-        digest_of(&worker_status) != heartbeat->told || monotonic_ms() >= heartbeat->next_beat_ms)
+        digest_of(&worker_status) != heartbeat->digest || monotonic_ms() >= heartbeat->next_beat_ms)
         beat(heartbeat, &worker_status);
 }
 
@@ -187,6 +197,15 @@ static void on_bell(void *owner, struct span key)
     timer_start_soon(heartbeat->tick);
 }
 
+static void finish_leaving(void *owner)
+{
+    struct heartbeat *heartbeat = owner;
+
+    if (heartbeat->phase == PHASE_LEAVING)
+        heartbeat->on_left(heartbeat->owner);
+    heartbeat->phase = PHASE_LEFT;
+}
+
 struct heartbeat *heartbeat_new(struct event_base *base, struct store *store,
                                 const struct heartbeat_listener *listener, void *owner)
 {
@@ -194,11 +213,11 @@ struct heartbeat *heartbeat_new(struct event_base *base, struct store *store,
     char *id = identity_new();
 
     *heartbeat = (struct heartbeat){
-        .base = base,
         .store = store,
         .listener = listener,
         .owner = owner,
         .tick = timer_new(base, tick, heartbeat),
+        .leave_timeout = timer_new(base, finish_leaving, heartbeat),
         .bell = redis_waiter_new(store->redis, on_bell, heartbeat),
     };
     fleet_member_init(&heartbeat->member, store, span_of(id));
@@ -224,18 +243,9 @@ const char *heartbeat_problem(const struct heartbeat *heartbeat)
     return heartbeat->problem;
 }
 
-static void depart(void *owner)
-{
-    struct heartbeat *heartbeat = owner;
-
-    if (!heartbeat->has_left)
-        heartbeat->on_left(heartbeat->owner);
-    heartbeat->has_left = true;
-}
-
 static void on_removed(void *owner, UNUSED struct redis_result *result)
 {
-    depart(owner);
+    finish_leaving(owner);
 }
 
 void heartbeat_leave(struct heartbeat *heartbeat, void (*on_left)(void *owner))
@@ -244,7 +254,7 @@ void heartbeat_leave(struct heartbeat *heartbeat, void (*on_left)(void *owner))
     heartbeat->bell = NULL;
     timer_stop(heartbeat->tick);
     heartbeat->on_left = on_left;
-    heartbeat->leave_timeout = timer_new(heartbeat->base, depart, heartbeat);
+    heartbeat->phase = PHASE_LEAVING;
     timer_start(heartbeat->leave_timeout, LEAVE_TIMEOUT_MS);
     redis_send(heartbeat->store->redis, fleet_leave(&heartbeat->member), on_removed, heartbeat);
 }

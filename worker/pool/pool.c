@@ -2,25 +2,28 @@
 
 #include "base/clock.h"
 #include "base/identity.h"
-#include "core/daemon/log.h"
 #include "core/lease/lease_timing.h"
 #include "proto/keys.h"
-#include "worker/fetch/fetcher.h"
 #include "worker/job/admission.h"
 #include "worker/job/job_log.h"
-#include "worker/laravel/failed_exporter.h"
-#include "worker/laravel/laravel_pool.h"
+#include "worker/pool/runners.h"
 #include "worker/pool/shutdown.h"
-#include "worker/run/one_shot.h"
-#include "worker/run/resident.h"
+#include "worker/pool/slots.h"
 
 #include <stdlib.h>
 
-enum {
-    /* From this many slots on, half are refilled at a time, so Redis works while handlers do. */
-    MIN_SLOTS_TO_SPLIT = 16,
-    /* A pool that is meant to end gives up after this many failed starts in a row. */
-    MAX_FAILED_BOOTS = 3,
+enum pool_state {
+    POOL_WORKING,
+    POOL_FINISHING, /* it has reached a limit of its own */
+    POOL_RETIRING,  /* it waits for its jobs and for Redis as long as they need */
+    POOL_STOPPING,
+};
+
+enum pool_event {
+    EVENT_STEP,
+    EVENT_RETIRE,
+    EVENT_STOP,
+    EVENT_COUNT,
 };
 
 struct pool {
@@ -28,30 +31,20 @@ struct pool {
     const struct pool_settings *settings;
     struct lease_owner holder;
     struct fetcher *fetcher;
-    struct runner *one_shot;          /* also for commands, beside resident handlers */
-    struct runner *resident;          /* or NULL */
-    struct failed_exporter *exporter; /* for a Laravel application, like the next */
-    char **bridge_argv;
+    struct runner *runner;
+    struct runner *one_shot; /* for commands; it may be `runner` too */
 
-    size_t busy_count;     /* jobs that are running, or about to */
-    size_t occupied_count; /* slots that its predecessor still uses */
-    int64_t done_count;    /* towards --max-jobs */
-    int64_t *rest_ends_ms; /* a ring, of the slots that --rest keeps empty */
-    size_t rest_first;
-    size_t rest_count;
+    struct slots slots;
     bool has_polled_since_idle;
 
     int64_t started_ms;
     int64_t start_deadline_ms;
     bool is_paused;
-    bool is_stopping;
-    bool is_retiring;
-    bool was_told_to_stop;
+    enum pool_state state;
     struct error failure; /* why it stops, if its status is not 0 */
     struct pool_shutdown *shutdown;
 
     struct timer *step;
-    struct timer *wake; /* for a rest, or for the log to catch up */
     struct timer *lifetime;
     struct timer *empty_timer; /* runs from the last job's end, for --stop-when-empty-for */
     struct timer *grace;
@@ -62,22 +55,12 @@ static void on_change(void *owner)
     timer_start_soon(((struct pool *)owner)->step);
 }
 
-static struct runner *main_runner(const struct pool *pool)
-{
-    return pool->resident ? pool->resident : pool->one_shot;
-}
-
 static void on_outcome(void *owner, struct job *job, const struct outcome *outcome)
 {
     struct pool *pool = owner;
     const struct pool_settings *settings = pool->settings;
 
-    pool->busy_count--;
-    pool->done_count += outcome->ending != ENDING_UNSTARTED;
-    if (settings->rest_ms > 0 && outcome->ending != ENDING_UNSTARTED) {
-        size_t last = (pool->rest_first + pool->rest_count++) % (size_t)settings->concurrency;
-        pool->rest_ends_ms[last] = monotonic_ms() + settings->rest_ms + 1;
-    }
+    slots_release(&pool->slots, outcome->ending != ENDING_UNSTARTED);
     if (settings->max_empty_ms > 0)
         timer_start(pool->empty_timer, settings->max_empty_ms);
     if (job->outlives_verdict)
@@ -106,13 +89,14 @@ static void on_allowance(UNUSED void *owner, struct job *job)
     if (until_ms == job->allowed_until_ms)
         return;
     job->allowed_until_ms = until_ms;
-    job->runner->type->allow(job->runner, job);
+    job->runner->type->allow(job);
 }
 
 static void on_settled_early(void *owner, struct job *job)
 {
     on_allowance(owner, job);
-    handler_confirm(job);
+    if (job->runner->type->confirm)
+        job->runner->type->confirm(job);
 }
 
 static bool is_out_of_time(const struct pool *pool, int64_t now_ms)
@@ -132,7 +116,7 @@ static void start_job(void *owner, struct job *job)
     struct pool *pool = owner;
     int64_t now_ms = monotonic_ms();
 
-    if (pool->is_stopping || is_held(pool, now_ms)) {
+    if (pool->state != POOL_WORKING || is_held(pool, now_ms)) {
         on_outcome(pool, job,
                    &(struct outcome){ENDING_UNSTARTED, .text = SPAN("the worker stopped")});
         return;
@@ -140,18 +124,19 @@ static void start_job(void *owner, struct job *job)
     job->started_ms = now_ms;
     job->timeout_ms = policy_timeout_ms(&pool->settings->policy, &job->payload);
     job->allowed_until_ms = leases_allowed_until_ms(job);
-    job->runner = job_is_command(job) ? pool->one_shot : main_runner(pool);
+    job->runner = job_is_command(job) ? pool->one_shot : pool->runner;
     job->runner->type->start(job->runner, job);
 }
 
 static void on_job(void *owner, struct job *job)
 {
     struct pool *pool = owner;
-    /* PHP refuses a job itself, but cannot know of a lost worker. */
-    bool is_for_php = pool->exporter && !job->problem && !job->lost_worker && !job_is_command(job);
-    char *refusal = is_for_php ? NULL : admission_refuse(job, &pool->settings->policy);
+    /* A runner that refuses jobs by itself still cannot know of a lost worker. */
+    bool runner_decides = pool->runner->type->checks_tries && !job->problem && !job->lost_worker &&
+                          !job_is_command(job);
+    char *refusal = runner_decides ? NULL : admission_refuse(job, &pool->settings->policy);
 
-    pool->busy_count++;
+    pool->slots.busy_count++;
     pool->has_polled_since_idle = false;
     if (refusal) {
         on_outcome(pool, job, &(struct outcome){ENDING_REFUSED, .text = span_of(refusal)});
@@ -173,11 +158,12 @@ static void on_settled(void *owner, const struct job *job, enum settle_result re
     enum settle_action action = job->verdict.action;
 
     if (action == SETTLE_AMEND)
-        pool->busy_count--;
+        pool->slots.busy_count--;
     else if (job->delivery != DELIVERY_REPORTED)
         job_log_outcome(job, result);
-    if (pool->exporter && job_fate(job, result) == STATS_FAILED && !job->verdict.leaves_no_record)
-        exporter_wake(pool->exporter);
+    if (pool->runner->type->export_failures && job_fate(job, result) == STATS_FAILED &&
+        !job->verdict.leaves_no_record)
+        pool->runner->type->export_failures(pool->runner);
 
     /* It may be ready again, have been followed by another, or have made room under a limit. */
     if ((action != SETTLE_DONE && action != SETTLE_FAIL) || job->payload.flow.data ||
@@ -189,66 +175,15 @@ static bool on_late_success(void *owner, struct job *job)
 {
     struct pool *pool = owner;
 
-    if (!pool->exporter || job_is_command(job))
+    if (!pool->runner->type->forget_failure || job_is_command(job))
         return false;
-    exporter_forget(pool->exporter, job);
+    pool->runner->type->forget_failure(pool->runner, job);
     return true;
 }
 
 static void on_taken_away(UNUSED void *owner, struct job *job)
 {
-    job->runner->type->abort(job->runner, job);
-}
-
-static void end_rests(struct pool *pool)
-{
-    while (pool->rest_count > 0 && pool->rest_ends_ms[pool->rest_first] <= monotonic_ms()) {
-        pool->rest_first = (pool->rest_first + 1) % (size_t)pool->settings->concurrency;
-        pool->rest_count--;
-    }
-    if (pool->rest_count > 0)
-        timer_start_at(pool->wake, pool->rest_ends_ms[pool->rest_first]);
-}
-
-/* How many more jobs the pool may hold, whether or not handlers are ready for them. */
-static int64_t free_slots(struct pool *pool)
-{
-    const struct pool_settings *settings = pool->settings;
-    int64_t taken = (int64_t)(pool->busy_count + fetcher_expected(pool->fetcher));
-
-    end_rests(pool);
-    if (log_is_congested()) {
-        timer_start(pool->wake, LOG_CONGESTION_WAIT_MS);
-        return 0;
-    }
-    int64_t slots = settings->concurrency - taken -
-                    (int64_t)(pool->rest_count + pool->holder.stuck_count + pool->occupied_count);
-    if (settings->max_jobs > 0)
-        slots = smaller(slots, settings->max_jobs - pool->done_count - taken);
-    return is_held(pool, monotonic_ms()) ? 0 : larger(0, slots);
-}
-
-static void fill_slots(struct pool *pool)
-{
-    struct runner *runner = main_runner(pool);
-    int64_t slots = free_slots(pool);
-    int64_t expected = (int64_t)fetcher_expected(pool->fetcher);
-
-    if (runner->type->scale) {
-        int64_t demand = smaller(slots, fetcher_backlog(pool->fetcher));
-        runner->type->scale(runner, (size_t)(demand > 0 ? demand + expected : 0));
-    }
-
-    size_t room = runner->type->room(runner);
-    int64_t capacity = pool->settings->concurrency;
-    if (room < (size_t)capacity)
-        capacity = smaller(capacity, (int64_t)(room + pool->busy_count));
-
-    int64_t wanted =
-        room < (size_t)(slots + expected) ? larger(0, (int64_t)room - expected) : slots;
-    if (capacity >= MIN_SLOTS_TO_SPLIT)
-        wanted = smaller(wanted, (capacity + 1) / 2);
-    fetcher_ask(pool->fetcher, (size_t)wanted, slots > 0);
+    job->runner->type->abort(job);
 }
 
 /*
@@ -271,14 +206,13 @@ static bool has_reached_limit(struct pool *pool)
 {
     const struct pool_settings *settings = pool->settings;
 
-    if ((settings->max_jobs > 0 && pool->done_count >= settings->max_jobs) ||
+    if ((settings->max_jobs > 0 && pool->slots.done_count >= settings->max_jobs) ||
         is_out_of_time(pool, monotonic_ms()))
         return !stays_for_takeover(pool);
     bool was_empty_too_long = settings->max_empty_ms > 0 && !timer_is_running(pool->empty_timer);
     if (!(was_empty_too_long || pool_settings_end_when_dry(settings)) || pool->holder.job_count > 0)
         return false;
-    if (main_runner(pool)->failed_boots >= MAX_FAILED_BOOTS &&
-        main_runner(pool)->process_count == 0) {
+    if (pool->runner->failed_boots >= MAX_FAILED_BOOTS && pool->runner->process_count == 0) {
         error_set(&pool->failure, EX_CONFIG, "the handler failed to start %d times in a row",
                   MAX_FAILED_BOOTS);
         return true;
@@ -300,94 +234,86 @@ static void on_shut_down(void *owner, const struct error *error)
     pool->context->on_end(pool->context->owner, pool, error);
 }
 
-static void retire_handlers(struct pool *pool)
-{
-    if (pool->resident)
-        pool->resident->type->retire(pool->resident);
-}
-
 static void wind_down(struct pool *pool)
 {
     fetcher_close(pool->fetcher);
-    retire_handlers(pool);
+    if (pool->runner->type->retire)
+        pool->runner->type->retire(pool->runner);
     pool->context->on_winding_down(pool->context->owner);
-    if (pool->one_shot->process_count > 0 || main_runner(pool)->process_count > 0)
+    if (pool->one_shot->process_count > 0 || pool->runner->process_count > 0)
         return;
-    if (pool->is_retiring && !pool->was_told_to_stop && pool->holder.job_count > 0)
+    if (pool->state == POOL_RETIRING && pool->holder.job_count > 0)
         return;
-    if (pool->exporter && !exporter_has_finished(pool->exporter))
+    if (pool->runner->type->finish && !pool->runner->type->finish(pool->runner))
         return;
     if (!pool->shutdown)
         pool->shutdown = shutdown_new(&pool->holder, pool->fetcher, on_shut_down, pool);
     shutdown_advance(pool->shutdown);
 }
 
-/* Runs once in every turn of the loop in which anything changed, so that work is batched. */
+static void work(struct pool *pool)
+{
+    if (has_reached_limit(pool)) {
+        pool->state = POOL_FINISHING;
+        wind_down(pool);
+    } else {
+        slots_fill(&pool->slots, pool->runner, pool->fetcher, pool->holder.stuck_count,
+                   is_held(pool, monotonic_ms()));
+    }
+}
+
+static void kill_jobs(struct pool *pool)
+{
+    pool->one_shot->type->kill(pool->one_shot);
+    if (pool->runner != pool->one_shot)
+        pool->runner->type->kill(pool->runner);
+}
+
+static void on_grace_over(void *owner)
+{
+    kill_jobs(owner);
+}
+
+static void retire(struct pool *pool)
+{
+    pool->state = POOL_RETIRING;
+}
+
+static void stop(struct pool *pool)
+{
+    pool->state = POOL_STOPPING;
+    if (pool->settings->grace_ms >= 0)
+        timer_start(pool->grace, pool->settings->grace_ms);
+}
+
+/* The columns are EVENT_STEP, EVENT_RETIRE and EVENT_STOP. */
+static void (*const actions[][EVENT_COUNT])(struct pool *) = {
+    [POOL_WORKING] = {work, retire, stop},
+    [POOL_FINISHING] = {wind_down, retire, stop},
+    [POOL_RETIRING] = {wind_down, retire, stop},
+    [POOL_STOPPING] = {wind_down, NULL, kill_jobs},
+};
+
+static void handle(struct pool *pool, enum pool_event event)
+{
+    if (actions[pool->state][event])
+        actions[pool->state][event](pool);
+}
+
+/* Runs once in every turn of the loop in which anything changed, so that requests are shared. */
 static void step(void *owner)
 {
     struct pool *pool = owner;
+    const struct runner *runner = pool->runner;
 
     for (size_t i = 0; i < fetcher_queue_count(pool->fetcher); i++) {
         struct queue_leases *leases = fetcher_leases(pool->fetcher, i);
         leases_flush(leases);
-        if (pool->settings->app && !pool->is_stopping)
+        if (runner->type->skips && pool->state == POOL_WORKING)
             fetcher_set_skipped(pool->fetcher, i,
-                                resident_skips(pool->resident, leases->hold.queue->name));
+                                runner->type->skips(runner, leases->hold.queue->name));
     }
-    pool->is_stopping = pool->is_stopping || has_reached_limit(pool);
-    if (pool->is_stopping)
-        wind_down(pool);
-    else
-        fill_slots(pool);
-}
-
-static void begin_stopping(struct pool *pool)
-{
-    pool->is_stopping = true;
-    on_change(pool);
-}
-
-static void kill_jobs(void *owner)
-{
-    struct pool *pool = owner;
-
-    pool->one_shot->type->kill(pool->one_shot);
-    if (pool->resident)
-        pool->resident->type->kill(pool->resident);
-    if (pool->exporter)
-        exporter_kill(pool->exporter);
-}
-
-static void add_runners(struct pool *pool)
-{
-    static const struct runner_listener listener = {on_outcome, on_change, on_early_outcome};
-    const struct pool_settings *settings = pool->settings;
-    const struct runner base = {
-        .guards = pool->context->guards, .listener = &listener, .owner = pool};
-    const struct one_shot_settings one_shot = {
-        .handler = settings->is_resident ? NULL : settings->handler,
-        .folder = pool_settings_folder(settings),
-        .job_folder = settings->job_folder,
-        .allows_commands = settings->allows_commands,
-        .memory_bytes =
-            settings->memory_bytes ? settings->memory_bytes : settings->memory_kill_bytes,
-    };
-    struct handler_settings handler = {
-        .argv = settings->handler,
-        .folder = pool_settings_folder(settings),
-        .max_jobs = settings->handler_jobs,
-        .max_life_ms = settings->handler_time_ms,
-        .memory_bytes = settings->memory_bytes,
-        .memory_kill_bytes = settings->memory_kill_bytes,
-    };
-
-    pool->one_shot = one_shot_new(&base, &one_shot);
-    if (settings->app) {
-        pool->bridge_argv = laravel_pool_bridge(settings, laravel_work_mode(settings), &handler);
-        pool->exporter = exporter_new(&base, pool->context->store, settings);
-    }
-    if (settings->is_resident || settings->app)
-        pool->resident = resident_new(&base, &handler, (size_t)settings->min_handlers);
+    handle(pool, EVENT_STEP);
 }
 
 static void add_fetcher(struct pool *pool)
@@ -420,22 +346,28 @@ static void add_fetcher(struct pool *pool)
 
 struct pool *pool_start(const struct pool_context *context, const struct pool_settings *settings)
 {
+    static const struct runner_listener listener = {on_outcome, on_change, on_early_outcome};
     struct event_base *base = guards_base(context->guards);
     struct pool *pool = allocate(1, sizeof *pool);
+    const struct runner runner = {.guards = context->guards, .listener = &listener, .owner = pool};
 
     *pool = (struct pool){
         .context = context,
         .settings = settings,
+        .slots.settings = settings,
         .started_ms = monotonic_ms(),
-        .rest_ends_ms =
+        .slots.rest_ends_ms =
             allocate(settings->rest_ms ? (size_t)settings->concurrency : 0, sizeof(int64_t)),
         .step = timer_new(base, step, pool),
-        .wake = timer_new(base, on_change, pool),
+        .slots.wake = timer_new(base, on_change, pool),
         .lifetime = timer_new(base, on_change, pool),
         .empty_timer = timer_new(base, on_change, pool),
-        .grace = timer_new(base, kill_jobs, pool),
+        .grace = timer_new(base, on_grace_over, pool),
     };
-    add_runners(pool);
+    pool->one_shot = runners_new_one_shot(&runner, settings);
+    pool->runner = runners_new_long_lived(&runner, context->store, settings);
+    if (!pool->runner)
+        pool->runner = pool->one_shot;
     add_fetcher(pool);
     if (settings->max_time_ms > 0)
         timer_start_at(pool->lifetime, pool->started_ms + settings->max_time_ms);
@@ -449,46 +381,40 @@ void pool_free(struct pool *pool)
 {
     if (!pool)
         return;
+    if (pool->runner != pool->one_shot)
+        pool->runner->type->free(pool->runner);
     pool->one_shot->type->free(pool->one_shot);
-    if (pool->resident)
-        pool->resident->type->free(pool->resident);
-    exporter_free(pool->exporter);
-    texts_free(pool->bridge_argv);
     shutdown_free(pool->shutdown);
     fetcher_free(pool->fetcher);
     timer_free(pool->step);
-    timer_free(pool->wake);
+    timer_free(pool->slots.wake);
     timer_free(pool->lifetime);
     timer_free(pool->empty_timer);
     timer_free(pool->grace);
-    free(pool->rest_ends_ms);
+    free(pool->slots.rest_ends_ms);
     free(pool->holder.name);
     free(pool);
 }
 
 void pool_stop(struct pool *pool)
 {
-    if (pool->was_told_to_stop)
-        kill_jobs(pool);
-    else if (pool->settings->grace_ms >= 0)
-        timer_start(pool->grace, pool->settings->grace_ms);
-    if (pool->resident)
-        resident_interrupt(pool->resident);
-    pool->was_told_to_stop = true;
-    begin_stopping(pool);
+    handle(pool, EVENT_STOP);
+    if (pool->runner->type->interrupt)
+        pool->runner->type->interrupt(pool->runner);
+    on_change(pool);
 }
 
 void pool_retire(struct pool *pool)
 {
-    pool->is_retiring = true;
-    begin_stopping(pool);
+    handle(pool, EVENT_RETIRE);
+    on_change(pool);
 }
 
 void pool_set_occupied(struct pool *pool, size_t slots)
 {
-    if (slots != pool->occupied_count)
+    if (slots != pool->slots.occupied_count)
         on_change(pool);
-    pool->occupied_count = slots;
+    pool->slots.occupied_count = slots;
 }
 
 void pool_set_paused(struct pool *pool, bool is_paused)
@@ -510,7 +436,8 @@ void pool_set_start_deadline(struct pool *pool, int64_t end_ms)
 
 void pool_replace_handlers(struct pool *pool)
 {
-    retire_handlers(pool);
+    if (pool->runner->type->retire)
+        pool->runner->type->retire(pool->runner);
     on_change(pool);
 }
 
@@ -522,29 +449,30 @@ void pool_recheck_jobs(struct pool *pool)
 
 size_t pool_busy_count(const struct pool *pool)
 {
-    return pool->busy_count;
+    return pool->slots.busy_count;
 }
 
 int64_t pool_memory(const struct pool *pool)
 {
     return pool->one_shot->type->memory(pool->one_shot) +
-           (pool->resident ? pool->resident->type->memory(pool->resident) : 0);
+           (pool->runner != pool->one_shot ? pool->runner->type->memory(pool->runner) : 0);
 }
 
 const char *pool_problem(const struct pool *pool)
 {
-    const struct runner *runner = main_runner(pool);
+    const struct runner *runner = pool->runner;
 
-    if (runner->failed_boots < MAX_FAILED_BOOTS || pool->busy_count > 0 ||
-        (pool->resident ? runner->type->room(runner) > 0 : fetcher_backlog(pool->fetcher) == 0))
+    if (runner->failed_boots < MAX_FAILED_BOOTS || pool->slots.busy_count > 0 ||
+        (runner->type->scale ? runner->type->room(runner) > 0
+                             : fetcher_backlog(pool->fetcher) == 0))
         return NULL;
     return "its handler keeps failing to start";
 }
 
 void pool_describe_jobs(const struct pool *pool, struct worker_status *worker_status)
 {
-    worker_status->busy = (int64_t)pool->busy_count;
-    worker_status->done = pool->done_count;
+    worker_status->busy = (int64_t)pool->slots.busy_count;
+    worker_status->done = pool->slots.done_count;
     for (size_t i = 0; i < fetcher_queue_count(pool->fetcher); i++)
         leases_describe_jobs(fetcher_leases(pool->fetcher, i), worker_status, monotonic_ms());
 }

@@ -14,9 +14,12 @@ struct pool_shutdown {
     struct fetcher *fetcher;
     int64_t started_ms;
     struct timer *deadline;
-    bool has_sent_last_writes;
+    enum {
+        SETTLING,
+        WRITING,
+        ENDED
+    } state;
     size_t writes_in_flight;
-    bool has_ended;
     store_callback *on_shut_down;
     void *owner;
 };
@@ -36,9 +39,9 @@ static void end(void *owner)
     size_t unsettled = shutdown->holder->job_count;
     struct error error;
 
-    if (shutdown->has_ended)
+    if (shutdown->state == ENDED)
         return;
-    shutdown->has_ended = true;
+    shutdown->state = ENDED;
     print_unsettled(shutdown);
     error_set(&error, EX_TEMPFAIL,
               "Redis stayed away, so the %zu jobs above are not settled: they stay reserved until "
@@ -57,7 +60,7 @@ static void on_written(void *owner, UNUSED struct redis_result *result)
 
 static void send_last_writes(struct pool_shutdown *shutdown)
 {
-    shutdown->has_sent_last_writes = true;
+    shutdown->state = WRITING;
     for (size_t i = 0; i < fetcher_queue_count(shutdown->fetcher); i++) {
         struct queue_leases *leases = fetcher_leases(shutdown->fetcher, i);
         timer_stop(leases->audit); /* It must start no call after the last writes. */
@@ -77,7 +80,7 @@ void shutdown_advance(struct pool_shutdown *shutdown)
     const struct lease_owner *holder = shutdown->holder;
     bool is_clear = true;
 
-    if (shutdown->has_sent_last_writes)
+    if (shutdown->state != SETTLING)
         return;
     for (size_t i = 0; i < fetcher_queue_count(shutdown->fetcher); i++)
         is_clear &= leases_is_clear(fetcher_leases(shutdown->fetcher, i));

@@ -1,17 +1,65 @@
 /* One resident handler: the conversation with it, and the limits on its jobs. */
 #pragma once
 
+#include "worker/run/launcher.h"
 #include "worker/run/runner.h"
 
-/* What it points to must outlive the handlers. */
+enum handler_state {
+    HANDLER_ACTIVE,
+    HANDLER_RETIRING,  /* it gets no more jobs */
+    HANDLER_DISMISSED, /* we have asked it to end */
+};
+
+/* What the handler has said of itself. One that waits wants no job until its next `ready`. */
+enum handler_readiness {
+    HANDLER_BOOTING,
+    HANDLER_BOOTING_AND_WAITING,
+    HANDLER_READY,
+    HANDLER_WAITING,
+};
+
+enum kill_reason {
+    KILL_NONE,
+    KILL_FOR_TIMEOUT,
+    KILL_FOR_ABORT,
+};
+
+/* A job in a handler. */
+struct assignment {
+    struct handler *handler;
+    struct job *job;
+    int64_t tag;
+    uint64_t channel_offset; /* where its line starts in all that was sent */
+    uint64_t output_offset;  /* the handler's `output_bytes` at that time */
+    enum kill_reason kill_reason;
+    struct timer *timeout;   /* or NULL */
+    int64_t suspended_ms;    /* the handler's total, when `timeout` was last set */
+    bool is_overtime;        /* its time is up, but the protocol has given it a moment more */
+    struct outcome fallback; /* counts if the handler ends without an answer */
+    char *fallback_text;     /* NULL if there is no fallback */
+    unsigned flags;          /* for the protocol */
+    TAILQ_ENTRY(assignment) entry;
+};
+
+/* Extends proto/answer.h for handlers that report the timeouts of their jobs themselves. */
+struct handler_protocol {
+    /* Adds the members that follow `attempt` in a job's line. Returns what to add to its timeout.
+     */
+    int64_t (*add_job)(struct assignment *assignment, struct buffer *line);
+
+    /* Takes a line that is no plain answer. Returns false if it is wrong. */
+    bool (*take_line)(struct handler *handler, struct span line);
+
+    /* Called when a job's time is up. Returns how much overtime it gets, which may be 0. */
+    int64_t (*on_timeout)(struct assignment *assignment);
+};
+
 struct handler_settings {
-    char *const *argv;
-    const char *folder;        /* NULL for ours */
-    int64_t max_jobs;          /* it is replaced after so many; 0 for no limit, like the next */
-    int64_t max_life_ms;       /* from when it is ready */
-    int64_t memory_bytes;      /* past this it is replaced between jobs; 0 for no limit */
-    int64_t memory_kill_bytes; /* past this it is killed */
-    bool is_bridge;            /* see worker/laravel/bridge.h */
+    struct launcher *launcher;
+    const struct handler_protocol *protocol; /* NULL for the plain one */
+    int64_t max_jobs;     /* it is replaced after so many; 0 for no limit, like the next two */
+    int64_t max_life_ms;  /* from when it is ready */
+    int64_t memory_bytes; /* past this it is replaced between jobs */
 };
 
 struct handler {
@@ -19,15 +67,12 @@ struct handler {
     const struct handler_settings *settings;
     struct process *process;
 
-    /* It has ended, and is freed on return. `failure` is why, if it never took to its work. */
+    /* It has ended, and is freed on return. `failure` is why, if it failed to boot. */
     void (*on_end)(struct handler *handler, const char *failure);
 
-    bool is_ready;
-    bool is_retiring;     /* it gets no more jobs */
-    bool is_dismissed;    /* we have asked it to end */
-    bool is_waiting;      /* a bridge that wants no job for the moment */
-    bool is_interrupted;  /* the worker was told to stop */
-    char *skipped_queues; /* those from which a bridge wants none; or NULL */
+    enum handler_state state;
+    enum handler_readiness readiness;
+    char *skipped_queues; /* those from which it wants no jobs; or NULL */
     size_t slots;
     size_t jobs_left; /* that it may yet be given */
     size_t job_count;
@@ -38,7 +83,7 @@ struct handler {
     int64_t next_measurement_ms;
     struct buffer output;
     uint64_t output_bytes; /* ever, of which `output` has the last */
-    struct timer *timeout;
+    struct timer *timeout; /* for it to boot, or to exit */
     struct timer *old_age;
     int64_t allowed_until_ms; /* as its guard has it: no later than any of its jobs' */
     struct timer *allowance_review;
@@ -53,9 +98,20 @@ struct handler *handler_start(struct runner *runner, const struct handler_settin
 /* Kills it, with no more callbacks. */
 void handler_free(struct handler *handler);
 
+static inline bool handler_has_booted(const struct handler *handler)
+{
+    return handler->readiness >= HANDLER_READY;
+}
+
+static inline bool handler_is_waiting(const struct handler *handler)
+{
+    return handler->readiness == HANDLER_WAITING ||
+           handler->readiness == HANDLER_BOOTING_AND_WAITING;
+}
+
 static inline size_t handler_room(const struct handler *handler)
 {
-    if (handler->is_retiring || handler->slots <= handler->job_count)
+    if (handler->state != HANDLER_ACTIVE || handler->slots <= handler->job_count)
         return 0;
     size_t room = handler->slots - handler->job_count;
     return room < handler->jobs_left ? room : handler->jobs_left;
@@ -69,13 +125,14 @@ void handler_abort(struct job *job);
 /* A handler is suspended, with all of its jobs, as soon as one of them must be. */
 void handler_allow(struct job *job);
 
-/* The job's early outcome has reached Redis, which a bridge may be waiting to hear. */
-void handler_confirm(struct job *job);
-
-/* Sends TERM to a bridge whose job wants it, now or when it says so. */
-void handler_interrupt(struct handler *handler);
-
 /* It gets no more jobs, and end of file after those that it has. */
 void handler_retire(struct handler *handler);
 
 void handler_kill(struct handler *handler);
+
+/* The rest is for protocols. This one returns NULL if the handler has no job with that tag. */
+struct assignment *handler_find(const struct handler *handler, int64_t tag);
+void handler_start_timeout(struct assignment *assignment, int64_t delay_ms);
+
+/* Ends the job, and frees the assignment. */
+void handler_take_answer(struct assignment *assignment, struct outcome outcome);

@@ -23,9 +23,8 @@ struct run {
     struct buffer output;
     bool keeps_result;
     struct buffer result; /* its stdout */
-    bool has_answer;
     struct outcome answer;
-    char *answer_text;
+    char *answer_text; /* NULL until it has answered */
     LIST_ENTRY(run) entry;
 };
 
@@ -36,11 +35,6 @@ struct one_shot {
     struct timer *pause;
     size_t ceiling; /* on processes: halved when one cannot start, and raised by each that ran */
 };
-
-bool job_is_command(const struct job *job)
-{
-    return span_equals(job->payload.job, SPAN("\"" COMMAND_JOB "\""));
-}
 
 static void run_free(struct run *run)
 {
@@ -76,8 +70,7 @@ static void on_channel_line(void *owner, struct span line)
         job_log_bad_answer(line, problem);
     } else if (answer.verb == ANSWER_PROGRESS) {
         job_log_progress(run->job, &answer);
-    } else if (!run->has_answer) {
-        run->has_answer = true;
+    } else if (!run->answer_text) {
         run->answer = outcome_of_answer(&answer);
         run->answer_text = span_copy(run->answer.text);
         run->answer.text.data = run->answer_text;
@@ -109,7 +102,7 @@ static void on_end(void *owner, const struct process_end *end)
     if (is_our_fault) {
         outcome.ending = ENDING_UNSTARTED;
         pause_after_failed_start(runner, outcome.text);
-    } else if (run->has_answer && (run->answer.ending != ENDING_DONE || end->status == 0) &&
+    } else if (run->answer_text && (run->answer.ending != ENDING_DONE || end->status == 0) &&
                end->cause == PROCESS_EXITED) {
         outcome = run->answer;
     } else if (end->status == 0) {
@@ -216,12 +209,12 @@ static int64_t memory(const struct runner *base)
     return bytes;
 }
 
-static void abort_job(UNUSED struct runner *base, struct job *job)
+static void abort_job(struct job *job)
 {
     process_stop(((struct run *)job->run)->process);
 }
 
-static void allow_job(UNUSED struct runner *base, struct job *job)
+static void allow_job(struct job *job)
 {
     process_allow_until(((struct run *)job->run)->process, job->allowed_until_ms);
 }

@@ -14,6 +14,3 @@ struct one_shot_settings {
 
 /* `base` gives the guards and the listener. */
 struct runner *one_shot_new(const struct runner *base, const struct one_shot_settings *settings);
-
-/* Whether the job is a command that `dispatch -- PROGRAM` sent. */
-bool job_is_command(const struct job *job);

@@ -11,18 +11,8 @@ enum {
     IDLE_CHECK_MS = 1000,
     FIRST_BOOT_RETRY_MS = 100,
     MAX_BOOT_RETRY_MS = 5000,
-    /* Each start forks, and leases must be renewed meanwhile. */
+    /* A start takes time, and leases must be renewed meanwhile. */
     MAX_STARTS_AT_ONCE = 32,
-};
-
-struct resident {
-    struct runner base;
-    struct handler_settings settings;
-    size_t min_handlers;
-    TAILQ_HEAD(handler_list, handler) handlers; /* the oldest first, and first to get jobs */
-    size_t usual_slots;                         /* what handlers say in `ready`; 0 until one has */
-    struct timer *boot_pause;
-    struct timer *idle_check;
 };
 
 static void note_failed_boot(struct resident *runner, const char *failure)
@@ -56,7 +46,7 @@ static size_t count_serving(const struct resident *runner)
     size_t count = 0;
 
     TAILQ_FOREACH (handler, &runner->handlers, entry)
-        count += !handler->is_retiring;
+        count += handler->state == HANDLER_ACTIVE;
     return count;
 }
 
@@ -67,8 +57,8 @@ static void retire_idle(void *owner)
     struct handler *handler;
 
     TAILQ_FOREACH_REVERSE (handler, &runner->handlers, handler_list, entry) {
-        if (serving > runner->min_handlers && handler->is_ready && !handler->is_retiring &&
-            handler->job_count == 0 &&
+        if (serving > runner->min_handlers && handler_has_booted(handler) &&
+            handler->state == HANDLER_ACTIVE && handler->job_count == 0 &&
             monotonic_ms() - handler->idle_since_ms >= IDLE_RETIREMENT_MS) {
             handler_retire(handler);
             serving--;
@@ -84,7 +74,7 @@ static size_t room(const struct runner *base)
     size_t total = 0;
 
     TAILQ_FOREACH (handler, &((const struct resident *)base)->handlers, entry)
-        total += handler->is_waiting ? 0 : handler_room(handler);
+        total += handler_is_waiting(handler) ? 0 : handler_room(handler);
     return total;
 }
 
@@ -104,8 +94,9 @@ static size_t handlers_to_add(struct resident *runner, size_t demand)
     size_t booting = 0;
 
     TAILQ_FOREACH (handler, &runner->handlers, entry) {
-        booting += handler->is_waiting ? handler_room(handler)
-                                       : !handler->is_ready && !handler->is_retiring;
+        booting += handler_is_waiting(handler)
+                       ? handler_room(handler)
+                       : !handler_has_booted(handler) && handler->state == HANDLER_ACTIVE;
         if (handler->slots > 0)
             runner->usual_slots = handler->slots;
     }
@@ -140,15 +131,15 @@ static void scale(struct runner *base, size_t demand)
     }
 }
 
-/* A bridge that began to wait while the job was on its way is the last choice. */
+/* A handler that began to wait while the job was on its way is the last choice. */
 static void start(struct runner *base, struct job *job)
 {
     struct handler *handler, *chosen = NULL;
 
     TAILQ_FOREACH (handler, &((struct resident *)base)->handlers, entry) {
-        if (handler_room(handler) > 0 && (!chosen || chosen->is_waiting))
+        if (handler_room(handler) > 0 && (!chosen || handler_is_waiting(chosen)))
             chosen = handler;
-        if (chosen && !chosen->is_waiting)
+        if (chosen && !handler_is_waiting(chosen))
             break;
     }
     if (chosen)
@@ -156,28 +147,6 @@ static void start(struct runner *base, struct job *job)
     else
         runner_report(base, job,
                       (struct outcome){ENDING_UNSTARTED, .text = SPAN("its handler left")});
-}
-
-bool resident_skips(const struct runner *base, const char *queue)
-{
-    const struct handler *handler;
-
-    TAILQ_FOREACH (handler, &((const struct resident *)base)->handlers, entry) {
-        if (handler->skipped_queues && !handler->is_retiring &&
-            list_position(span_of(handler->skipped_queues), span_of(queue)) >= 0)
-            return true;
-    }
-    return false;
-}
-
-static void abort_job(UNUSED struct runner *base, struct job *job)
-{
-    handler_abort(job);
-}
-
-static void allow_job(UNUSED struct runner *base, struct job *job)
-{
-    handler_allow(job);
 }
 
 static void for_each_handler(struct runner *base, void (*act)(struct handler *handler))
@@ -200,42 +169,36 @@ static void retire_all(struct runner *base)
     for_each_handler(base, handler_retire);
 }
 
-void resident_interrupt(struct runner *base)
-{
-    for_each_handler(base, handler_interrupt);
-}
-
 static void free_runner(struct runner *base)
 {
     struct resident *runner = (struct resident *)base;
 
     for_each_handler(base, handler_free);
+    runner->settings.launcher->free(runner->settings.launcher);
     timer_free(runner->boot_pause);
     timer_free(runner->idle_check);
     free(runner);
 }
 
-struct runner *resident_new(const struct runner *base, const struct handler_settings *settings,
-                            size_t min_handlers)
+const struct runner_type resident_type = {
+    .room = room,
+    .start = start,
+    .abort = handler_abort,
+    .allow = handler_allow,
+    .kill = kill_all,
+    .memory = memory,
+    .free = free_runner,
+    .scale = scale,
+    .retire = retire_all,
+};
+
+struct runner *resident_init(struct resident *runner, const struct runner *base,
+                             const struct handler_settings *settings, size_t min_handlers)
 {
-    static const struct runner_type type = {
-        .room = room,
-        .start = start,
-        .abort = abort_job,
-        .allow = allow_job,
-        .kill = kill_all,
-        .memory = memory,
-        .free = free_runner,
-        .scale = scale,
-        .retire = retire_all,
-    };
-    struct resident *runner = allocate(1, sizeof *runner);
     struct event_base *loop = guards_base(base->guards);
 
-    runner->base = *base;
-    runner->base.type = &type;
-    runner->settings = *settings;
-    runner->min_handlers = min_handlers;
+    *runner = (struct resident){.base = *base, .settings = *settings, .min_handlers = min_handlers};
+    runner->base.type = &resident_type;
     TAILQ_INIT(&runner->handlers);
     runner->boot_pause = timer_new(loop, base->listener->on_change, base->owner);
     runner->idle_check = timer_new(loop, retire_idle, runner);

@@ -3,12 +3,22 @@
 
 #include "worker/run/handler.h"
 
-/* `base` gives the guards and the listener. Handlers start with the first call of `scale`. */
-struct runner *resident_new(const struct runner *base, const struct handler_settings *settings,
-                            size_t min_handlers);
+/* Another kind of runner may have this as its first member, and replace parts of its type. */
+struct resident {
+    struct runner base;
+    struct handler_settings settings;
+    size_t min_handlers;
+    TAILQ_HEAD(handler_list, handler) handlers; /* the oldest first, and first to get jobs */
+    size_t usual_slots;                         /* what handlers say in `ready`; 0 until one has */
+    struct timer *boot_pause;
+    struct timer *idle_check;
+};
 
-/* Whether any of its handlers wants nothing from this queue. */
-bool resident_skips(const struct runner *runner, const char *queue);
+extern const struct runner_type resident_type;
 
-/* Tells the jobs that asked for it that the worker is stopping. */
-void resident_interrupt(struct runner *base);
+/*
+ * Takes over `runner`, which must come from allocate, and the launcher. `base` gives the guards
+ * and the listener. Handlers start with the first call of `scale`.
+ */
+struct runner *resident_init(struct resident *runner, const struct runner *base,
+                             const struct handler_settings *settings, size_t min_handlers);

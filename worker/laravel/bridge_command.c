@@ -1,0 +1,76 @@
+#include "worker/laravel/bridge_command.h"
+
+#include "proto/keys.h"
+
+#include <inttypes.h>
+#include <sched.h>
+#include <stdlib.h>
+
+/* PHP counts whole seconds. */
+static int64_t seconds_in(int64_t ms)
+{
+    return (ms + 999) / 1000;
+}
+
+static char *queue_flag(const struct pool_settings *settings)
+{
+    char **names = queue_names_split(settings->queues, &(size_t){0});
+    struct buffer flag = {0};
+
+    for (char **name = names; *name; name++)
+        buffer_printf(&flag, "%s%s", name == names ? "--queue=" : ",", *name);
+    texts_free(names);
+    return flag.data;
+}
+
+static char *backoff_flag(const struct number_list *backoff_ms)
+{
+    struct buffer flag = {0};
+
+    buffer_printf(&flag, "--backoff=%" PRId64, seconds_in(number_list_at(backoff_ms, 0)));
+    for (size_t i = 1; i < backoff_ms->count; i++)
+        buffer_printf(&flag, ",%" PRId64, seconds_in(number_list_at(backoff_ms, i)));
+    return flag.data;
+}
+
+const char *bridge_work_mode(const struct pool_settings *settings)
+{
+    cpu_set_t cores;
+    bool has_spare_core = sched_getaffinity(0, sizeof cores, &cores) == 0 &&
+                          CPU_COUNT(&cores) > settings->concurrency;
+    return has_spare_core ? "work-awake" : "work";
+}
+
+struct launcher *bridge_launcher_new(const struct pool_settings *settings, const char *mode)
+{
+    const struct laravel_app *app = settings->app;
+    char *flags[] = {
+        queue_flag(settings),
+        backoff_flag(&settings->policy.backoff_ms),
+        text_format("--tries=%" PRId64, settings->policy.tries),
+        text_format("--timeout=%" PRId64, seconds_in(settings->policy.timeout_ms)),
+        text_format("--sleep=%g", (double)settings->sleep_ms / 1000),
+        text_format("--name=%s", settings->name ? settings->name : "default"),
+        text_format("--memory=%d", INT32_MAX), /* we measure it from outside */
+    };
+    const char *words[COUNT_OF(flags) + 5] = {mode, "queue:work"};
+    size_t count = 2;
+
+    if (app->connection)
+        words[count++] = app->connection;
+    for (size_t i = 0; i < COUNT_OF(flags); i++)
+        words[count++] = flags[i];
+    if (settings->ignores_maintenance)
+        words[count] = "--force";
+
+    char **argv = laravel_command(app, words);
+    for (size_t i = 0; i < COUNT_OF(flags); i++)
+        free(flags[i]);
+    struct launcher *launcher =
+        exec_launcher_new((struct process_spec){.argv = argv,
+                                                .folder = app->folder,
+                                                .input = laravel_input(),
+                                                .memory_bytes = settings->memory_kill_bytes});
+    texts_free(argv);
+    return launcher;
+}

@@ -1,0 +1,120 @@
+#include "worker/laravel/bridge_protocol.h"
+
+#include "base/clock.h"
+#include "proto/value.h"
+#include "worker/laravel/bridge.h"
+
+#include <signal.h>
+#include <stdlib.h>
+
+/* PHP's own alarm goes first, and then the hooks of the job that it failed need time. */
+enum {
+    ALARM_MS = 1000,
+    HOOKS_MS = 10000,
+};
+
+/* The flags of an assignment. */
+enum {
+    NEEDS_OUR_ALARM = 1, /* it may be suspended, and PHP's own alarm would count that time */
+    WANTS_CONFIRMATION = 2,
+    WANTS_INTERRUPTION = 4,
+    IS_INTERRUPTED = 8, /* the worker was told to stop */
+};
+
+static int64_t add_job(struct assignment *assignment, struct buffer *line)
+{
+    const struct job *job = assignment->job;
+
+    if (job->allowed_until_ms != NEVER) {
+        assignment->flags |= NEEDS_OUR_ALARM;
+        buffer_add(line, SPAN(",\"suspendable\":true"));
+    }
+    if (job->cause) {
+        buffer_add(line, SPAN(",\"failure\":"));
+        value_add_string(line, span_of(job->cause));
+    }
+    /* The application may store the payload, so it gets the marks of lost leases too. */
+    buffer_add(line, SPAN(",\"payload\":"));
+    job_add_payload(job, line, false);
+    return assignment->flags & NEEDS_OUR_ALARM ? 0 : ALARM_MS;
+}
+
+static int64_t on_timeout(struct assignment *assignment)
+{
+    if (!(assignment->flags & NEEDS_OUR_ALARM))
+        return 0;
+    process_signal(assignment->handler->process, SIGALRM);
+    return ALARM_MS;
+}
+
+static void keep_fallback(struct assignment *assignment, const struct outcome *fallback)
+{
+    const struct runner *runner = assignment->handler->runner;
+    bool is_failing = fallback->ending == ENDING_FAIL && assignment->fallback.ending != ENDING_FAIL;
+
+    if (is_failing && assignment->timeout)
+        handler_start_timeout(assignment, assignment->job->timeout_ms + HOOKS_MS);
+    free(assignment->fallback_text);
+    assignment->fallback_text = span_copy(fallback->text);
+    assignment->fallback = *fallback;
+    assignment->fallback.text = span_of(assignment->fallback_text);
+    if (bridge_outcome_is_final(fallback) && runner->listener->on_early_outcome)
+        runner->listener->on_early_outcome(runner->owner, assignment->job, fallback);
+}
+
+void bridge_confirm(struct job *job)
+{
+    struct assignment *assignment = job->run;
+
+    if (assignment->flags & WANTS_CONFIRMATION && job->state == JOB_SETTLED) {
+        assignment->flags ^= WANTS_CONFIRMATION;
+        buffer_add_byte(stream_output(process_channel(assignment->handler->process)), '\n');
+    }
+}
+
+void bridge_interrupt(struct handler *handler)
+{
+    struct assignment *assignment = TAILQ_FIRST(&handler->assignments);
+
+    if (!assignment)
+        return;
+    assignment->flags |= IS_INTERRUPTED;
+    if (assignment->flags & WANTS_INTERRUPTION) {
+        assignment->flags ^= WANTS_INTERRUPTION;
+        process_signal(handler->process, SIGTERM);
+    }
+}
+
+static bool take_line(struct handler *handler, struct span text)
+{
+    struct bridge_line line;
+
+    if (!bridge_line_parse(text, &line))
+        return false;
+
+    struct assignment *assignment = handler_find(handler, line.tag);
+    if (line.verb == BRIDGE_WAIT) {
+        handler->readiness =
+            handler_has_booted(handler) ? HANDLER_WAITING : HANDLER_BOOTING_AND_WAITING;
+    } else if (line.verb == BRIDGE_SKIP) {
+        free(handler->skipped_queues);
+        handler->skipped_queues = span_copy(line.queues);
+        runner_announce(handler->runner);
+    } else if (!assignment) {
+        return false;
+    } else if (line.verb == BRIDGE_FALLBACK) {
+        keep_fallback(assignment, &line.outcome);
+    } else if (line.verb == BRIDGE_CONFIRM) {
+        assignment->flags |= WANTS_CONFIRMATION;
+        bridge_confirm(assignment->job);
+    } else if (line.verb == BRIDGE_INTERRUPT) {
+        assignment->flags |= WANTS_INTERRUPTION;
+        if (assignment->flags & IS_INTERRUPTED)
+            bridge_interrupt(handler);
+    } else {
+        handler_take_answer(assignment, line.outcome);
+    }
+    return true;
+}
+
+const struct handler_protocol bridge_protocol = {add_job, take_line, on_timeout};

@@ -1,0 +1,16 @@
+/* Where a resident handler's process comes from. Its users must not assume that it was exec'd. */
+#pragma once
+
+#include "core/process/process.h"
+
+/* The first member of each kind of launcher. */
+struct launcher {
+    /* Keeps the contract of process_start. The process must have a CHANNEL_SOCKET. */
+    struct process *(*start)(struct launcher *launcher, struct guards *guards,
+                             const struct process_listener *listener, void *owner,
+                             struct error *error);
+    void (*free)(struct launcher *launcher);
+};
+
+/* Executes a program for each handler. Copies `argv`; the rest of `spec` must outlive it. */
+struct launcher *exec_launcher_new(struct process_spec spec);
