@@ -210,7 +210,7 @@ static void take_over(struct worker *worker, struct pool_session *successor)
     session_set_occupied(successor, occupied);
 }
 
-/* A pool that fails takes the others with it, so that whoever started us learns of it. */
+/* A pool that fails stops the others too, so that whoever started us learns of it. */
 static void remove_ended(struct worker *worker, struct pool_session *session)
 {
     struct error *failure = &session->failure;

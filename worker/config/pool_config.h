@@ -1,5 +1,4 @@
-/* The pools that this process is to run: those of queue.yaml that the flags select, or the flags'.
- */
+/* The pools that this process runs: those selected from queue.yaml, or one made of flags. */
 #pragma once
 
 #include "core/daemon/log.h"

@@ -15,12 +15,13 @@ enum {
     OTHER_SHARDS_POLL_US = 10000,
     /* So many empty queues at most go along in a call, which leaves room for those with jobs. */
     MAX_EMPTY_PER_CALL = MAX_QUEUES_PER_CALL / 2,
-    /* Slots go to other shards once a call has taken this long, and many times the last one's. */
+    /* A call is abandoned once it has taken this long, and several times as long as the last. */
     MIN_CALL_TIMEOUT_MS = 250,
     CALL_TIMEOUT_FACTOR = 4,
-    CALL_TIMEOUTS_PER_LEASE = 60, /* whoever allows a longer lease expects longer stalls */
+    CALL_TIMEOUTS_PER_LEASE = 60, /* a longer lease implies longer stalls */
 };
 
+/* Queues whose keys are on one shard, so that one call can name them all. */
 struct group {
     struct fetcher *fetcher;
     struct redis_waiter *waiter;
@@ -104,7 +105,7 @@ static void release(struct fetcher *fetcher, struct call *call)
         fetcher->views[call->steps[i].queue].claimed -= call->steps[i].expected;
 }
 
-/* A silent shard must not keep slots from the others. What its call still brings goes back. */
+/* A silent shard must not keep slots from the others. Jobs that come late are handed back. */
 static void abandon_slow_calls(void *owner)
 {
     struct fetcher *fetcher = owner;
@@ -187,16 +188,6 @@ void fetcher_free(struct fetcher *fetcher)
     free(fetcher);
 }
 
-size_t fetcher_queue_count(const struct fetcher *fetcher)
-{
-    return fetcher->count;
-}
-
-struct queue_leases *fetcher_leases(const struct fetcher *fetcher, size_t index)
-{
-    return fetcher->views[index].leases;
-}
-
 static void receive(const struct call *call, const struct redis_result *result, size_t index)
 {
     struct fetcher *fetcher = call->fetcher;
@@ -271,14 +262,14 @@ static enum reserve_guess guess_for(const struct fetcher *fetcher, const struct 
 
 static void send_call(struct fetcher *fetcher, const struct plan *plan, int64_t now_us)
 {
-    struct reserve_options wishes[MAX_QUEUES_PER_CALL];
+    struct reserve_options options[MAX_QUEUES_PER_CALL];
     struct reserve_call request = {
         .number = ++fetcher->holder->last_call,
         .wanted = plan->wanted,
         .lease_ms = fetcher->holder->lease_ms,
         .horizon_ms = view_horizon_ms(fetcher->sleep_ms),
         .guess = guess_for(fetcher, plan, now_us / 1000),
-        .queues = wishes,
+        .queues = options,
         .queue_count = plan->count,
     };
     struct call *call = allocate(1, sizeof *call + plan->count * sizeof *plan->steps);
@@ -292,7 +283,7 @@ static void send_call(struct fetcher *fetcher, const struct plan *plan, int64_t 
     for (size_t i = 0; i < plan->count; i++) {
         const struct plan_step *step = &plan->steps[i];
         call->steps[i] = *step;
-        wishes[i] =
+        options[i] =
             view_begin_poll(&fetcher->views[step->queue], &call->poll, step->quota, step->expected);
     }
     fetcher->calls_in_flight++;

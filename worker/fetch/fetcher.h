@@ -1,4 +1,4 @@
-/* Gets a pool its jobs: when to poll which queue, and waking up when one is pushed. */
+/* Gets a pool its jobs. It decides when to poll which queue, and wakes when a job is pushed. */
 #pragma once
 
 #include "worker/lease/queue_leases.h"
@@ -18,9 +18,6 @@ struct fetcher *fetcher_new(struct lease_owner *holder, const struct fetcher_set
 
 /* Only once nothing in flight can call back. */
 void fetcher_free(struct fetcher *fetcher);
-
-size_t fetcher_queue_count(const struct fetcher *fetcher);
-struct queue_leases *fetcher_leases(const struct fetcher *fetcher, size_t index);
 
 /*
  * Makes the call that is due, if any, for up to `wanted` jobs. If `could_take_more`, now or with

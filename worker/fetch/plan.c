@@ -9,7 +9,7 @@ static bool has_jobs(const struct plan_input *queue)
     return queue->is_usable && queue->backlog > 0;
 }
 
-/* The queue that is furthest behind its share goes first. An empty one banks no credit. */
+/* The queue that is furthest behind its share goes first. An empty one saves up no share. */
 static void sort_by_debt(struct plan_input *queues, size_t *order, size_t count)
 {
     double least = INFINITY;

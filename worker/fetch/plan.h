@@ -3,7 +3,7 @@
 
 #include "core/store/lease/lease_ops.h"
 
-/* What the worker believes about a queue. */
+/* What the worker last learned of a queue. */
 struct plan_input {
     size_t group;    /* one call can name queues of one group only */
     int64_t weight;  /* 0 in every queue for strict order */

@@ -56,7 +56,7 @@ int64_t view_horizon_ms(int64_t sleep_ms)
 struct reserve_options view_begin_poll(struct queue_view *view, const struct queue_poll *poll,
                                        size_t quota, int64_t expected)
 {
-    struct reserve_options wish = {
+    struct reserve_options options = {
         .leases = &view->leases->hold,
         .quota = quota,
         .should_promote = needs_promotion(view, poll->sent_us / 1000),
@@ -69,7 +69,7 @@ struct reserve_options view_begin_poll(struct queue_view *view, const struct que
     if (view_state(view) < VIEW_NOTHING_DUE)
         view->awaited_call = poll->call;
     /* The reply to a call that promotes due jobs brings the time of the next poll. */
-    if (wish.should_promote || wish.was_woken)
+    if (options.should_promote || options.was_woken)
         view->next_poll_ms = NEVER;
     view->was_woken = false;
     view->reclaim = (struct reclaim_terms){0};
@@ -77,7 +77,7 @@ struct reserve_options view_begin_poll(struct queue_view *view, const struct que
     view->polls_in_flight++;
     view->claimed += expected;
     leases_begin_call(view->leases);
-    return wish;
+    return options;
 }
 
 /* For a report that shows an expired lease. Returns when to poll next. */
@@ -148,7 +148,7 @@ void view_end_poll(struct queue_view *view, const struct queue_poll *poll,
         lease_watch_note_failure(&view->watch);
         return;
     }
-    /* Stock workers would take our jobs as soon as they look. */
+    /* Redis's clock has jumped, so Laravel's own workers could take our jobs as expired. */
     if (lease_watch_note(&view->watch, poll->sent_us / 1000, now_ms, report->server_ms))
         leases_renew_now(view->leases);
     learn(view, report, poll->sleep_ms, now_ms);

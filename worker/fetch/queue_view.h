@@ -14,16 +14,16 @@ enum view_state {
 struct queue_view {
     struct queue_leases *leases;
     enum queue_state state;
-    int64_t waiting;
+    int64_t waiting; /* ready jobs */
     int64_t claimed; /* of those, by calls in flight */
     size_t polls_in_flight;
     size_t polls_abandoned; /* of those */
-    bool was_woken;
-    bool is_skipped;
-    bool is_in_shard_poll;
-    bool has_overdue;     /* due or expired jobs that are not ready yet */
-    int64_t awaited_call; /* the number of a call in flight that must tell its state */
-    int64_t next_poll_ms; /* monotonic, like the next two */
+    bool was_woken;         /* by a push, since the last poll */
+    bool is_skipped;        /* the runner wants no jobs from it */
+    bool is_in_shard_poll;  /* poll_other_shards awaits its report */
+    bool has_overdue;       /* due or expired jobs that are not ready yet */
+    int64_t awaited_call;   /* the number of a call in flight that must tell its state */
+    int64_t next_poll_ms;   /* monotonic, like the next two */
     int64_t promoted_ms;
     int64_t asked_us;
 

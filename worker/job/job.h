@@ -63,9 +63,9 @@ struct job {
     enum job_state state;
     enum delivery delivery;
     enum resend resend;
-    bool outlives_verdict;
-    int64_t renewed_ms;   /* monotonic, like the next: when its lease was last asked for... */
-    int64_t confirmed_ms; /* ...and when it was last asked for and granted */
+    bool outlives_verdict; /* it runs on after leases_settle_early */
+    int64_t renewed_ms;    /* monotonic, like the next: when its lease was last asked for... */
+    int64_t confirmed_ms;  /* ...and when it was last asked for and granted */
     bool is_unique;
     const struct job *last_attempt; /* at the same job; valid only while a restore is composed */
     TAILQ_ENTRY(job) held;

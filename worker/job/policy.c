@@ -43,8 +43,7 @@ static int64_t backoff_ms(const struct policy *policy, const struct payload *pay
     return ms;
 }
 
-/* Laravel writes null for none. Beside a `backoff`, a `delay` of 0 only means "dispatched at once".
- */
+/* Laravel writes null for none. Beside a `backoff`, a `delay` of 0 means "dispatched at once". */
 static bool has_backoff(const struct policy *policy, const struct payload *payload)
 {
     return policy->backoff_ms.count > 0 || value_is_set(payload->backoff) ||

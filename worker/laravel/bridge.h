@@ -6,7 +6,7 @@
  *     skip QUEUE,...             nor anything from these queues, until my next `skip`
  *     return TAG                 I may not start it after all
  *     again TAG SECONDS [WHY]    it is to come back, whatever tries it has left
- *     backoff TAG SECONDS WHY    the same, where the seconds are its backoff and not its own wish
+ *     backoff TAG SECONDS WHY    the same, but the seconds are its backoff, not the job's choice
  *     logged TAG WHY             it has failed, and the application has the record
  *     will ANSWER                my fallback answer, if I end without one; a final one counts now
  *     confirm TAG                send me an empty line when Redis has my final fallback answer

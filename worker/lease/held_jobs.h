@@ -19,7 +19,7 @@ struct leases_listener {
     /* leases_allowed_until_ms has changed for a job. */
     void (*on_allowance)(void *owner, struct job *job);
 
-    /* Someone else has the job now. Stop it, then call leases_settle as ever. */
+    /* Someone else has the job now. Stop it, then call leases_settle as usual. */
     void (*on_taken_away)(void *owner, struct job *job);
 
     void (*on_change)(void *owner);
@@ -38,6 +38,7 @@ struct lease_owner {
     char *name; /* HOST:PID/NONCE, as proto/lease.h has it */
     int64_t lease_ms;
     int64_t last_call; /* the number of the latest reserve call */
+    STAILQ_HEAD(, queue_leases) queues;
     size_t job_count;
     size_t stuck_count;      /* of those, the ones whose verdict is on its way a second time */
     struct job_list settled; /* the latest of all its queues, linked by `queued` */
@@ -47,12 +48,17 @@ struct lease_owner {
     void *owner;
 };
 
+#define FOR_EACH_QUEUE(each, holder)                                                               \
+    for (struct queue_leases *each = STAILQ_FIRST(&(holder)->queues); each;                        \
+         each = STAILQ_NEXT(each, entry))
+
 /* Bounds on what one request carries, apart from its last job. */
 enum {
     MAX_REQUEST_JOBS = 250,
     MAX_REQUEST_BYTES = 1 << 20,
 };
 
+/* Whether the worker knows which jobs Redis has reserved for it. */
 enum certainty {
     SURE,
     IN_DOUBT, /* waiting for calls in flight to end, and then a moment more */
@@ -62,6 +68,7 @@ enum certainty {
 
 struct queue_leases {
     struct lease_owner *holder;
+    STAILQ_ENTRY(queue_leases) entry;
     struct lease_queue hold;
     struct job_stats *stats;
     struct job_list jobs;           /* all of them, by rising serial */
@@ -81,7 +88,7 @@ struct queue_leases {
     bool is_renewing;
     int64_t renewal_sent_ms;
     bool has_more_to_renew;
-    int64_t fence;
+    int64_t fence; /* after a recovery, Redis refuses reserve calls with serials up to this */
 
     struct job_list settled; /* the latest, linked by `held`, and no longer among `jobs` */
     struct timer *audit;
@@ -93,7 +100,7 @@ struct queue_leases {
 void leases_describe_jobs(const struct queue_leases *leases, struct worker_status *worker_status,
                           int64_t now_ms);
 
-/* Brackets a reserve call that names this queue. Returns whether the call was answered. */
+/* These go around each call that names this queue. The second returns whether it was answered. */
 void leases_begin_call(struct queue_leases *leases);
 bool leases_end_call(struct queue_leases *leases, const struct redis_result *result);
 
@@ -104,8 +111,7 @@ void leases_send(struct queue_leases *leases, struct redis_request *request,
 /* Takes over bytes that a call sent at `sent_ms` returned. NULL if they are not ours. */
 struct job *leases_admit(struct queue_leases *leases, struct buffer reserved, int64_t sent_ms);
 
-/* Takes on a large expired job by its outline. It can only be failed or handed back. May be NULL.
- */
+/* Takes on a large expired job, only to fail it or hand it back. May return NULL. */
 struct job *leases_admit_outline(struct queue_leases *leases, const struct reserve_report *report);
 
 /* Takes on a job that a search found reserved in our name. Returns NULL if it is not ours. */

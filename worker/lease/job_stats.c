@@ -24,7 +24,7 @@ struct job_stats {
     int64_t unix_offset_ms;
     struct redis_request *results; /* or NULL */
     size_t result_bytes;
-    /* Results move only after a whole interval: the waiters of some releases do not follow. */
+    /* Results wait a whole interval, as an older `dispatch --wait` cannot find a moved one. */
     struct request_list recent, older;
     int64_t read_by_ms; /* monotonic */
     bool has_stats;
@@ -117,7 +117,7 @@ bool job_stats_flush(struct job_stats *stats, redis_callback *callback, void *ow
     return true;
 }
 
-/* Flushes keep to a fixed beat, so that each step of the history gets the same number of them. */
+/* Flushes come at fixed times, so that each step of the history gets the same number of them. */
 static void start_interval(struct job_stats *stats)
 {
     int64_t now_ms = monotonic_ms();

@@ -14,6 +14,5 @@ void job_stats_free(struct job_stats *stats);
 
 void job_stats_add(struct job_stats *stats, const struct job *job, enum settle_result result);
 
-/* Records all within half a second. With nothing to send, it returns false and does not call back.
- */
+/* Sends all within half a second. With nothing to send, returns false and never calls back. */
 bool job_stats_flush(struct job_stats *stats, redis_callback *callback, void *owner);

@@ -11,6 +11,7 @@ struct queue_leases *leases_new(struct lease_owner *holder, const char *queue)
     struct queue_leases *leases = allocate(1, sizeof *leases);
 
     leases->holder = holder;
+    STAILQ_INSERT_TAIL(&holder->queues, leases, entry);
     lease_queue_init(&leases->hold, holder->store, queue, holder->name);
     leases->stats = job_stats_new(holder->base, leases->hold.queue);
     TAILQ_INIT(&leases->jobs);
@@ -25,8 +26,6 @@ struct queue_leases *leases_new(struct lease_owner *holder, const char *queue)
 
 void leases_free(struct queue_leases *leases)
 {
-    if (!leases)
-        return;
     for (struct job *job, *next = TAILQ_FIRST(&leases->jobs); (job = next);) {
         next = TAILQ_NEXT(job, held);
         leases_release(job);

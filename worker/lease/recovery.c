@@ -45,7 +45,7 @@ static const struct job *find_last_attempt(const struct job *job)
     return job;
 }
 
-/* An attempt that has been followed by others stands for the last, or those would run again. */
+/* A job that had later attempts is restored as the last of them, so that none runs again. */
 static void add_lost_job(struct redis_request *request, const struct job *job)
 {
     const struct job *last = job->last_attempt;

@@ -11,8 +11,8 @@ struct heartbeat_listener {
     void (*on_maintenance)(void *owner, bool is_down);
 
     /*
-     * After a beat. From this monotonic time on, whoever gives an order may take the pool for
-     * silent and stop waiting for it, so it must start no job.
+     * After a beat. From this monotonic time on, whoever gives an order may count the pool as
+     * unreachable and stop waiting for it, so it must start no job.
      */
     void (*on_start_deadline)(void *owner, int64_t end_ms);
 

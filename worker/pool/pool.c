@@ -247,7 +247,7 @@ static void wind_down(struct pool *pool)
     if (pool->runner->type->finish && !pool->runner->type->finish(pool->runner))
         return;
     if (!pool->shutdown)
-        pool->shutdown = shutdown_new(&pool->holder, pool->fetcher, on_shut_down, pool);
+        pool->shutdown = shutdown_new(&pool->holder, on_shut_down, pool);
     shutdown_advance(pool->shutdown);
 }
 
@@ -305,12 +305,12 @@ static void step(void *owner)
 {
     struct pool *pool = owner;
     const struct runner *runner = pool->runner;
+    size_t i = 0;
 
-    for (size_t i = 0; i < fetcher_queue_count(pool->fetcher); i++) {
-        struct queue_leases *leases = fetcher_leases(pool->fetcher, i);
+    FOR_EACH_QUEUE (leases, &pool->holder) {
         leases_flush(leases);
         if (runner->type->skips && pool->state == POOL_WORKING)
-            fetcher_set_skipped(pool->fetcher, i,
+            fetcher_set_skipped(pool->fetcher, i++,
                                 runner->type->skips(runner, leases->hold.queue->name));
     }
     handle(pool, EVENT_STEP);
@@ -337,6 +337,7 @@ static void add_fetcher(struct pool *pool)
         .listener = &listener,
         .owner = pool,
     };
+    STAILQ_INIT(&pool->holder.queues);
     TAILQ_INIT(&pool->holder.settled);
     fetcher.queues = queues;
     pool->fetcher = fetcher_new(&pool->holder, &fetcher, on_job);
@@ -443,8 +444,8 @@ void pool_replace_handlers(struct pool *pool)
 
 void pool_recheck_jobs(struct pool *pool)
 {
-    for (size_t i = 0; i < fetcher_queue_count(pool->fetcher); i++)
-        leases_renew_now(fetcher_leases(pool->fetcher, i));
+    FOR_EACH_QUEUE (leases, &pool->holder)
+        leases_renew_now(leases);
 }
 
 size_t pool_busy_count(const struct pool *pool)
@@ -473,6 +474,6 @@ void pool_describe_jobs(const struct pool *pool, struct worker_status *worker_st
 {
     worker_status->busy = (int64_t)pool->slots.busy_count;
     worker_status->done = pool->slots.done_count;
-    for (size_t i = 0; i < fetcher_queue_count(pool->fetcher); i++)
-        leases_describe_jobs(fetcher_leases(pool->fetcher, i), worker_status, monotonic_ms());
+    FOR_EACH_QUEUE (leases, &pool->holder)
+        leases_describe_jobs(leases, worker_status, monotonic_ms());
 }

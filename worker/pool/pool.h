@@ -1,4 +1,4 @@
-/* A set of queues and the slots that work them: reserves for free slots, runs, judges, stops. */
+/* A pool reserves jobs from its queues for its free slots, runs them, and settles them. */
 #pragma once
 
 #include "core/process/guards.h"

@@ -1,4 +1,4 @@
-/* A pool from its first connection to its last word: its store, its heartbeat and its orders. */
+/* Connects a pool to Redis, runs its heartbeat, and passes the fleet's orders on to it. */
 #pragma once
 
 #include "core/daemon/outage.h"

@@ -11,7 +11,6 @@ enum {
 
 struct pool_shutdown {
     struct lease_owner *holder;
-    struct fetcher *fetcher;
     int64_t started_ms;
     struct timer *deadline;
     enum {
@@ -24,25 +23,19 @@ struct pool_shutdown {
     void *owner;
 };
 
-static void print_unsettled(const struct pool_shutdown *shutdown)
-{
-    for (size_t i = 0; i < fetcher_queue_count(shutdown->fetcher); i++) {
-        const struct job *job;
-        TAILQ_FOREACH (job, &fetcher_leases(shutdown->fetcher, i)->jobs, held)
-            fprintf(stderr, "%.*s\n", SPAN_ARGS(job->id));
-    }
-}
-
 static void end(void *owner)
 {
     struct pool_shutdown *shutdown = owner;
     size_t unsettled = shutdown->holder->job_count;
+    const struct job *job;
     struct error error;
 
     if (shutdown->state == ENDED)
         return;
     shutdown->state = ENDED;
-    print_unsettled(shutdown);
+    FOR_EACH_QUEUE (leases, shutdown->holder)
+        TAILQ_FOREACH (job, &leases->jobs, held)
+            fprintf(stderr, "%.*s\n", SPAN_ARGS(job->id));
     error_set(&error, EX_TEMPFAIL,
               "Redis stayed away, so the %zu jobs above are not settled: they stay reserved until "
               "their lease ends, and then count as lost",
@@ -61,8 +54,7 @@ static void on_written(void *owner, UNUSED struct redis_result *result)
 static void send_last_writes(struct pool_shutdown *shutdown)
 {
     shutdown->state = WRITING;
-    for (size_t i = 0; i < fetcher_queue_count(shutdown->fetcher); i++) {
-        struct queue_leases *leases = fetcher_leases(shutdown->fetcher, i);
+    FOR_EACH_QUEUE (leases, shutdown->holder) {
         timer_stop(leases->audit); /* It must start no call after the last writes. */
         shutdown->writes_in_flight += job_stats_flush(leases->stats, on_written, shutdown);
         if (leases_is_sure(leases) && leases->hold.confirmed_serial > 0) {
@@ -82,8 +74,8 @@ void shutdown_advance(struct pool_shutdown *shutdown)
 
     if (shutdown->state != SETTLING)
         return;
-    for (size_t i = 0; i < fetcher_queue_count(shutdown->fetcher); i++)
-        is_clear &= leases_is_clear(fetcher_leases(shutdown->fetcher, i));
+    FOR_EACH_QUEUE (leases, shutdown->holder)
+        is_clear &= leases_is_clear(leases);
 
     /* Even with no job in hand, a lost reply may have left some in our name. */
     timer_start_at(shutdown->deadline, is_clear ? monotonic_ms() + LAST_WRITES_TIMEOUT_MS
@@ -92,14 +84,13 @@ void shutdown_advance(struct pool_shutdown *shutdown)
         send_last_writes(shutdown);
 }
 
-struct pool_shutdown *shutdown_new(struct lease_owner *holder, struct fetcher *fetcher,
-                                   store_callback *on_shut_down, void *owner)
+struct pool_shutdown *shutdown_new(struct lease_owner *holder, store_callback *on_shut_down,
+                                   void *owner)
 {
     struct pool_shutdown *shutdown = allocate(1, sizeof *shutdown);
 
     *shutdown = (struct pool_shutdown){
         .holder = holder,
-        .fetcher = fetcher,
         .started_ms = monotonic_ms(),
         .deadline = timer_new(holder->base, end, shutdown),
         .on_shut_down = on_shut_down,

@@ -1,14 +1,13 @@
-/* The end of a pool that runs nothing any more: it settles what it holds, or says what it cannot.
- */
+/* Ends a pool whose jobs are over. It waits for them to be settled, or lists those that are not. */
 #pragma once
 
-#include "worker/fetch/fetcher.h"
+#include "worker/lease/queue_leases.h"
 
 struct pool_shutdown;
 
 /* Calls back once, with EX_TEMPFAIL if Redis stays away for a lease while jobs are unsettled. */
-struct pool_shutdown *shutdown_new(struct lease_owner *holder, struct fetcher *fetcher,
-                                   store_callback *on_shut_down, void *owner);
+struct pool_shutdown *shutdown_new(struct lease_owner *holder, store_callback *on_shut_down,
+                                   void *owner);
 void shutdown_free(struct pool_shutdown *shutdown);
 
 /* Call it after every change. */
