@@ -1,7 +1,6 @@
 #include "ctl/verb.h"
 
 #include "base/text.h"
-#include "base/units.h"
 #include "proto/keys.h"
 
 #include <inttypes.h>
@@ -13,30 +12,6 @@ char **chosen_queues(const struct invocation *call, const char *fallback, struct
 {
     const char *list = call->queues ? call->queues : fallback;
     return list ? queue_names_split(list, &(size_t){0}) : queues_find(call->store, error);
-}
-
-void add_counts(struct table *table, const char *queue, const struct queue_counts *counts)
-{
-    table_text(table, span_of(queue));
-    table_integer(table, counts->ready);
-    table_integer(table, counts->delayed);
-    table_integer(table, counts->reserved);
-    table_integer(table, counts->failed);
-    table_flag(table, counts->is_paused);
-}
-
-void add_limits(struct table *table, const struct queue_limits *limits)
-{
-    struct buffer rate = {0};
-
-    if (limits->rate > 0)
-        buffer_printf(&rate, "%" PRId64 "/%s", limits->rate, duration_text(limits->period_ms).text);
-    table_text(table, (struct span){rate.data, rate.size});
-    buffer_free(&rate);
-    if (limits->concurrency > 0)
-        table_integer(table, limits->concurrency);
-    else
-        table_text(table, NO_SPAN);
 }
 
 static void set_flag(void *flag)
@@ -90,7 +65,7 @@ int confirm(const struct invocation *call, struct error *error, const char *ques
 void print_count(const struct invocation *call, int64_t count, const char *participle)
 {
     if (call->is_json)
-        printf("{\"%s\":%" PRId64 "}\n", participle, count);
+        output_json(JSON_OBJECT_OF({participle, json_integer(count)}));
     else
         printf("%" PRId64 " job%s %s\n", count, count == 1 ? "" : "s", participle);
 }

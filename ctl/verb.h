@@ -56,14 +56,6 @@ struct verb {
  */
 char **chosen_queues(const struct invocation *call, const char *fallback, struct error *error);
 
-/* Fills a table's COUNT_COLUMNS. */
-#define COUNT_COLUMNS "queue", "ready", "delayed", "reserved", "failed", "paused"
-void add_counts(struct table *table, const char *queue, const struct queue_counts *counts);
-
-/* Fills its LIMIT_COLUMNS. */
-#define LIMIT_COLUMNS "max_rate", "max_running"
-void add_limits(struct table *table, const struct queue_limits *limits);
-
 /* Runs the loop for this long. */
 void verb_sleep(const struct invocation *call, int64_t ms);
 

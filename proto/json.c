@@ -21,21 +21,23 @@ __attribute__((constructor)) static void set_allocator(void)
     json_set_alloc_funcs(allocate_or_exit, free);
 }
 
+json_t *json_set_fields(json_t *object, const struct json_field *fields)
+{
+    for (; fields->name; fields++)
+        if (fields->value)
+            json_object_set_new(object, fields->name, fields->value);
+    return object;
+}
+
+/* The bytes stay as they are until json_write, so that a table for people can show them. */
 json_t *json_text(struct span text)
 {
-    json_t *string = json_stringn(text.data ? text.data : "", text.size);
-    struct buffer valid = {0};
+    return json_stringn_nocheck(text.data ? text.data : "", text.size);
+}
 
-    if (string)
-        return string;
-    while (text.size > 0) {
-        size_t size = utf8_character_size(text);
-        buffer_add(&valid, size > 0 ? span_head(text, size) : SPAN("\ufffd"));
-        text = span_after(text, size > 0 ? size : 1);
-    }
-    string = json_stringn(valid.data, valid.size);
-    buffer_free(&valid);
-    return string;
+json_t *json_c_text(const char *text)
+{
+    return json_text(span_of(text));
 }
 
 json_t *json_text_or_null(struct span text)
@@ -67,6 +69,30 @@ json_t *json_timestamp(int64_t unix_time_ms)
     return string;
 }
 
+static void replace_bad_bytes(json_t *string)
+{
+    struct buffer valid = {0};
+
+    for (struct span rest = json_span(string); rest.size > 0;) {
+        size_t size = utf8_character_size(rest);
+        buffer_add(&valid, size > 0 ? span_head(rest, size) : SPAN("\ufffd"));
+        rest = span_after(rest, size > 0 ? size : 1);
+    }
+    json_string_setn_nocheck(string, valid.data, valid.size);
+    buffer_free(&valid);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): jansson bounds the depth of what it parses */
+static void make_utf8(json_t *value)
+{
+    if (!utf8_is_valid(json_span(value)))
+        replace_bad_bytes(value);
+    for (size_t i = 0; i < json_array_size(value); i++)
+        make_utf8(json_array_get(value, i));
+    for (void *at = json_object_iter(value); at; at = json_object_iter_next(value, at))
+        make_utf8(json_object_iter_value(at));
+}
+
 static int add_bytes(const char *bytes, size_t size, void *out)
 {
     buffer_add(out, (struct span){bytes, size});
@@ -75,6 +101,7 @@ static int add_bytes(const char *bytes, size_t size, void *out)
 
 void json_write(struct buffer *out, json_t *value)
 {
+    make_utf8(value);
     /* Only a mistake in a call of json_pack leaves no value. */
     if (json_dump_callback(value, add_bytes, out, WRITE_FLAGS) < 0)
         abort();

@@ -2,7 +2,7 @@
  * What jansson needs to fit this project: spans, buffers, and texts that may not be UTF-8.
  *
  * A job's payload never passes through here, because jansson would change its numbers and escapes;
- * scan.h reads those. `dispatch` uses nothing that calls jansson, so it starts without loading it.
+ * scan.h reads those.
  */
 #pragma once
 
@@ -10,14 +10,28 @@
 
 #include <jansson.h>
 
-/* Each returns a new reference, which json_pack's "o" takes over. None fails. */
-json_t *json_text(struct span text);         /* bytes that are not UTF-8 become U+FFFD */
+struct json_field {
+    const char *name;
+    json_t *value; /* the object takes it over; NULL leaves the member out */
+};
+
+/* A new object, as in JSON_OBJECT_OF({"id", json_text(id)}, {"size", json_count(size)}). */
+#define JSON_OBJECT_OF(...) JSON_SET(json_object(), __VA_ARGS__)
+
+/* Sets members of an object, and returns it. */
+#define JSON_SET(object, ...)                                                                      \
+    json_set_fields(object, (const struct json_field[]){__VA_ARGS__, {NULL, NULL}})
+json_t *json_set_fields(json_t *object, const struct json_field *fields);
+
+/* Each returns a new reference. None fails. */
+json_t *json_text(struct span text);         /* any bytes */
+json_t *json_c_text(const char *text);       /* likewise */
 json_t *json_text_or_null(struct span text); /* null if the span is absent */
 json_t *json_count(int64_t count);           /* null if negative, like the next two */
 json_t *json_seconds(int64_t ms);            /* 1500 prints as 1.5, and 2000 as 2 */
 json_t *json_timestamp(int64_t unix_time_ms);
 
-/* Adds `value` without white space, and releases it. The second also ends the line. */
+/* Adds `value` and releases it. Bytes that are not UTF-8 become U+FFFD. */
 void json_write(struct buffer *out, json_t *value);
 void json_write_line(struct buffer *out, json_t *value);
 

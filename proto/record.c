@@ -2,36 +2,35 @@
 
 #include "base/text.h"
 #include "proto/command.h"
+#include "proto/json.h"
 #include "proto/scan.h"
 #include "proto/value.h"
 
-static void add_bounded(struct buffer *out, struct span text)
+/* At most `max_bytes` of the text, and then `suffix`. */
+static json_t *head_with(struct span text, size_t max_bytes, const char *suffix)
 {
-    struct span kept = utf8_head(text, RECORD_TEXT_BYTES);
+    struct buffer joined = {0};
 
-    buffer_add_byte(out, '"');
-    value_add_escaped(out, kept);
-    buffer_add(out, kept.size < text.size ? SPAN("...\"") : SPAN("\""));
+    buffer_add(&joined, utf8_head(text, max_bytes));
+    buffer_add(&joined, span_of(suffix));
+    json_t *string = json_text(buffer_span(&joined));
+    buffer_free(&joined);
+    return string;
+}
+
+static json_t *bounded(struct span text)
+{
+    return head_with(text, RECORD_TEXT_BYTES, text.size > RECORD_TEXT_BYTES ? "..." : "");
 }
 
 void record_add_attempt(struct buffer *out, const struct attempt_record *attempt)
 {
-    buffer_add(out, SPAN("{\"attempt\":"));
-    buffer_add_integer(out, attempt->number);
-    buffer_add(out, SPAN(",\"cause\":"));
-    add_bounded(out, attempt->cause);
-    buffer_add(out, SPAN(",\"host\":"));
-    add_bounded(out, attempt->host);
-    buffer_add(out, SPAN(",\"duration\":"));
-    if (attempt->duration_ms >= 0)
-        buffer_add_thousandths(out, attempt->duration_ms);
-    else
-        buffer_add(out, SPAN("null"));
-    buffer_add(out, SPAN(",\"ended_at\":"));
-    buffer_add_thousandths(out, attempt->ended_ms);
-    buffer_add(out, SPAN(",\"output\":"));
-    value_add_string(out, utf8_tail(attempt->output, RECORD_OUTPUT_BYTES));
-    buffer_add(out, SPAN("}\n"));
+    json_write_line(
+        out, JSON_OBJECT_OF(
+                 {"attempt", json_integer(attempt->number)}, {"cause", bounded(attempt->cause)},
+                 {"host", bounded(attempt->host)}, {"duration", json_seconds(attempt->duration_ms)},
+                 {"ended_at", json_seconds(attempt->ended_ms)},
+                 {"output", json_text(utf8_tail(attempt->output, RECORD_OUTPUT_BYTES))}));
 }
 
 /* Leaves out the middle, as a file's name tends to come last. */
@@ -68,23 +67,15 @@ void record_add_summary(struct buffer *out, struct span job, struct span data, s
     struct buffer preview = {0};
 
     record_add_preview(&preview, job, data);
-    buffer_add(out, SPAN("{\"job\":"));
-    add_bounded(out, job);
-    buffer_add(out, SPAN(",\"reason\":"));
-    add_bounded(out, reason);
-    buffer_add(out, SPAN(",\"data\":"));
-    value_add_string(out, buffer_span(&preview));
-    buffer_add_byte(out, '}');
+    json_write(out, JSON_OBJECT_OF({"job", bounded(job)}, {"reason", bounded(reason)},
+                                   {"data", json_text(buffer_span(&preview))}));
     buffer_free(&preview);
 }
 
 void record_add_brief_summary(struct buffer *out, struct span job, struct span reason)
 {
-    buffer_add(out, SPAN("{\"job\":"));
-    add_bounded(out, job);
-    buffer_add(out, SPAN(",\"reason\":\""));
-    value_add_escaped(out, utf8_head(reason, RECORD_BRIEF_BYTES));
-    buffer_add(out, SPAN(" [details dropped: Redis was full]\"}"));
+    json_t *brief = head_with(reason, RECORD_BRIEF_BYTES, " [details dropped: Redis was full]");
+    json_write(out, JSON_OBJECT_OF({"job", bounded(job)}, {"reason", brief}));
 }
 
 void record_keep_output(struct buffer *tail, struct span line)

@@ -1,8 +1,5 @@
 #include "proto/worker_status.h"
 
-#include "proto/scan.h"
-#include "proto/value.h"
-
 enum {
     NUMBER = 0,
     SHORT_TEXT = 256,
@@ -47,81 +44,53 @@ static const struct field job_fields[] = {
     JOB(age_ms, NUMBER), JOB(percent, NUMBER),   JOB(note, SHORT_TEXT), {0},
 };
 
-/* Leaves the object open. */
-static void add_fields(struct buffer *out, const struct field *fields, const void *source)
+static json_t *write_fields(const struct field *field, const void *source)
 {
-    for (const struct field *field = fields; field->name; field++) {
+    json_t *object = json_object();
+
+    for (; field->name; field++) {
         const void *value = (const char *)source + field->offset;
+        json_object_set_new(
+            object, field->name,
+            field->max_bytes == NUMBER
+                ? json_integer(*(const int64_t *)value)
+                : json_text(span_head(*(const struct span *)value, field->max_bytes)));
+    }
+    return object;
+}
 
-        buffer_printf(out, "%c\"%s\":", field == fields ? '{' : ',', field->name);
-        if (field->max_bytes == NUMBER)
-            buffer_add_integer(out, *(const int64_t *)value);
-        else
-            value_add_string(out, span_head(*(const struct span *)value, field->max_bytes));
+json_t *worker_status_json(const struct worker_status *status)
+{
+    json_t *jobs = json_array();
+
+    for (size_t i = 0; i < status->job_count; i++)
+        json_array_append_new(jobs, write_fields(job_fields, &status->jobs[i]));
+    return JSON_SET(write_fields(worker_fields, status), {"jobs", jobs});
+}
+
+static void read_fields(const json_t *object, const struct field *field, void *target)
+{
+    for (; field->name; field++) {
+        void *value = (char *)target + field->offset;
+        if (field->max_bytes != NUMBER)
+            *(struct span *)value = json_span(json_object_get(object, field->name));
+        else if (json_object_get(object, field->name))
+            *(int64_t *)value = json_get_count(object, field->name);
     }
 }
 
-void worker_status_add_json(struct buffer *out, const struct worker_status *worker_status)
+bool worker_status_parse(struct span json, struct worker_status *status)
 {
-    add_fields(out, worker_fields, worker_status);
-    buffer_add(out, SPAN(",\"jobs\":["));
-    for (size_t i = 0; i < worker_status->job_count; i++) {
-        buffer_add(out, span_of(i > 0 ? "," : ""));
-        add_fields(out, job_fields, &worker_status->jobs[i]);
-        buffer_add_byte(out, '}');
-    }
-    buffer_add(out, SPAN("]}"));
+    *status = (struct worker_status){.parsed = json_parse(json)};
+    const json_t *jobs = json_object_get(status->parsed, "jobs");
+
+    read_fields(status->parsed, worker_fields, status);
+    for (size_t i = 0; i < json_array_size(jobs) && i < WORKER_STATUS_MAX_JOBS; i++)
+        read_fields(json_array_get(jobs, i), job_fields, &status->jobs[status->job_count++]);
+    return jobs;
 }
 
-static void read_value(const struct field *field, struct span json, void *value,
-                       struct buffer *texts)
+void worker_status_free(struct worker_status *status)
 {
-    size_t start = texts->size;
-
-    if (field->max_bytes == NUMBER) {
-        if (!span_to_count(json, value))
-            *(int64_t *)value = -1;
-    } else if (value_is_string(json)) {
-        value_add_unescaped(texts, value_unquoted(json));
-        *(struct span *)value = span_after(buffer_span(texts), start);
-    }
-}
-
-static bool read_fields(struct span object, const struct field *fields, void *target,
-                        struct buffer *texts)
-{
-    struct scanner scanner = scan_object(object);
-
-    for (struct json_member member; scan_next(&scanner, &member);)
-        for (const struct field *field = fields; field->name; field++)
-            if (span_equals(member.name, span_of(field->name)))
-                read_value(field, member.value, (char *)target + field->offset, texts);
-    return !scanner.problem;
-}
-
-bool worker_status_parse(struct span json, struct worker_status *worker_status)
-{
-    *worker_status = (struct worker_status){0};
-    if (json.size == 0)
-        return false;
-
-    /* No text grows when it is unescaped, so the buffer never moves. */
-    buffer_room(&worker_status->texts, 2 * json.size + 16);
-    if (!read_fields(json, worker_fields, worker_status, &worker_status->texts))
-        return false;
-
-    struct span jobs = scan_member(json, SPAN("jobs"));
-    if (!jobs.data)
-        return false;
-    struct scanner scanner = scan_array(jobs);
-    for (struct json_member job;
-         worker_status->job_count < WORKER_STATUS_MAX_JOBS && scan_next(&scanner, &job);)
-        read_fields(job.value, job_fields, &worker_status->jobs[worker_status->job_count++],
-                    &worker_status->texts);
-    return true;
-}
-
-void worker_status_free(struct worker_status *worker_status)
-{
-    buffer_free(&worker_status->texts);
+    json_decref(status->parsed);
 }

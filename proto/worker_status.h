@@ -1,7 +1,7 @@
 /* What a worker says about itself, and the JSON in which it is kept. Every part is bounded. */
 #pragma once
 
-#include "base/buffer.h"
+#include "proto/json.h"
 
 enum {
     WORKER_STATUS_MAX_JOBS = 100
@@ -25,18 +25,18 @@ struct worker_status {
     struct span state;   /* "working", "paused", "down" or "stopping" */
     struct span problem; /* why it cannot work; empty if it can */
     int64_t concurrency;
-    int64_t busy;         /* jobs in hand, of which `jobs` has the first */
+    int64_t busy;         /* running jobs, of which `jobs` lists the first hundred */
     int64_t done;         /* attempts ended since it started */
     int64_t memory_bytes; /* with its handlers */
     int64_t uptime_ms;
     int64_t obeyed; /* the serial of the fleet's orders that it has acted on */
     struct worker_status_job jobs[WORKER_STATUS_MAX_JOBS];
     size_t job_count;
-    struct buffer texts; /* what worker_status_parse's spans point into */
+    json_t *parsed; /* what worker_status_parse's spans point into */
 };
 
-void worker_status_add_json(struct buffer *out, const struct worker_status *worker_status);
+json_t *worker_status_json(const struct worker_status *status);
 
 /* False if `json` is no such record. Either way, release it with worker_status_free. */
-bool worker_status_parse(struct span json, struct worker_status *worker_status);
-void worker_status_free(struct worker_status *worker_status);
+bool worker_status_parse(struct span json, struct worker_status *status);
+void worker_status_free(struct worker_status *status);

@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "core/cli/terminal.h"
-#include "proto/value.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -17,20 +16,19 @@ enum {
     PAGE_BYTES = 256 << 10
 };
 
-struct column {
-    const char *name;
+struct layout {
     size_t width;
     bool is_numeric;
 };
 
 struct table {
     bool is_json;
-    struct column *columns;
+    const struct column *columns;
+    struct layout *layouts; /* one for each column */
     size_t column_count;
-    size_t next_column;
     size_t row_count;
     bool has_heading;
-    struct buffer cells; /* for people: each ends in a NUL */
+    struct buffer cells; /* not yet printed; each ends in a NUL */
 };
 
 static int output_error;
@@ -39,6 +37,15 @@ void output_write(struct span bytes)
 {
     if (bytes.size > 0 && fwrite(bytes.data, 1, bytes.size, stdout) < bytes.size)
         output_error = errno;
+}
+
+void output_json(json_t *value)
+{
+    struct buffer line = {0};
+
+    json_write_line(&line, value);
+    output_write(buffer_span(&line));
+    buffer_free(&line);
 }
 
 int output_check(struct error *error)
@@ -50,16 +57,16 @@ int output_check(struct error *error)
     return fail(error, EX_IOERR, "cannot write the output: %s", strerror(output_error));
 }
 
-struct table *table_new(const char *const *columns, bool is_json)
+struct table *table_new(const struct column *columns, bool is_json)
 {
     struct table *table = allocate(1, sizeof *table);
 
-    while (columns[table->column_count])
+    *table = (struct table){.is_json = is_json, .columns = columns};
+    while (columns[table->column_count].name)
         table->column_count++;
-    table->is_json = is_json;
-    table->columns = allocate(table->column_count, sizeof *table->columns);
+    table->layouts = allocate(table->column_count, sizeof *table->layouts);
     for (size_t i = 0; i < table->column_count; i++)
-        table->columns[i] = (struct column){columns[i], strlen(columns[i]), false};
+        table->layouts[i].width = strlen(columns[i].name);
     return table;
 }
 
@@ -74,7 +81,7 @@ static size_t width_of(struct span text)
 static void add_aligned(struct buffer *out, const struct table *table, size_t index,
                         struct span cell)
 {
-    const struct column *column = &table->columns[index];
+    const struct layout *column = &table->layouts[index];
     bool is_last = index + 1 == table->column_count;
     int padding = (int)(column->width - width_of(cell));
 
@@ -105,120 +112,103 @@ static void print_page(struct table *table)
     struct buffer page = {0};
     struct span cell;
 
-    if (!table->is_json) {
-        if (!table->has_heading)
-            add_heading(&page, table);
-        table->has_heading = true;
-        for (size_t i = 0; rest.size > 0 && span_split(&rest, '\0', &cell); i++)
-            add_aligned(&page, table, i % table->column_count, cell);
-    }
-    output_write(table->is_json ? rest : buffer_span(&page));
+    if (!table->has_heading)
+        add_heading(&page, table);
+    table->has_heading = true;
+    for (size_t i = 0; rest.size > 0 && span_split(&rest, '\0', &cell); i++)
+        add_aligned(&page, table, i % table->column_count, cell);
+    output_write(buffer_span(&page));
     buffer_free(&page);
     buffer_clear(&table->cells);
 }
 
-/* Returns where the cell's content starts. */
-static size_t begin_cell(struct table *table)
+/* The row's value for a column, or NULL if that counts as null. */
+static json_t *value_in(const json_t *row, const struct column *column)
 {
-    if (table->is_json) {
-        buffer_add_byte(&table->cells, table->next_column == 0 ? '{' : ',');
-        value_add_string(&table->cells, span_of(table->columns[table->next_column].name));
-        buffer_add_byte(&table->cells, ':');
-    }
-    return table->cells.size;
+    json_t *value = json_object_get(row, column->member);
+    bool is_empty = json_is_string(value) && json_string_length(value) == 0;
+
+    return json_is_null(value) || (is_empty && column->format == CELL_OPTIONAL) ? NULL : value;
 }
 
-static void end_cell(struct table *table, size_t start)
+static json_t *cell_json(json_t *value, enum cell_format format)
 {
-    struct column *column = &table->columns[table->next_column++];
+    if (format == CELL_TIME)
+        return json_timestamp(json_integer_value(value));
+    if (format == CELL_DURATION)
+        return json_seconds(json_integer_value(value));
+    if (format == CELL_RATE)
+        return json_real((double)(int64_t)(json_real_value(value) * 100 + 0.5) / 100);
+    return json_incref(value);
+}
 
-    if (!table->is_json) {
-        size_t width = width_of(span_after(buffer_span(&table->cells), start));
-        column->width = width > column->width ? width : column->width;
-        buffer_add_byte(&table->cells, '\0');
+json_t *columns_select(const struct column *columns, json_t *row)
+{
+    json_t *selected = json_object();
+
+    for (const struct column *column = columns; column->name; column++) {
+        json_t *value = value_in(row, column);
+        JSON_SET(selected, {column->name, value ? cell_json(value, column->format) : json_null()});
     }
-    if (table->next_column < table->column_count)
-        return;
-    if (table->is_json)
-        buffer_add(&table->cells, SPAN("}\n"));
-    table->next_column = 0;
+    json_decref(row);
+    return selected;
+}
+
+static void add_cell(struct buffer *out, const json_t *value, enum cell_format format)
+{
+    size_t start = out->size;
+
+    if (!value) {
+        buffer_add_byte(out, '-');
+    } else if (format == CELL_TIME) {
+        clock_add_timestamp(out, json_integer_value(value));
+        out->data[start + SPAN("2027-03-27").size] = ' ';
+        out->size = start + SPAN("2027-03-27 02:30:00").size;
+    } else if (format == CELL_DURATION) {
+        buffer_add(out, span_of(duration_text(json_integer_value(value)).text));
+    } else if (format == CELL_RATE) {
+        buffer_printf(out, "%.2f", json_real_value(value));
+    } else if (json_is_integer(value)) {
+        buffer_add_integer(out, json_integer_value(value));
+    } else if (json_is_boolean(value)) {
+        buffer_add(out, span_of(json_is_true(value) ? "yes" : "no"));
+    } else {
+        text_add_printable(out, json_span(value));
+    }
+}
+
+void table_add(struct table *table, json_t *row)
+{
     table->row_count++;
+    if (table->is_json) {
+        output_json(columns_select(table->columns, row));
+        return;
+    }
+    for (size_t i = 0; i < table->column_count; i++) {
+        enum cell_format format = table->columns[i].format;
+        const json_t *value = value_in(row, &table->columns[i]);
+        struct layout *layout = &table->layouts[i];
+        size_t start = table->cells.size;
+
+        add_cell(&table->cells, value, format);
+        size_t width = width_of(span_after(buffer_span(&table->cells), start));
+        buffer_add_byte(&table->cells, '\0');
+        layout->width = width > layout->width ? width : layout->width;
+        layout->is_numeric |=
+            format == CELL_DURATION || (format != CELL_TIME && json_is_number(value));
+    }
+    json_decref(row);
     if (table->cells.size >= PAGE_BYTES)
         print_page(table);
 }
 
-void table_text(struct table *table, struct span text)
-{
-    size_t start = begin_cell(table);
-
-    if (!text.data)
-        buffer_add(&table->cells, span_of(table->is_json ? "null" : "-"));
-    else
-        (table->is_json ? value_add_string : text_add_printable)(&table->cells, text);
-    end_cell(table, start);
-}
-
-void table_integer(struct table *table, int64_t number)
-{
-    size_t start = begin_cell(table);
-
-    table->columns[table->next_column].is_numeric = true;
-    buffer_add_integer(&table->cells, number);
-    end_cell(table, start);
-}
-
-void table_rate(struct table *table, double rate)
-{
-    size_t start = begin_cell(table);
-
-    table->columns[table->next_column].is_numeric = true;
-    buffer_printf(&table->cells, "%.2f", rate);
-    end_cell(table, start);
-}
-
-void table_flag(struct table *table, bool is_set)
-{
-    static const char *const words[2][2] = {{"no", "yes"}, {"false", "true"}};
-    size_t start = begin_cell(table);
-
-    buffer_add(&table->cells, span_of(words[table->is_json][is_set]));
-    end_cell(table, start);
-}
-
-void table_time(struct table *table, int64_t unix_time_ms)
-{
-    struct buffer stamp = {0};
-
-    clock_add_timestamp(&stamp, larger(0, unix_time_ms));
-    if (!table->is_json) {
-        stamp.data[SPAN("2027-03-27").size] = ' ';
-        stamp.size = SPAN("2027-03-27 02:30:00").size;
-    }
-    table_text(table, unix_time_ms < 0 ? NO_SPAN : buffer_span(&stamp));
-    buffer_free(&stamp);
-}
-
-void table_duration(struct table *table, int64_t ms)
-{
-    table->columns[table->next_column].is_numeric = true;
-    if (ms < 0) {
-        table_text(table, NO_SPAN);
-    } else if (table->is_json) {
-        size_t start = begin_cell(table);
-        buffer_add_thousandths(&table->cells, ms);
-        end_cell(table, start);
-    } else {
-        table_text(table, span_of(duration_text(ms).text));
-    }
-}
-
 void table_finish(struct table *table, const char *if_empty)
 {
-    if (table->row_count > 0)
+    if (table->cells.size > 0)
         print_page(table);
-    else if (!table->is_json && if_empty)
+    if (table->row_count == 0 && !table->is_json && if_empty)
         puts(if_empty);
     buffer_free(&table->cells);
-    free(table->columns);
+    free(table->layouts);
     free(table);
 }

@@ -68,6 +68,7 @@ bool log_is_congested(void)
     return the_log.sink && log_sink_is_congested(the_log.sink);
 }
 
+/* A line is written for every job, so this goes straight to the buffer and not through jansson. */
 static void add_json(struct buffer *out, enum log_level level, const struct log_field *fields,
                      size_t count)
 {

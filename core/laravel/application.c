@@ -3,8 +3,6 @@
 #include "core/config/options.h"
 #include "laravel/bridge.h"
 #include "proto/keys.h"
-#include "proto/scan.h"
-#include "proto/value.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -77,18 +75,12 @@ struct laravel_app *laravel_open(const struct laravel_choice *choice, struct err
     return known_apps;
 }
 
-static char *member_copy(struct span row, const char *name)
+static char *member_copy(const json_t *row, const char *name)
 {
-    struct buffer space = {0};
-    char *copy = scan_member(row, span_of(name)).data
-                     ? span_copy(value_member_text(row, name, &space))
-                     : NULL;
-
-    buffer_free(&space);
-    return copy;
+    return json_object_get(row, name) ? span_copy(json_get_text(row, name)) : NULL;
 }
 
-static void take_location(void *owner, struct span row)
+static void take_location(void *owner, const json_t *row)
 {
     struct laravel_app *app = owner;
 
@@ -96,11 +88,11 @@ static void take_location(void *owner, struct span row)
     app->url = member_copy(row, "url");
     app->prefix = member_copy(row, "prefix");
     app->queue = member_copy(row, "queue");
-    app->adds_braces = span_equals(scan_member(row, SPAN("braces")), SPAN("true"));
+    app->adds_braces = json_is_true(json_object_get(row, "braces"));
     app->refusal = member_copy(row, "refusal");
 
-    struct span forwards = scan_member(row, SPAN("forwards"));
-    app->forwards = forwards.size > SPAN("[]").size ? span_copy(forwards) : NULL;
+    json_t *forwards = json_object_get(row, "forwards");
+    app->forwards = json_array_size(forwards) > 0 ? json_incref(forwards) : NULL;
 }
 
 int laravel_locate(struct laravel_app *app, struct error *error)
@@ -140,21 +132,14 @@ static const char *keep_once(struct span text)
     return kept->text;
 }
 
-static void add_destination(struct buffer *out, const struct laravel_app *app, const char *queue)
+static struct span destination_of(const struct laravel_app *app, const char *queue)
 {
-    struct buffer space = {0};
-    struct span destination = span_of(queue);
-    struct scanner scanner = scan_array(span_of(app->forwards));
-    struct json_member forward;
-
-    while (scan_next(&scanner, &forward)) {
-        if (span_equals(value_member_text(forward.value, "from", &space), span_of(queue))) {
-            destination = value_member_text(forward.value, "to", &space);
-            break;
-        }
+    for (size_t i = 0; i < json_array_size(app->forwards); i++) {
+        const json_t *forward = json_array_get(app->forwards, i);
+        if (span_equals(json_get_text(forward, "from"), span_of(queue)))
+            return json_get_text(forward, "to");
     }
-    buffer_add(out, destination);
-    buffer_free(&space);
+    return span_of(queue);
 }
 
 const char *laravel_forward(const struct laravel_app *app, const char *queues)
@@ -166,7 +151,7 @@ const char *laravel_forward(const struct laravel_app *app, const char *queues)
     struct buffer list = {0};
     for (char **name = names; *name; name++) {
         buffer_add(&list, span_of(name == names ? "" : ","));
-        add_destination(&list, app, *name);
+        buffer_add(&list, destination_of(app, *name));
     }
 
     const char *forwarded = keep_once(buffer_span(&list));

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/span.h"
+#include "proto/json.h"
 
 /* What flags or queue.yaml say. Each may be NULL. */
 struct laravel_choice {
@@ -23,7 +23,7 @@ struct laravel_app {
     char *prefix;
     char *queue;
     bool adds_braces; /* to a queue's name in its keys, even if the prefix has a hash tag */
-    char *forwards;   /* a JSON array, if there are any */
+    json_t *forwards; /* an array of {"from":...,"to":...}, if there are any */
     char *refusal;    /* why we cannot serve the queue connection */
 
     struct laravel_app *next;
@@ -60,8 +60,8 @@ void laravel_describe_failure(const struct laravel_app *app, struct span output,
 
 struct laravel_question {
     const char *const *words;
-    struct span line;                             /* for descriptor 3; may be absent */
-    void (*on_row)(void *owner, struct span row); /* a JSON object */
+    struct span line; /* for descriptor 3; may be absent */
+    void (*on_row)(void *owner, const json_t *row);
     void *owner;
     const bool *has_enough; /* if `on_row` sets it, PHP is stopped; may be NULL */
 };

@@ -4,7 +4,6 @@
 #include "core/config/options.h"
 #include "core/laravel/application.h"
 #include "core/loop/stream.h"
-#include "proto/scan.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -70,10 +69,12 @@ static enum reply_state read_reply(int fd, const struct laravel_question *questi
         else if (size == 0 || (size < 0 && errno != EINTR))
             state = REPLY_CUT;
         for (struct span row; state == REPLY_OPEN && lines_next(&lines, &input, &row);) {
+            json_t *parsed = json_parse(row);
             if (row.size == 0)
                 state = REPLY_WHOLE;
-            else if (!scan_value(row, SCAN_MAX_DEPTH).problem)
-                question->on_row(question->owner, row);
+            else if (parsed)
+                question->on_row(question->owner, parsed);
+            json_decref(parsed);
             if (question->has_enough && *question->has_enough)
                 state = REPLY_ENOUGH;
         }

@@ -2,14 +2,12 @@
 
 #include "base/clock.h"
 #include "core/laravel/application.h"
-#include "proto/scan.h"
-#include "proto/value.h"
 
 struct visit {
     const struct app_failed_scope *scope;
     struct failed_walk *walk;
     struct key_space space;
-    struct buffer picked; /* JSON strings, each followed by a comma */
+    json_t *picked; /* an array of ids */
     bool has_stopped;
 };
 
@@ -29,52 +27,49 @@ static bool is_taken(const struct visit *visit, const struct failed_record *reco
             filter_takes_text(filter, record->exception));
 }
 
-static void on_record(void *owner, struct span row)
+static void on_record(void *owner, const json_t *row)
 {
     struct visit *visit = owner;
-    struct buffer texts[5] = {0};
-    struct store_queue queue = {0};
+    struct store_queue queue = {.name = (char *)json_get_text(row, "queue").data};
+    struct span job = json_get_text(row, "job");
+    struct buffer summary = {0};
+
+    json_write(&summary, JSON_OBJECT_OF({"job", json_text(job)},
+                                        {"reason", json_text(json_get_text(row, "reason"))},
+                                        {"data", json_text(json_get_text(row, "data"))}));
     struct failed_record record = {
         .queue = &queue,
-        .id = value_member_text(row, "id", &texts[0]),
-        .summary = row,
-        .history = SPAN("[]"),
-        .payload = value_member_text(row, "payload", &texts[1]),
-        .exception = value_member_text(row, "exception", &texts[2]),
+        .id = json_get_text(row, "id"),
+        .failed_at_ms = 1000 * larger(0, json_get_count(row, "failed_at")),
+        .summary = buffer_span(&summary),
+        .payload = json_get_text(row, "payload"),
+        .exception = json_get_text(row, "exception"),
     };
-    struct span job = value_member_text(row, "job", &texts[3]);
-
-    value_member_text(row, "queue", &texts[4]);
-    queue.name = (char *)buffer_text(&texts[4]);
-    payload_seconds(scan_member(row, SPAN("failed_at")), &record.failed_at_ms);
     record.age_ms = larger(0, unix_ms() - record.failed_at_ms);
     if (is_taken(visit, &record, job)) {
         enum failed_choice choice = visit->walk->choose(visit->walk->owner, &record);
         visit->has_stopped = choice == FAILED_STOP;
         if (choice == FAILED_PICK)
-            buffer_printf(&visit->picked, "%.*s,", SPAN_ARGS(scan_member(row, SPAN("id"))));
+            json_array_append_new(visit->picked, json_text(record.id));
     }
-    for (size_t i = 0; i < COUNT_OF(texts); i++)
-        buffer_free(&texts[i]);
+    buffer_free(&summary);
 }
 
-static void on_acted(void *owner, UNUSED struct span row)
+static void on_acted(void *owner, UNUSED const json_t *row)
 {
     ((struct visit *)owner)->walk->acted_count++;
 }
 
-/* `ids` is as in `picked`, or absent for all. laravel/FailedJobs.php reads the question. */
-static int ask(const struct store *store, const char *action, struct span ids, struct visit *visit,
-               void (*on_row)(void *owner, struct span row), struct error *error)
+/* `ids` is an array, or NULL for all. laravel/FailedJobs.php reads the question. */
+static int ask(const struct store *store, const char *action, json_t *ids, struct visit *visit,
+               void (*on_row)(void *owner, const json_t *row), struct error *error)
 {
     struct buffer line = {0};
 
-    buffer_printf(&line, "{\"action\":\"%s\",\"newest_first\":%s", action,
-                  visit->walk->is_newest_first ? "true" : "false");
-    if (ids.data)
-        buffer_printf(&line, ",\"ids\":[%.*s]", SPAN_ARGS(span_head(ids, ids.size - 1)));
-    buffer_add(&line, SPAN("}\n"));
-
+    json_write_line(&line,
+                    JSON_OBJECT_OF({"action", json_string(action)},
+                                   {"newest_first", json_boolean(visit->walk->is_newest_first)},
+                                   {"ids", json_incref(ids)}));
     const struct laravel_question question = {(const char *const[]){"failed", "queue:failed", NULL},
                                               buffer_span(&line), on_row, visit,
                                               on_row == on_record ? &visit->has_stopped : NULL};
@@ -89,20 +84,18 @@ int app_failed_walk(const struct store *store, const struct app_failed_scope *sc
     if (!store->app)
         return 0;
 
-    struct visit visit = {.scope = scope, .walk = walk, .space = store_key_space(store)};
-    struct buffer ids = {0};
+    struct visit visit = {
+        .scope = scope, .walk = walk, .space = store_key_space(store), .picked = json_array()};
+    json_t *ids = scope->ids ? json_array() : NULL;
     bool needs_payloads = scope->wants_payloads || walk->filter.text || walk->filter.batch;
 
-    for (char *const *id = scope->ids; id && *id; id++) {
-        value_add_string(&ids, span_of(*id));
-        buffer_add_byte(&ids, ',');
-    }
-    int status = ask(store, needs_payloads ? "show" : "list",
-                     scope->ids ? buffer_span(&ids) : NO_SPAN, &visit, on_record, error);
-    if (status == 0 && visit.picked.size > 0)
-        status = ask(store, walk->action == FAILED_RETRY ? "retry" : "forget",
-                     buffer_span(&visit.picked), &visit, on_acted, error);
-    buffer_free(&ids);
-    buffer_free(&visit.picked);
+    for (char *const *id = scope->ids; id && *id; id++)
+        json_array_append_new(ids, json_c_text(*id));
+    int status = ask(store, needs_payloads ? "show" : "list", ids, &visit, on_record, error);
+    if (status == 0 && json_array_size(visit.picked) > 0)
+        status = ask(store, walk->action == FAILED_RETRY ? "retry" : "forget", visit.picked, &visit,
+                     on_acted, error);
+    json_decref(ids);
+    json_decref(visit.picked);
     return status;
 }

@@ -2,8 +2,6 @@
 
 #include "base/clock.h"
 #include "core/laravel/application.h"
-#include "proto/scan.h"
-#include "proto/value.h"
 
 #include <stdlib.h>
 
@@ -19,18 +17,16 @@ struct app_count {
 };
 
 /* laravel/FailedJobs.php writes the row. */
-static void take_count(void *owner, struct span row)
+static void take_count(void *owner, const json_t *row)
 {
     struct app_tally *tally = owner;
-    struct buffer space = {0};
-    struct span queue = value_member_text(row, "queue", &space);
-    int64_t count;
+    struct span queue = json_get_text(row, "queue");
+    int64_t count = json_get_count(row, "count");
 
-    if (!queue_name_problem(queue) && span_to_count(scan_member(row, SPAN("count")), &count)) {
+    if (!queue_name_problem(queue) && count >= 0) {
         tally->counts = reallocate(tally->counts, tally->queue_count + 1, sizeof *tally->counts);
         tally->counts[tally->queue_count++] = (struct app_count){span_copy(queue), count};
     }
-    buffer_free(&space);
 }
 
 void app_tally_refresh(struct app_tally *tally, const struct store *store)

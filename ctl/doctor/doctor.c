@@ -29,20 +29,17 @@ void findings_add(struct findings *findings, struct finding finding, const char 
     va_end(arguments);
 
     findings->count++;
-    if (!findings->table) {
+    if (findings->is_json)
+        output_json(JSON_OBJECT_OF(
+            {"check", json_c_text(finding.check)}, {"where", json_c_text(finding.where)},
+            {"problem", json_c_text(text)}, {"remedy", json_c_text(finding.remedy)}));
+    else
         print_finding(finding, text);
-        return;
-    }
-    table_text(findings->table, span_of(finding.check));
-    table_text(findings->table, span_of(finding.where));
-    table_text(findings->table, span_of(text));
-    table_text(findings->table, span_of(finding.remedy));
 }
 
 static int examine(const struct invocation *call, struct error *error)
 {
-    static const char *const columns[] = {"check", "where", "problem", "remedy", NULL};
-    struct findings findings = {.table = call->is_json ? table_new(columns, true) : NULL};
+    struct findings findings = {.is_json = call->is_json};
     struct redis_shards shards = {0};
     struct redis *redis = call->store->redis;
 
@@ -55,9 +52,7 @@ static int examine(const struct invocation *call, struct error *error)
     doctor_check_queues(call->store, &findings);
     redis_shards_free(&shards);
 
-    if (findings.table)
-        table_finish(findings.table, NULL);
-    else if (findings.count == 0)
+    if (!call->is_json && findings.count == 0)
         printf("Nothing endangers the jobs on %s.\n", redis_display(redis));
     if (output_check(error) < 0)
         return -1;

@@ -4,7 +4,7 @@
 #include "ctl/verb.h"
 
 struct findings {
-    struct table *table; /* for JSON; NULL to print for people */
+    bool is_json;
     size_t count;
 };
 

@@ -2,6 +2,11 @@
 
 #include <event2/http.h>
 
+json_t *exchange_add_list(const struct exchange *exchange, const char *name)
+{
+    return json_object_get(JSON_SET(exchange->reply, {name, json_array()}), name);
+}
+
 const char *exchange_text(const struct exchange *exchange, const char *name)
 {
     const char *text = evhttp_find_header(&exchange->parameters, name);

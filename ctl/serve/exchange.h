@@ -3,7 +3,7 @@
 
 #include "core/report/overview.h"
 #include "ctl/serve/backend.h"
-#include "ctl/serve/json.h"
+#include "proto/json.h"
 
 #include <event2/keyvalq_struct.h>
 
@@ -21,13 +21,17 @@ struct exchange {
     struct evkeyvalq parameters;
     struct store_queue *queue; /* the one that the parameters name, or NULL */
     char *const *queue_names;  /* that one, or else all; ends in NULL */
-    struct buffer *out;        /* on a JSON route, inside the answer's object */
+    json_t *reply;             /* the object that a JSON route fills */
+    struct buffer *out;        /* the body that any other route fills */
 };
 
 /* An error of EX_USAGE is a bad request, and one of EX_CHECK_FAILED is "not found". */
 typedef int responder(struct exchange *exchange, struct error *error);
 
-/* NULL if it is missing or empty. */
+/* Adds an empty array to the reply, and returns it to be filled. */
+json_t *exchange_add_list(const struct exchange *exchange, const char *name);
+
+/* The value of a parameter, or NULL if it is missing or empty. */
 const char *exchange_text(const struct exchange *exchange, const char *name);
 
 /* The same, but then it is an error. */

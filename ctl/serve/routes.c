@@ -73,9 +73,7 @@ static void refuse(struct evhttp_request *request, int status, const char *messa
 {
     struct buffer body = {0};
 
-    json_open(&body, NULL, '{');
-    json_add_text(&body, "error", span_of(message));
-    json_close(&body, '}');
+    json_write(&body, JSON_OBJECT_OF({"error", json_c_text(message)}));
     http_reply(request, status, JSON_TYPE, buffer_span(&body));
     buffer_free(&body);
 }
@@ -115,11 +113,11 @@ static int answer(struct exchange *exchange, const struct route *route, struct e
     char *const one_name[] = {exchange->queue ? exchange->queue->name : NULL, NULL};
 
     exchange->queue_names = exchange->queue ? one_name : backend_queues(exchange->backend);
-    if (!route->type)
-        json_open(exchange->out, NULL, '{');
+    exchange->reply = json_object();
     int status = route->answer(exchange, error);
-    if (!route->type)
-        json_close(exchange->out, '}');
+    if (status == 0 && !route->type)
+        json_write(exchange->out, json_incref(exchange->reply));
+    json_decref(exchange->reply);
     exchange->queue_names = NULL;
     return status;
 }

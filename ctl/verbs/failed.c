@@ -5,7 +5,7 @@
 #include "ctl/verbs/filter_flags.h"
 #include "ctl/verbs/id_search.h"
 #include "ctl/verbs/listing.h"
-#include "proto/value.h"
+#include "ctl/views/failed_job.h"
 
 /* Ours, then the application's own. */
 static int walk_all(const struct invocation *call, struct failed_walk *walk, struct error *error)
@@ -23,27 +23,17 @@ static int walk_all(const struct invocation *call, struct failed_walk *walk, str
 static enum failed_choice add_row(void *owner, const struct failed_record *record)
 {
     struct listing *listing = owner;
-    struct table *table = listing->table;
-    struct buffer space = {0};
 
     if (!listing_shows_next(listing))
         return listing->has_more ? FAILED_STOP : FAILED_KEEP;
-    table_text(table, record->id);
-    table_text(table, span_of(record->queue->name));
-    table_text(table, value_member_text(record->summary, "job", &space));
-    table_time(table, record->failed_at_ms);
-    table_text(table, value_member_text(record->summary, "reason", &space));
-    table_text(table, value_member_text(record->summary, "data", &space));
-    buffer_free(&space);
+    table_add(listing->table, failed_job_view(record));
     return FAILED_KEEP;
 }
 
 static int run_failed(const struct invocation *call, struct error *error)
 {
-    static const char *const columns[] = {"id",     "queue", "job", "failed_at",
-                                          "reason", "data",  NULL};
     const struct listing_settings *settings = call->settings;
-    struct listing listing = listing_begin(call, columns);
+    struct listing listing = listing_begin(call, failed_job_columns);
     struct failed_walk walk = {
         .choose = add_row,
         .owner = &listing,

@@ -46,8 +46,8 @@ static int give(const struct invocation *call, enum fleet_order order, const cha
         return -1;
     }
     if (call->is_json)
-        printf("{\"workers\":%" PRId64 ",\"unanswered\":%" PRId64 "}\n", answers.obeyed,
-               answers.unanswered);
+        output_json(JSON_OBJECT_OF({"workers", json_count(answers.obeyed)},
+                                   {"unanswered", json_count(answers.unanswered)}));
     else
         printf("%s; %" PRId64 " worker%s answered.\n", done, answers.obeyed,
                answers.obeyed == 1 ? "" : "s");

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "core/report/flow_wait.h"
 #include "ctl/verbs/id_search.h"
+#include "ctl/views/batch.h"
 
 #include <unistd.h>
 
@@ -43,26 +44,12 @@ static int run_wait(const struct invocation *call, struct error *error)
 static void add_batch_row(void *table, const struct store_queue *queue,
                           const struct batch_status *batch)
 {
-    const int64_t counts[] = {batch->total,  batch->pending,   batch->done,
-                              batch->failed, batch->cancelled, batch->lost};
-
-    table_text(table, batch->id);
-    table_text(table, span_of(queue->name));
-    table_text(table, batch->job);
-    table_text(table, batch->state);
-    for (size_t i = 0; i < COUNT_OF(counts); i++)
-        table_integer(table, counts[i]);
-    table_time(table, batch->created_ms);
-    table_duration(table,
-                   (batch->ended_ms < 0 ? batch->now_ms : batch->ended_ms) - batch->created_ms);
+    table_add(table, batch_row(queue->name, batch));
 }
 
 static int run_batches(const struct invocation *call, struct error *error)
 {
-    static const char *const columns[] = {"id",         "queue",    "job",    "state",     "total",
-                                          "pending",    "done",     "failed", "cancelled", "lost",
-                                          "created_at", "duration", NULL};
-    struct table *table = table_new(columns, call->is_json);
+    struct table *table = table_new(batch_columns, call->is_json);
     char **names = chosen_queues(call, NULL, error);
     int status = names ? batches_walk(call->store, names, NEVER, add_batch_row, table, error) : -1;
 

@@ -69,7 +69,13 @@ static int refuse_absence(const struct health_settings *settings, struct error *
 static int check_neighbours(const struct invocation *call, struct instances *instances,
                             struct error *error)
 {
-    static const char *const columns[] = {"pid", "name", "healthy", "problem", NULL};
+    static const struct column columns[] = {
+        {"pid", "pid", CELL_PLAIN},
+        {"name", "name", CELL_OPTIONAL},
+        {"healthy", "healthy", CELL_PLAIN},
+        {"problem", "problem", CELL_OPTIONAL},
+        {0},
+    };
     const struct health_settings *settings = call->settings;
     int64_t deadline_ms = monotonic_ms() + settings->timeout_ms;
     struct table *table = table_new(columns, call->is_json);
@@ -82,10 +88,10 @@ static int check_neighbours(const struct invocation *call, struct instances *ins
             continue;
 
         const char *problem = problem_of(instance, settings->is_liveness);
-        table_integer(table, instance->pid);
-        table_text(table, *instance->report.names ? span_of(instance->report.names) : NO_SPAN);
-        table_flag(table, !problem);
-        table_text(table, span_of(problem));
+        table_add(table, JSON_OBJECT_OF({"pid", json_integer(instance->pid)},
+                                        {"name", json_c_text(instance->report.names)},
+                                        {"healthy", json_boolean(!problem)},
+                                        {"problem", json_c_text(problem)}));
         if (problem)
             status = fail(error, EX_CHECK_FAILED, "%s %d: %s", noun_of(settings), instance->pid,
                           problem);

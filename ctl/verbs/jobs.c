@@ -1,14 +1,10 @@
 /* jobs and cancel: the jobs that are waiting or running. */
-#include "base/text.h"
 #include "core/store/flow/batches.h"
 #include "core/store/queue/cancel.h"
 #include "ctl/verbs/filter_flags.h"
 #include "ctl/verbs/id_search.h"
 #include "ctl/verbs/listing.h"
-
-enum {
-    DATA_PREVIEW_BYTES = 60
-};
+#include "ctl/views/job.h"
 
 static const enum queue_key places[] = {KEY_RESERVED, KEY_READY, KEY_DELAYED};
 
@@ -49,20 +45,10 @@ struct job_listing {
 static bool add_job_row(void *owner, const struct listed_job *job)
 {
     struct job_listing *state = owner;
-    struct table *table = state->listing.table;
 
     if (!listing_shows_next(&state->listing))
         return !state->listing.has_more;
-    table_text(table, job->id);
-    table_text(table, span_of(job->queue->name));
-    table_text(table, job->name);
-    table_text(table, span_of(jobs_place_name(job->place)));
-    table_integer(table, job->payload.attempt_count);
-    table_duration(table, job->age_ms);
-    table_time(table, job->place == KEY_DELAYED ? job->until_ms : -1);
-    table_text(table, job->worker);
-    table_text(table, state->call->is_json ? job->payload.text
-                                           : utf8_head(job->payload.data, DATA_PREVIEW_BYTES));
+    table_add(state->listing.table, job_row(job, state->call->is_json));
     return true;
 }
 
@@ -97,10 +83,7 @@ static int list_queue(void *owner, const struct store_queue *queue,
 
 static int run_jobs(const struct invocation *call, struct error *error)
 {
-    const char *const columns[] = {"id",     "queue",    "job",
-                                   "state",  "attempts", "age",
-                                   "due_at", "worker",   call->is_json ? "payload" : "data",
-                                   NULL};
+    const struct column *columns = call->is_json ? job_json_columns : job_columns;
     struct job_listing state = {listing_begin(call, columns), call};
     char **names = chosen_queues(call, NULL, error);
     int status = names ? queues_count(call->store, names, list_queue, &state, error) : -1;

@@ -2,6 +2,7 @@
 #include "base/units.h"
 #include "core/startup/location.h"
 #include "ctl/verb.h"
+#include "ctl/views/queue.h"
 
 enum {
     MAX_ALLOWED = 1000000000,
@@ -67,17 +68,8 @@ static const struct option_table limit_options = {
     },
 };
 
-static int add_row(void *table, const struct store_queue *queue, const struct queue_counts *counts,
-                   UNUSED struct error *error)
-{
-    table_text(table, span_of(queue->name));
-    add_limits(table, &counts->limits);
-    return 0;
-}
-
 static int run_limit(const struct invocation *call, struct error *error)
 {
-    static const char *const columns[] = {"queue", LIMIT_COLUMNS, NULL};
     const struct queue_limits *limits = call->settings;
     bool changes_any = limits->rate >= 0 || limits->concurrency >= 0;
     char **names =
@@ -86,10 +78,10 @@ static int run_limit(const struct invocation *call, struct error *error)
     if (!names)
         return -1;
 
-    struct table *table = table_new(columns, call->is_json);
+    struct table *table = table_new(queue_limit_columns, call->is_json);
     int status = changes_any ? queues_set_limits(call->store, names, *limits, error) : 0;
     if (status == 0)
-        status = queues_count(call->store, names, add_row, table, error);
+        status = queues_count(call->store, names, queue_add_row, table, error);
     texts_free(names);
     table_finish(table, status == 0 ? "No queue has limits." : NULL);
     return status;

@@ -20,7 +20,7 @@ const struct option_table page_options = {
     },
 };
 
-struct listing listing_begin(const struct invocation *call, const char *const *columns)
+struct listing listing_begin(const struct invocation *call, const struct column *columns)
 {
     const struct listing_settings *settings = call->settings;
     struct listing listing = {table_new(columns, call->is_json), settings->page,

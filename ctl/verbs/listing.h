@@ -27,7 +27,7 @@ struct listing {
     bool has_more;
 };
 
-struct listing listing_begin(const struct invocation *call, const char *const *columns);
+struct listing listing_begin(const struct invocation *call, const struct column *columns);
 
 /* Whether the next job gets a row. Once `has_more` is set, no other will. */
 bool listing_shows_next(struct listing *listing);

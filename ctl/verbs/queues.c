@@ -3,6 +3,7 @@
 #include "core/store/fleet/fleet.h"
 #include "core/store/queue/job_keys.h"
 #include "ctl/verb.h"
+#include "ctl/views/queue.h"
 
 static int clear_queue(void *deleted, const struct store_queue *queue,
                        const struct queue_counts *counts, struct error *error)
@@ -32,22 +33,14 @@ static int run_clear(const struct invocation *call, struct error *error)
     return status;
 }
 
-static int add_row(void *table, const struct store_queue *queue, const struct queue_counts *counts,
-                   UNUSED struct error *error)
-{
-    add_counts(table, queue->name, counts);
-    return 0;
-}
-
 static int pause_or_resume(const struct invocation *call, bool is_paused, struct error *error)
 {
-    static const char *const columns[] = {COUNT_COLUMNS, NULL};
-    struct table *table = table_new(columns, call->is_json);
+    struct table *table = table_new(queue_count_columns, call->is_json);
     char **names = chosen_queues(call, location_queues(call->store->app, NULL), error);
     int status = queues_set_paused(call->store, names, is_paused, error);
 
     if (status == 0)
-        status = queues_count(call->store, names, add_row, table, error);
+        status = queues_count(call->store, names, queue_add_row, table, error);
     table_finish(table, NULL);
     texts_free(names);
     return status;

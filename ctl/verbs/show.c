@@ -1,11 +1,9 @@
 /* show: one failed job, with every attempt. */
 #include "base/clock.h"
 #include "base/text.h"
-#include "core/cli/table.h"
 #include "core/report/app_failed.h"
 #include "ctl/verbs/id_search.h"
-#include "proto/scan.h"
-#include "proto/value.h"
+#include "ctl/views/failed_job.h"
 
 enum {
     PAYLOAD_PREVIEW_BYTES = 2000
@@ -26,25 +24,23 @@ static const struct option_table show_options = {
 
 static void add_json(struct buffer *out, const struct failed_record *record)
 {
-    buffer_add(out, SPAN("{\"id\":"));
-    value_add_string(out, record->id);
-    buffer_add(out, SPAN(",\"queue\":"));
-    value_add_string(out, span_of(record->queue->name));
-    buffer_add(out, SPAN(",\"job\":"));
-    buffer_add(out, scan_member(record->summary, SPAN("job")));
-    buffer_add(out, SPAN(",\"reason\":"));
-    buffer_add(out, scan_member(record->summary, SPAN("reason")));
-    buffer_add(out, SPAN(",\"failed_at\":\""));
-    clock_add_timestamp(out, record->failed_at_ms);
-    buffer_add(out, SPAN("\",\"attempts\":"));
-    buffer_add(out, record->history);
-    if (record->exception.size > 0) {
-        buffer_add(out, SPAN(",\"exception\":"));
-        value_add_string(out, record->exception);
-    }
-    buffer_add(out, SPAN(",\"payload\":"));
-    value_add_string(out, record->payload);
-    buffer_add(out, SPAN("}\n"));
+    static const struct column columns[] = {
+        {"id", "id", CELL_PLAIN},
+        {"queue", "queue", CELL_PLAIN},
+        {"job", "job", CELL_PLAIN},
+        {"reason", "reason", CELL_PLAIN},
+        {"failed_at", "failed_at_ms", CELL_TIME},
+        {"attempts", "attempts", CELL_PLAIN},
+        {"exception", "exception", CELL_PLAIN},
+        {"payload", "payload", CELL_PLAIN},
+        {0},
+    };
+
+    json_t *shown = columns_select(columns, failed_job_details(record, SIZE_MAX));
+
+    if (record->exception.size == 0)
+        json_object_del(shown, "exception");
+    json_write_line(out, shown);
 }
 
 static void add_line(struct buffer *out, const char *label, struct span text)
@@ -60,38 +56,39 @@ static void add_quoted(struct buffer *out, struct span text)
         add_line(out, "  | ", line);
 }
 
-static void add_attempt(struct buffer *out, struct span attempt, struct buffer *space)
+static void add_attempt(struct buffer *out, const json_t *attempt)
 {
-    struct span duration = scan_member(attempt, SPAN("duration"));
+    json_t *duration = json_object_get(attempt, "duration");
 
-    buffer_printf(out, "\nAttempt %.*s on ", SPAN_ARGS(scan_member(attempt, SPAN("attempt"))));
-    text_add_printable(out, value_member_text(attempt, "host", space));
-    if (value_is_set(duration))
-        buffer_printf(out, ", after %.*ss", SPAN_ARGS(duration));
-    add_line(out, ": ", value_member_text(attempt, "cause", space));
-    add_quoted(out, value_member_text(attempt, "output", space));
+    buffer_printf(out, "\nAttempt %lld on ",
+                  json_integer_value(json_object_get(attempt, "attempt")));
+    text_add_printable(out, json_get_text(attempt, "host"));
+    if (json_is_number(duration))
+        buffer_printf(out, ", after %.15gs", json_number_value(duration));
+    add_line(out, ": ", json_get_text(attempt, "cause"));
+    add_quoted(out, json_get_text(attempt, "output"));
 }
 
 static void add_text(struct buffer *out, const struct failed_record *record)
 {
-    struct buffer space = {0};
-    struct json_member attempt;
+    json_t *details = failed_job_details(record, PAYLOAD_PREVIEW_BYTES);
+    const json_t *attempts = json_object_get(details, "attempts");
 
     add_line(out, "Id       ", record->id);
     add_line(out, "Queue    ", span_of(record->queue->name));
-    add_line(out, "Job      ", value_member_text(record->summary, "job", &space));
-    add_line(out, "Reason   ", value_member_text(record->summary, "reason", &space));
+    add_line(out, "Job      ", json_get_text(details, "job"));
+    add_line(out, "Reason   ", json_get_text(details, "reason"));
     buffer_add(out, SPAN("Failed   "));
     clock_add_timestamp(out, record->failed_at_ms);
-    add_line(out, "\nPayload  ", utf8_head(record->payload, PAYLOAD_PREVIEW_BYTES));
+    add_line(out, "\nPayload  ", json_get_text(details, "payload"));
     if (record->payload.size > PAYLOAD_PREVIEW_BYTES)
         buffer_printf(out, "         (cut; --payload prints all %zu bytes)\n",
                       record->payload.size);
 
-    for (struct scanner scanner = scan_array(record->history); scan_next(&scanner, &attempt);)
-        add_attempt(out, attempt.value, &space);
+    for (size_t i = 0; i < json_array_size(attempts); i++)
+        add_attempt(out, json_array_get(attempts, i));
     add_quoted(out, record->exception);
-    buffer_free(&space);
+    json_decref(details);
 }
 
 static void print_record(void *owner, const struct failed_record *record)

@@ -4,7 +4,6 @@
 #include "core/daemon/status_socket.h"
 #include "core/startup/location.h"
 #include "ctl/verb.h"
-#include "proto/value.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -65,10 +64,9 @@ static void print_worker(const struct launch *launch, const struct instance *wor
     else if (*worker->report.problem)
         verb_warn("worker %d: %s", worker->pid, worker->report.problem);
     if (launch->call->is_json) {
-        buffer_printf(&out, "{\"pid\":%d,\"started\":%s,\"log\":", worker->pid,
-                      is_new ? "true" : "false");
-        value_add_string(&out, span_of(log));
-        buffer_add_byte(&out, '}');
+        json_write(&out,
+                   JSON_OBJECT_OF({"pid", json_integer(worker->pid)},
+                                  {"started", json_boolean(is_new)}, {"log", json_c_text(log)}));
     } else {
         buffer_printf(&out, is_new ? "Started worker %d" : "Worker %d is already running",
                       worker->pid);

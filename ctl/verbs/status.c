@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "core/report/app_failed_count.h"
 #include "ctl/verb.h"
+#include "ctl/views/queue.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -31,16 +32,6 @@ static const struct option_table status_options = {
     },
 };
 
-static void add_status_row(struct table *table, const struct queue_glance *queue)
-{
-    add_counts(table, queue->name, &queue->counts);
-    table_duration(table, queue->oldest_wait_ms);
-    table_rate(table, stats_rate(&queue->stats, STATS_DONE));
-    table_integer(table, queue->worker_count);
-    table_integer(table, queue->counts.batches);
-    add_limits(table, &queue->counts.limits);
-}
-
 /* As chosen_queues, and brings the tally up to date. */
 static char **status_queues(const struct invocation *call, struct app_tally *tally,
                             struct error *error)
@@ -56,15 +47,13 @@ static char **status_queues(const struct invocation *call, struct app_tally *tal
 static int print_status(const struct invocation *call, char *const *queues,
                         const struct app_tally *tally, struct error *error)
 {
-    static const char *const columns[] = {
-        COUNT_COLUMNS, "wait", "done_per_second", "workers", "batches", LIMIT_COLUMNS, NULL};
-    struct table *table = table_new(columns, call->is_json);
+    struct table *table = table_new(queue_status_columns, call->is_json);
     struct glance glance;
     int status = glance_take(call->store, queues, &glance, error);
 
     app_tally_add_counts(tally, call->store, &glance);
     for (size_t i = 0; status == 0 && i < glance.queue_count; i++)
-        add_status_row(table, &glance.queues[i]);
+        table_add(table, queue_row(&glance.queues[i]));
     if (status == 0)
         status = glance_check(&glance, error);
     table_finish(table, status == 0 ? "No queue has jobs." : NULL);
@@ -159,10 +148,8 @@ static void monitor_queue(struct monitoring *monitoring, const struct queue_glan
     const char *alert = size >= monitoring->limits.max_jobs            ? "too many jobs"
                         : wait_ms > monitoring->limits.longest_wait_ms ? "too long a wait"
                                                                        : NULL;
-    table_text(monitoring->table, span_of(queue->name));
-    table_integer(monitoring->table, size);
-    table_duration(monitoring->table, wait_ms);
-    table_text(monitoring->table, span_of(alert));
+    table_add(monitoring->table, JSON_SET(queue_view(queue), {"size", json_count(size)},
+                                          {"alert", json_c_text(alert)}));
     if (alert)
         buffer_printf(&monitoring->alerts, "%s%s has %s", monitoring->alerts.size ? "; " : "",
                       queue->name, alert);
@@ -188,7 +175,13 @@ static int monitor_queues(const struct invocation *call, struct monitoring *moni
 
 static int run_monitor(const struct invocation *call, struct error *error)
 {
-    static const char *const columns[] = {"queue", "size", "wait", "alert", NULL};
+    static const struct column columns[] = {
+        {"queue", "name", CELL_PLAIN},
+        {"size", "size", CELL_PLAIN},
+        {"wait", "oldest_wait_ms", CELL_DURATION},
+        {"alert", "alert", CELL_OPTIONAL},
+        {0},
+    };
     struct monitoring monitoring = {
         *(const struct monitor_settings *)call->settings, table_new(columns, call->is_json), {0}};
 

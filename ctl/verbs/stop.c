@@ -77,7 +77,8 @@ static int see_off(const struct invocation *call, const struct leaver *leaver, i
     }
     close(leaver->pidfd);
     if (call->is_json)
-        printf("{\"pid\":%d,\"stopped\":%s}\n", leaver->pid, is_gone ? "true" : "false");
+        output_json(
+            JSON_OBJECT_OF({"pid", json_integer(leaver->pid)}, {"stopped", json_boolean(is_gone)}));
     else
         printf("Worker %d %s.\n", leaver->pid, is_gone ? "has stopped" : "stops after its jobs");
     if (is_gone || settings->returns_at_once)

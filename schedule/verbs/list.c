@@ -1,7 +1,7 @@
 /* list, history and next. */
 #include "base/text.h"
 #include "core/cli/table.h"
-#include "proto/json.h"
+#include "core/report/task_json.h"
 #include "schedule/verbs/verb.h"
 
 #include <stdlib.h>
@@ -47,7 +47,7 @@ static void describe(const struct task *task, int64_t now, struct task_view *vie
 }
 
 /* Shows the time in the task's own zone, so that it matches what the user wrote. */
-static void add_next(struct listing *listing, const struct task_view *task)
+static json_t *next_time(struct listing *listing, const struct task_view *task)
 {
     char *name = span_copy(task->zone);
     struct zone *zone = zone_find(&listing->zones, name, &(struct error){0});
@@ -57,20 +57,10 @@ static void add_next(struct listing *listing, const struct task_view *task)
         zone = zone_find(&listing->zones, NULL, &(struct error){0});
     if (task->next_ms >= 0)
         zone_add_time(&next, zone, task->next_ms / 1000);
-    table_text(listing->table, (struct span){next.data, next.size});
+    json_t *text = json_text(buffer_span(&next));
     buffer_free(&next);
     free(name);
-}
-
-static void add_action(struct listing *listing, struct span action)
-{
-    if (listing->call->settings.log.is_json || action.size <= MAX_ACTION_WIDTH) {
-        table_text(listing->table, action);
-        return;
-    }
-    char *start = text_format("%.*s...", SPAN_ARGS(utf8_head(action, MAX_ACTION_WIDTH)));
-    table_text(listing->table, span_of(start));
-    free(start);
+    return text;
 }
 
 static void add_task(void *owner, const struct task_view *stored)
@@ -81,16 +71,17 @@ static void add_task(void *owner, const struct task_view *stored)
 
     if (call->timetable)
         describe(&call->timetable->tasks[listing->row_count++], call->start, &task);
-    table_text(listing->table, task.name);
-    table_text(listing->table, task.when);
-    table_text(listing->table, task.zone);
-    add_next(listing, &task);
-    table_text(listing->table, task.last ? span_of(task_status_name(task.last->status)) : NO_SPAN);
-    table_time(listing->table, task.last ? task.last->time_ms : -1);
-    table_text(listing->table, task.holder);
-    table_flag(listing->table, task.is_paused);
-    table_text(listing->table, task.host);
-    add_action(listing, task.action);
+
+    json_t *row = JSON_SET(task_json(&task), {"next", next_time(listing, &task)});
+    if (task.last)
+        JSON_SET(row, {"status", json_string(task_status_name(task.last->status))},
+                 {"last_ms", json_count(task.last->time_ms)});
+    if (!call->settings.log.is_json && task.action.size > MAX_ACTION_WIDTH) {
+        char *start = text_format("%.*s...", SPAN_ARGS(utf8_head(task.action, MAX_ACTION_WIDTH)));
+        JSON_SET(row, {"action", json_c_text(start)});
+        free(start);
+    }
+    table_add(listing->table, row);
 }
 
 static void read_tasks(struct listing *listing)
@@ -112,9 +103,19 @@ static void read_tasks(struct listing *listing)
 
 int verb_list(struct invocation *call, struct error *error)
 {
-    static const char *const columns[] = {"task", "when",    "timezone", "next",
-                                          "last", "last_at", "holder",   "paused",
-                                          "host", "action",  NULL};
+    static const struct column columns[] = {
+        {"task", "name", CELL_PLAIN},
+        {"when", "when", CELL_OPTIONAL},
+        {"timezone", "zone", CELL_OPTIONAL},
+        {"next", "next", CELL_OPTIONAL},
+        {"last", "status", CELL_PLAIN},
+        {"last_at", "last_ms", CELL_TIME},
+        {"holder", "holder", CELL_OPTIONAL},
+        {"paused", "is_paused", CELL_PLAIN},
+        {"host", "host", CELL_OPTIONAL},
+        {"action", "action", CELL_OPTIONAL},
+        {0},
+    };
     struct listing listing = {.call = call, .error = error};
 
     listing.table = table_new(columns, call->settings.log.is_json);
@@ -138,24 +139,24 @@ static void add_event(void *owner, const struct task_event *event)
 {
     struct listing *listing = owner;
 
-    table_time(listing->table, event->time_ms);
-    table_text(listing->table, event->task);
-    table_text(listing->table, span_of(task_status_name(event->status)));
-    table_time(listing->table, event->instant_ms);
-    table_duration(listing->table, event->duration_ms);
-    table_text(listing->table, event->scheduler);
-    table_text(listing->table, event->reason);
-    if (listing->call->settings.log.is_json)
-        table_text(listing->table, event->output);
+    table_add(listing->table, task_event_json(event));
 }
 
 int verb_history(struct invocation *call, struct error *error)
 {
     static const struct schedule_listener listener = {.on_event = add_event, .on_end = on_end};
     bool is_json = call->settings.log.is_json;
-    const char *const columns[] = {"time",     "task",      "status", "instant",
-                                   "duration", "scheduler", "reason", is_json ? "output" : NULL,
-                                   NULL};
+    const struct column columns[] = {
+        {"time", "time_ms", CELL_TIME},
+        {"task", "task", CELL_OPTIONAL},
+        {"status", "status", CELL_PLAIN},
+        {"instant", "instant_ms", CELL_TIME},
+        {"duration", "duration_ms", CELL_DURATION},
+        {"scheduler", "scheduler", CELL_OPTIONAL},
+        {"reason", "reason", CELL_OPTIONAL},
+        {is_json ? "output" : NULL, "output", CELL_OPTIONAL},
+        {0},
+    };
     size_t count = call->settings.count ? (size_t)call->settings.count : DEFAULT_HISTORY_COUNT;
     struct listing listing = {.call = call, .error = error};
 

@@ -149,7 +149,7 @@ static void beat(struct heartbeat *heartbeat, struct worker_status *worker_statu
     struct buffer record = {0};
 
     worker_status->obeyed = heartbeat->orders.serial;
-    worker_status_add_json(&record, worker_status);
+    json_write(&record, worker_status_json(worker_status));
     if (heartbeat->membership == MEMBER_JOINED && now_ms >= heartbeat->next_join_ms)
         heartbeat->membership = MEMBER_JOINING;
     redis_send(heartbeat->store->redis,

@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "core/store/queue/queue_pipeline.h"
 #include "lua/scripts.h"
+#include "proto/json.h"
 #include "proto/lease.h"
-#include "proto/value.h"
 
 enum {
     PAGE_SIZE = 250
@@ -192,18 +192,17 @@ static int apply_filter(struct page *page, const struct job_filter *filter, stru
 {
     size_t undecided[PAGE_SIZE] = {0};
     size_t undecided_count = 0;
-    struct buffer space = {0};
 
     for (size_t i = 0; i < page->count; i++) {
         const struct failed_record *record = &page->records[i];
+        json_t *summary = filter->name ? json_parse(record->summary) : NULL;
         page->is_taken[i] =
             filter_takes_age(filter, record->age_ms) &&
-            (!filter->name ||
-             filter_takes_name(filter, value_member_text(record->summary, "job", &space)));
+            (!filter->name || filter_takes_name(filter, json_get_text(summary, "job")));
+        json_decref(summary);
         if (page->is_taken[i] && (filter->batch || !shows_text(filter, record)))
             undecided[undecided_count++] = i;
     }
-    buffer_free(&space);
     return search_records(page, undecided, undecided_count, filter, error);
 }
 

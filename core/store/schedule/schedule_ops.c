@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "core/store/schedule/schedule_keys.h"
 #include "lua/scripts.h"
-#include "proto/value.h"
+#include "proto/json.h"
 
 #include <stdlib.h>
 
@@ -100,36 +100,28 @@ struct schedule_control schedule_ops_read_control(const redisReply *reply)
     return control;
 }
 
-static void add_name(struct buffer *object, const char *name)
+/* A stored object leaves out its empty texts and negative numbers. */
+static json_t *stored_text(struct span text)
 {
-    buffer_printf(object, "%c\"%s\":", object->size ? ',' : '{', name);
+    return text.size > 0 ? json_text(utf8_head(text, LONGEST_TEXT)) : NULL;
 }
 
-static void add_text(struct buffer *object, const char *name, struct span text)
+static json_t *stored_number(int64_t number)
 {
-    if (!text.size)
-        return;
-    add_name(object, name);
-    value_add_string(object, utf8_head(text, LONGEST_TEXT));
-}
-
-static void add_number(struct buffer *object, const char *name, int64_t number)
-{
-    if (number < 0)
-        return;
-    add_name(object, name);
-    buffer_add_integer(object, number);
+    return number >= 0 ? json_integer(number) : NULL;
 }
 
 static void add_notice(struct redis_request *request, const struct task_notice *task)
 {
+    json_t *object = JSON_OBJECT_OF({"when", stored_text(span_of(task->when))},
+                                    {"zone", stored_text(span_of(task->zone))});
     struct buffer about = {0};
 
-    add_text(&about, "when", span_of(task->when));
-    add_text(&about, "zone", span_of(task->zone));
-    size_t timing_size = about.size;
-    add_text(&about, "action", span_of(task->action));
-    buffer_add_byte(&about, '}');
+    /* The script notices a change of timing by the start of the text, up to the action. */
+    json_write(&about, json_incref(object));
+    size_t timing_size = about.size - strlen("}");
+    buffer_clear(&about);
+    json_write(&about, JSON_SET(object, {"action", stored_text(span_of(task->action))}));
 
     redis_add(request, span_of(task->scope));
     redis_add(request, buffer_span(&about));
@@ -162,15 +154,15 @@ struct task_record task_record_of(const char *scope, const struct task_event *ev
         .is_outcome = event->status != TASK_STARTED && event->status != TASK_SKIPPED,
     };
 
-    add_text(&record.event, "task", event->task);
-    add_text(&record.event, "status", span_of(task_status_name(event->status)));
-    add_number(&record.event, "instant", event->instant_ms);
-    add_number(&record.event, "time", event->time_ms);
-    add_number(&record.event, "duration", event->duration_ms);
-    add_text(&record.event, "scheduler", event->scheduler);
-    add_text(&record.event, "reason", event->reason);
-    add_text(&record.event, "output", utf8_tail(event->output, LONGEST_TEXT));
-    buffer_add_byte(&record.event, '}');
+    json_write(&record.event,
+               JSON_OBJECT_OF({"task", stored_text(event->task)},
+                              {"status", json_string(task_status_name(event->status))},
+                              {"instant", stored_number(event->instant_ms)},
+                              {"time", stored_number(event->time_ms)},
+                              {"duration", stored_number(event->duration_ms)},
+                              {"scheduler", stored_text(event->scheduler)},
+                              {"reason", stored_text(event->reason)},
+                              {"output", stored_text(utf8_tail(event->output, LONGEST_TEXT))}));
     return record;
 }
 

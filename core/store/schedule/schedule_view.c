@@ -3,15 +3,13 @@
 #include "base/identity.h"
 #include "core/store/schedule/schedule_keys.h"
 #include "lua/scripts.h"
-#include "proto/scan.h"
-#include "proto/value.h"
+#include "proto/json.h"
 
 #include <stdlib.h>
 
 enum {
     TASKS_PER_CALL = 200,
     LONGEST_HISTORY = 1000,
-    TEXTS_PER_ROW = 8,
 };
 
 static const char *const status_names[] = {
@@ -28,8 +26,6 @@ struct reading {
     size_t total;
     size_t at;
     size_t end;
-    struct buffer texts[TEXTS_PER_ROW]; /* behind the spans of the row in hand */
-    size_t text_count;
 };
 
 const char *task_status_name(enum task_status status)
@@ -81,48 +77,24 @@ static void finish(struct reading *reading, const struct redis_result *result)
 
     reading->listener->on_end(reading->owner, reading->total,
                               redis_result_check(result, &error) < 0 ? &error : NULL);
-    for (size_t i = 0; i < TEXTS_PER_ROW; i++)
-        buffer_free(&reading->texts[i]);
     texts_free(reading->scopes);
     free(reading);
 }
 
-static struct span object_in(const redisReply *reply)
+/* The event's spans point into `object`. */
+static bool read_event(const json_t *object, struct task_event *event)
 {
-    struct span text = reply_span(reply);
-    bool is_object = span_starts_with(text, SPAN("{")) && !scan_value(text, 2).problem;
-    return is_object ? text : SPAN("{}");
-}
-
-static struct span text_member(struct reading *reading, struct span object, const char *name)
-{
-    struct buffer *space = &reading->texts[reading->text_count++];
-
-    buffer_clear(space);
-    struct span text = value_member_text(object, name, space);
-    return text.size ? text : NO_SPAN;
-}
-
-static int64_t number_member(struct span object, const char *name)
-{
-    int64_t number;
-    return span_to_count(scan_member(object, span_of(name)), &number) ? number : -1;
-}
-
-static bool read_event(struct reading *reading, const redisReply *reply, struct task_event *event)
-{
-    struct span object = object_in(reply);
-    struct span status = value_unquoted(scan_member(object, SPAN("status")));
+    struct span status = json_get_text(object, "status");
 
     *event = (struct task_event){
-        .instant_ms = number_member(object, "instant"),
-        .time_ms = number_member(object, "time"),
-        .duration_ms = number_member(object, "duration"),
+        .task = json_get_text(object, "task"),
+        .instant_ms = json_get_count(object, "instant"),
+        .time_ms = json_get_count(object, "time"),
+        .duration_ms = json_get_count(object, "duration"),
+        .scheduler = json_get_text(object, "scheduler"),
+        .reason = json_get_text(object, "reason"),
+        .output = json_get_text(object, "output"),
     };
-    event->task = text_member(reading, object, "task");
-    event->scheduler = text_member(reading, object, "scheduler");
-    event->reason = text_member(reading, object, "reason");
-    event->output = text_member(reading, object, "output");
     for (; event->status < COUNT_OF(status_names); event->status++)
         if (span_equals(status, span_of(status_names[event->status])))
             return true;
@@ -154,7 +126,9 @@ static struct task_event loss_of(const struct task_view *task, int64_t lapsed_ms
 
 static void visit_task(struct reading *reading, const char *scope, const redisReply *row)
 {
-    struct span about = object_in(reply_at(row, 0)), holder = reply_span(reply_at(row, 3));
+    json_t *about = json_parse(reply_span(reply_at(row, 0)));
+    json_t *outcome = json_parse(reply_span(reply_at(row, 2)));
+    struct span holder = reply_span(reply_at(row, 3));
     int64_t next = reply_integer(reply_at(row, 1)), lapsed_ms = reply_integer(reply_at(row, 6));
     struct task_event last;
     struct task_view task = {
@@ -164,12 +138,11 @@ static void visit_task(struct reading *reading, const char *scope, const redisRe
         .is_paused = reply_integer(reply_at(row, 5)),
     };
 
-    reading->text_count = 0;
     task.name = take_name(&task.host);
-    task.when = text_member(reading, about, "when");
-    task.zone = text_member(reading, about, "zone");
-    task.action = text_member(reading, about, "action");
-    task.last = read_event(reading, reply_at(row, 2), &last) ? &last : NULL;
+    task.when = json_get_text(about, "when");
+    task.zone = json_get_text(about, "zone");
+    task.action = json_get_text(about, "action");
+    task.last = read_event(outcome, &last) ? &last : NULL;
     task.holder = holder.size ? holder_process(holder) : NO_SPAN;
     if (lapsed_ms > 0) {
         /* An outcome since then shows that only the lock's release was lost. */
@@ -181,6 +154,8 @@ static void visit_task(struct reading *reading, const char *scope, const redisRe
         task.held_since_ms = -1;
     }
     reading->listener->on_task(reading->owner, &task);
+    json_decref(about);
+    json_decref(outcome);
 }
 
 static void read_next_tasks(struct reading *reading);
@@ -270,9 +245,10 @@ static void on_history(void *owner, struct redis_result *result)
 
     reading->total = result->outcome == REDIS_ANSWERED ? reply_count(result->reply) : 0;
     for (size_t i = 0; i < reading->total; i++) {
-        reading->text_count = 0;
-        if (read_event(reading, reply_at(result->reply, i), &event))
+        json_t *object = json_parse(reply_span(reply_at(result->reply, i)));
+        if (read_event(object, &event))
             reading->listener->on_event(reading->owner, &event);
+        json_decref(object);
     }
     finish(reading, result);
 }

@@ -21,7 +21,7 @@ enum task_status {
 /* "started", "done" and so on. */
 const char *task_status_name(enum task_status status);
 
-/* Spans are absent, and numbers negative, where they do not apply. */
+/* Spans are empty, and numbers negative, where they do not apply. */
 struct task_event {
     struct span task;
     enum task_status status;

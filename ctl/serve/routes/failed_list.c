@@ -1,24 +1,13 @@
 /* Routes that list, group, retry and delete failed jobs, a slice of the store at a time. */
 #include "base/clock.h"
-#include "core/store/failed/failed.h"
 #include "core/store/queue/queues.h"
 #include "ctl/serve/exchange.h"
 #include "ctl/serve/routes/cause.h"
-#include "proto/value.h"
-
-#include <stdlib.h>
+#include "ctl/views/failed_job.h"
 
 enum {
     MAX_GROUPS_PER_SLICE = 200,
     MAX_IDS = 1000,
-};
-
-struct group {
-    struct buffer job;
-    struct buffer cause;
-    int64_t count;
-    int64_t newest_ms;
-    int64_t oldest_ms;
 };
 
 /* The jobs that a request means, and the one that the walk has come to. */
@@ -29,13 +18,11 @@ struct search {
     int64_t until_ms; /* later failures are not meant: nobody has seen them yet */
     bool is_past_until;
 
+    json_t *view; /* of the job that the walk has come to, like the next two */
     struct buffer job;
-    struct buffer reason;
     struct buffer cause;
 
-    struct buffer *out;
-    struct group *groups;
-    size_t count; /* of rows or groups */
+    json_t *items; /* the rows or the groups of the reply */
 };
 
 static int search_init(struct search *search, const struct exchange *exchange, struct error *error)
@@ -48,20 +35,14 @@ static int search_init(struct search *search, const struct exchange *exchange, s
         .wanted_job = exchange_text(exchange, "job"),
         .wanted_cause = exchange_text(exchange, "cause"),
         .until_ms = NEVER,
-        .out = exchange->out,
     };
     return exchange_count(exchange, "until", &search->until_ms, error);
 }
 
 static void search_free(struct search *search)
 {
-    for (size_t i = 0; search->groups && i < search->count; i++) {
-        buffer_free(&search->groups[i].job);
-        buffer_free(&search->groups[i].cause);
-    }
-    free(search->groups);
+    json_decref(search->view);
     buffer_free(&search->job);
-    buffer_free(&search->reason);
     buffer_free(&search->cause);
 }
 
@@ -82,25 +63,17 @@ static bool is_wanted(const char *wanted, const struct buffer *text)
 
 static bool search_takes(struct search *search, const struct failed_record *record)
 {
+    json_decref(search->view);
+    search->view = failed_job_view(record);
+    buffer_clear(&search->job);
     buffer_clear(&search->cause);
-    value_member_text(record->summary, "job", &search->job);
-    cause_add(&search->cause, value_member_text(record->summary, "reason", &search->reason));
+    buffer_add(&search->job, json_get_text(search->view, "job"));
+    cause_add(&search->cause, json_get_text(search->view, "reason"));
     make_nameable(&search->job, SPAN("(no name)"));
     make_nameable(&search->cause, SPAN("(no reason)"));
     search->is_past_until = record->failed_at_ms > search->until_ms;
     return !search->is_past_until && is_wanted(search->wanted_job, &search->job) &&
            is_wanted(search->wanted_cause, &search->cause);
-}
-
-static void add_group(struct buffer *out, const struct group *group)
-{
-    json_open(out, NULL, '{');
-    json_add_text(out, "job", buffer_span(&group->job));
-    json_add_text(out, "cause", buffer_span(&group->cause));
-    json_add_count(out, "count", group->count);
-    json_add_count(out, "newest_ms", group->newest_ms);
-    json_add_count(out, "oldest_ms", group->oldest_ms);
-    json_close(out, '}');
 }
 
 /* The cursor counts the older records that are left, a number that new failures do not change. */
@@ -116,17 +89,13 @@ static int search_backwards(struct search *search, const struct exchange *exchan
         return -1;
     int64_t start = cursor->offset = larger(0, counts.failed - left);
     search->walk.is_newest_first = true;
-
-    json_open(search->out, "items", '[');
+    search->items = exchange_add_list(exchange, "items");
     if (failed_walk(exchange->queue, &search->walk, error) < 0)
         return -1;
-    for (size_t i = 0; search->groups && i < search->count; i++)
-        add_group(search->out, &search->groups[i]);
-    json_close(search->out, ']');
 
     left = counts.failed - cursor->offset;
-    json_add_count(search->out, "read", cursor->offset - start);
-    json_add_count(search->out, "cursor", cursor->is_at_end || left <= 0 ? -1 : left);
+    JSON_SET(exchange->reply, {"read", json_count(cursor->offset - start)},
+             {"cursor", json_count(cursor->is_at_end || left <= 0 ? -1 : left)});
     return 0;
 }
 
@@ -136,14 +105,12 @@ static enum failed_choice list_record(void *owner, const struct failed_record *r
 
     if (!search_takes(search, record))
         return FAILED_KEEP;
-    if (search->count++ == ROWS_PER_PAGE)
+    if (json_array_size(search->items) == ROWS_PER_PAGE)
         return FAILED_STOP;
-    json_open(search->out, NULL, '{');
-    json_add_text(search->out, "id", record->id);
-    json_add_text(search->out, "job", buffer_span(&search->job));
-    json_add_text(search->out, "reason", buffer_span(&search->reason));
-    json_add_count(search->out, "failed_at_ms", record->failed_at_ms);
-    json_close(search->out, '}');
+    json_object_del(search->view, "queue");
+    json_object_del(search->view, "data");
+    json_array_append(search->items,
+                      JSON_SET(search->view, {"job", json_text(buffer_span(&search->job))}));
     return FAILED_KEEP;
 }
 
@@ -162,23 +129,26 @@ int answer_failed(struct exchange *exchange, struct error *error)
 static enum failed_choice group_record(void *owner, const struct failed_record *record)
 {
     struct search *search = owner;
-    struct group *group = search->groups, *end = search->groups + search->count;
+    json_t *group;
 
     if (!search_takes(search, record))
         return FAILED_KEEP;
-    while (group < end && !(span_equals(buffer_span(&group->cause), buffer_span(&search->cause)) &&
-                            span_equals(buffer_span(&group->job), buffer_span(&search->job))))
-        group++;
-    if (group == end) {
-        if (search->count == MAX_GROUPS_PER_SLICE)
+
+    struct span job = buffer_span(&search->job), cause = buffer_span(&search->cause);
+    for (size_t i = 0; (group = json_array_get(search->items, i)); i++)
+        if (span_equals(json_get_text(group, "cause"), cause) &&
+            span_equals(json_get_text(group, "job"), job))
+            break;
+    if (!group) {
+        if (json_array_size(search->items) == MAX_GROUPS_PER_SLICE)
             return FAILED_STOP;
-        search->count++;
-        buffer_add(&group->job, buffer_span(&search->job));
-        buffer_add(&group->cause, buffer_span(&search->cause));
-        group->newest_ms = record->failed_at_ms;
+        group = JSON_OBJECT_OF({"job", json_text(job)}, {"cause", json_text(cause)},
+                               {"count", json_count(0)},
+                               {"newest_ms", json_count(record->failed_at_ms)});
+        json_array_append_new(search->items, group);
     }
-    group->count++;
-    group->oldest_ms = record->failed_at_ms;
+    JSON_SET(group, {"count", json_count(json_get_count(group, "count") + 1)},
+             {"oldest_ms", json_count(record->failed_at_ms)});
     return FAILED_KEEP;
 }
 
@@ -189,7 +159,6 @@ int answer_causes(struct exchange *exchange, struct error *error)
         return -1;
 
     search.walk.choose = group_record;
-    search.groups = allocate(MAX_GROUPS_PER_SLICE, sizeof *search.groups);
     int status = search_backwards(&search, exchange, error);
     search_free(&search);
     return status;
@@ -219,9 +188,9 @@ static int act_on_matches(struct exchange *exchange, enum failed_action action, 
     search.walk.choose = pick_record;
     search.walk.action = action;
     int status = failed_walk(exchange->queue, &search.walk, error);
-    json_add_count(exchange->out, "count", search.walk.acted_count);
-    json_add_count(exchange->out, "cursor",
-                   cursor->is_at_end || search.is_past_until ? -1 : cursor->offset);
+    JSON_SET(
+        exchange->reply, {"count", json_count(search.walk.acted_count)},
+        {"cursor", json_count(cursor->is_at_end || search.is_past_until ? -1 : cursor->offset)});
     search_free(&search);
     return status;
 }
@@ -244,7 +213,7 @@ static int act(struct exchange *exchange, enum failed_action action, struct erro
         return act_on_matches(exchange, action, error);
     if (failed_act(exchange->queue, action, ids, count, &acted_count, error) < 0)
         return -1;
-    json_add_count(exchange->out, "count", acted_count);
+    JSON_SET(exchange->reply, {"count", json_count(acted_count)});
     return 0;
 }
 

@@ -1,9 +1,6 @@
 /* Routes for one failed job. */
-#include "base/text.h"
-#include "core/store/failed/failed.h"
 #include "ctl/serve/exchange.h"
-#include "proto/scan.h"
-#include "proto/value.h"
+#include "ctl/views/failed_job.h"
 
 enum {
     SHOWN_PAYLOAD_BYTES = 64 << 10
@@ -11,25 +8,26 @@ enum {
 
 static void add_record(void *owner, const struct failed_record *record)
 {
-    struct buffer *out = owner, job = {0}, reason = {0};
-    bool has_history =
-        span_starts_with(record->history, SPAN("[")) && !scan_value(record->history, 2).problem;
+    static const struct column columns[] = {
+        {"job", "job", CELL_PLAIN},
+        {"reason", "reason", CELL_PLAIN},
+        {"failed_at_ms", "failed_at_ms", CELL_PLAIN},
+        {"payload", "payload", CELL_PLAIN},
+        {"payload_bytes", "payload_bytes", CELL_PLAIN},
+        {"is_cut", "is_cut", CELL_PLAIN},
+        {"attempts", "attempts", CELL_PLAIN},
+        {0},
+    };
 
-    json_add_text(out, "job", value_member_text(record->summary, "job", &job));
-    json_add_text(out, "reason", value_member_text(record->summary, "reason", &reason));
-    json_add_count(out, "failed_at_ms", record->failed_at_ms);
-    json_add_text(out, "payload", utf8_head(record->payload, SHOWN_PAYLOAD_BYTES));
-    json_add_count(out, "payload_bytes", (int64_t)record->payload.size);
-    json_add_flag(out, "is_cut", record->payload.size > SHOWN_PAYLOAD_BYTES);
-    json_begin(out, "attempts");
-    buffer_add(out, has_history ? record->history : SPAN("[]"));
-    buffer_free(&job);
-    buffer_free(&reason);
+    struct exchange *exchange = owner;
+
+    json_decref(exchange->reply);
+    exchange->reply = columns_select(columns, failed_job_details(record, SHOWN_PAYLOAD_BYTES));
 }
 
 static void add_payload(void *owner, const struct failed_record *record)
 {
-    buffer_add(owner, record->payload);
+    buffer_add(((struct exchange *)owner)->out, record->payload);
 }
 
 static int read_record(struct exchange *exchange,
@@ -37,7 +35,7 @@ static int read_record(struct exchange *exchange,
                        struct error *error)
 {
     const char *id = exchange_needed_text(exchange, "id", error);
-    int found = id ? failed_read(exchange->queue, span_of(id), add, exchange->out, error) : -1;
+    int found = id ? failed_read(exchange->queue, span_of(id), add, exchange, error) : -1;
 
     if (found == 0)
         return fail(error, EX_CHECK_FAILED, "no failed job has the id %s", id);

@@ -1,8 +1,8 @@
 /* Routes for a queue's ready, delayed and reserved jobs. */
 #include "base/clock.h"
-#include "base/text.h"
 #include "core/store/queue/cancel.h"
 #include "ctl/serve/exchange.h"
+#include "ctl/views/job.h"
 
 enum {
     PAYLOAD_PREVIEW_BYTES = 4096,
@@ -12,9 +12,8 @@ enum {
 };
 
 struct listing {
-    struct buffer *out;
+    json_t *items;
     const struct job_cursor *cursor;
-    size_t count;
 };
 
 static int start_walk(const struct exchange *exchange, struct jobs_walk *walk, struct error *error)
@@ -35,29 +34,21 @@ static int start_walk(const struct exchange *exchange, struct jobs_walk *walk, s
 static bool add_job(void *owner, const struct listed_job *job)
 {
     struct listing *listing = owner;
-    struct buffer *out = listing->out;
+    const struct job_view_limits limits = {LONGEST_SHOWN_TEXT, DATA_PREVIEW_BYTES,
+                                           PAYLOAD_PREVIEW_BYTES};
 
-    if (listing->count++ == ROWS_PER_PAGE)
+    if (json_array_size(listing->items) == ROWS_PER_PAGE)
         return false;
-    json_open(out, NULL, '{');
-    json_add_text(out, "id", job->id);
-    json_add_text(out, "job", utf8_head(job->name, LONGEST_SHOWN_TEXT));
-    json_add_count(out, "cursor", listing->cursor->offset);
-    json_add_count(out, "attempts", job->payload.attempt_count);
-    json_add_count(out, "age_ms", job->age_ms);
-    json_add_count(out, "until_ms", job->until_ms);
-    json_add_text(out, "worker", utf8_head(job->worker, LONGEST_SHOWN_TEXT));
-    json_add_text(out, "data", utf8_head(job->payload.data, DATA_PREVIEW_BYTES));
-    json_add_text(out, "payload", utf8_head(job->payload.text, PAYLOAD_PREVIEW_BYTES));
-    json_add_flag(out, "is_cut", job->payload.text.size > PAYLOAD_PREVIEW_BYTES);
-    json_close(out, '}');
+    json_array_append_new(
+        listing->items,
+        JSON_SET(job_view(job, limits), {"cursor", json_count(listing->cursor->offset)}));
     return true;
 }
 
 int answer_jobs(struct exchange *exchange, struct error *error)
 {
     struct jobs_walk walk;
-    struct listing listing = {.out = exchange->out, .cursor = &walk.cursor};
+    struct listing listing = {exchange_add_list(exchange, "items"), &walk.cursor};
 
     if (start_walk(exchange, &walk, error) < 0)
         return -1;
@@ -66,12 +57,10 @@ int answer_jobs(struct exchange *exchange, struct error *error)
     walk.owner = &listing;
 
     int64_t start = walk.cursor.offset;
-    json_open(exchange->out, "items", '[');
     if (jobs_walk(exchange->queue, &walk, error) < 0)
         return -1;
-    json_close(exchange->out, ']');
-    json_add_count(exchange->out, "read", walk.cursor.offset - start);
-    json_add_count(exchange->out, "cursor", walk.cursor.is_at_end ? -1 : walk.cursor.offset);
+    JSON_SET(exchange->reply, {"read", json_count(walk.cursor.offset - start)},
+             {"cursor", json_count(walk.cursor.is_at_end ? -1 : walk.cursor.offset)});
     return 0;
 }
 
@@ -92,6 +81,6 @@ int answer_cancel(struct exchange *exchange, struct error *error)
     if (job.result == CANCELLED_NOTHING)
         return fail(error, EX_CHECK_FAILED,
                     "The job has moved on since it was listed, so it was not cancelled");
-    json_add_flag(exchange->out, "runs_on", job.result == CANCELLED_ELSEWHERE);
+    JSON_SET(exchange->reply, {"runs_on", json_boolean(job.result == CANCELLED_ELSEWHERE)});
     return 0;
 }

@@ -1,25 +1,15 @@
 /* Routes for the fleet of workers. */
-#include "core/store/fleet/fleet.h"
 #include "ctl/serve/exchange.h"
+#include "ctl/views/worker.h"
 
-static void add_worker(void *owner, const struct fleet_worker *worker)
+static void add_worker(void *list, const struct fleet_worker *worker)
 {
-    struct buffer *out = owner;
-
-    json_open(out, NULL, '{');
-    json_add_count(out, "silence_ms", worker->silence_ms);
-    json_add_flag(out, "is_silent", worker->is_silent);
-    json_begin(out, "presence");
-    worker_status_add_json(out, &worker->worker_status);
-    json_close(out, '}');
+    json_array_append_new(list, worker_view(worker));
 }
 
 int answer_workers(struct exchange *exchange, struct error *error)
 {
-    json_open(exchange->out, "workers", '[');
-    int status = fleet_walk(exchange->store, add_worker, exchange->out, error);
-    json_close(exchange->out, ']');
-    return status;
+    return fleet_walk(exchange->store, add_worker, exchange_add_list(exchange, "workers"), error);
 }
 
 int answer_restart(struct exchange *exchange, struct error *error)

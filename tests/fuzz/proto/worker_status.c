@@ -8,7 +8,7 @@ static void fuzz(struct span input)
     struct buffer json = {0};
 
     if (worker_status_parse(input, &first)) {
-        worker_status_add_json(&json, &first);
+        json_write(&json, worker_status_json(&first));
         require(worker_status_parse(buffer_span(&json), &second));
         require(second.job_count == first.job_count && second.pid == first.pid);
         worker_status_free(&second);

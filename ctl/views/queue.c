@@ -1,0 +1,76 @@
+#include "ctl/views/queue.h"
+
+#include "base/units.h"
+
+#include <inttypes.h>
+
+#define COUNT_COLUMNS                                                                              \
+    {"queue", "name", CELL_PLAIN}, {"ready", "ready", CELL_PLAIN},                                 \
+        {"delayed", "delayed", CELL_PLAIN}, {"reserved", "reserved", CELL_PLAIN},                  \
+        {"failed", "failed", CELL_PLAIN},                                                          \
+    {                                                                                              \
+        "paused", "is_paused", CELL_PLAIN                                                          \
+    }
+#define LIMIT_COLUMNS                                                                              \
+    {"max_rate", "max_rate", CELL_PLAIN},                                                          \
+    {                                                                                              \
+        "max_running", "max_running", CELL_PLAIN                                                   \
+    }
+
+const struct column queue_count_columns[] = {COUNT_COLUMNS, {0}};
+const struct column queue_limit_columns[] = {{"queue", "name", CELL_PLAIN}, LIMIT_COLUMNS, {0}};
+const struct column queue_status_columns[] = {
+    COUNT_COLUMNS,
+    {"wait", "oldest_wait_ms", CELL_DURATION},
+    {"done_per_second", "done_rate", CELL_RATE},
+    {"workers", "workers", CELL_PLAIN},
+    {"batches", "batches", CELL_PLAIN},
+    LIMIT_COLUMNS,
+    {0},
+};
+
+static json_t *mean_ms(const struct stats_times *times)
+{
+    return times->count > 0 ? json_real((double)times->sum_ms / (double)times->count) : json_null();
+}
+
+json_t *queue_view(const struct queue_glance *queue)
+{
+    const struct queue_counts *counts = &queue->counts;
+
+    return JSON_OBJECT_OF(
+        {"name", json_c_text(queue->name)}, {"ready", json_count(counts->ready)},
+        {"delayed", json_count(counts->delayed)}, {"reserved", json_count(counts->reserved)},
+        {"failed", json_count(counts->failed)}, {"app_failed", json_count(queue->app_failed)},
+        {"last_failed_ms", json_count(counts->last_failed_ms)},
+        {"is_paused", json_boolean(counts->is_paused)},
+        {"rate_limit", json_count(counts->limits.rate)},
+        {"rate_period_ms", json_count(counts->limits.period_ms)},
+        {"concurrency_limit", json_count(counts->limits.concurrency)},
+        {"batches", json_count(counts->batches)},
+        {"oldest_wait_ms", json_count(queue->oldest_wait_ms)},
+        {"workers", json_count(queue->worker_count)},
+        {"done_rate", json_real(stats_rate(&queue->stats, STATS_DONE))},
+        {"failure_rate", json_real(stats_rate(&queue->stats, STATS_FAILED))},
+        {"run_ms", mean_ms(&queue->stats.recent.times[STATS_RUN])});
+}
+
+json_t *queue_row(const struct queue_glance *queue)
+{
+    const struct queue_limits *limits = &queue->counts.limits;
+    json_t *row = queue_view(queue);
+
+    if (limits->rate > 0)
+        JSON_SET(row, {"max_rate", json_sprintf("%" PRId64 "/%s", limits->rate,
+                                                duration_text(limits->period_ms).text)});
+    if (limits->concurrency > 0)
+        JSON_SET(row, {"max_running", json_count(limits->concurrency)});
+    return row;
+}
+
+int queue_add_row(void *table, const struct store_queue *queue, const struct queue_counts *counts,
+                  UNUSED struct error *error)
+{
+    table_add(table, queue_row(&(struct queue_glance){.name = queue->name, .counts = *counts}));
+    return 0;
+}
