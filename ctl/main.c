@@ -1,7 +1,10 @@
 #include "core/cli/table.h"
-#include "core/config/verbs.h"
 #include "core/startup/program.h"
 #include "ctl/verb.h"
+
+#define VERB(name) extern const struct verb verb_##name;
+#include "ctl/verbs.def"
+#undef VERB
 
 static const struct verb *const verbs[] = {
 #define VERB(name) &verb_##name,
@@ -23,17 +26,8 @@ static const struct option_table shared_options[] = {
 static struct verb_syntax syntax_of(size_t index)
 {
     const struct verb *verb = verbs[index];
-    struct verb_syntax syntax = {
-        .name = verb->name,
-        .operands = verb->operands,
-        .least_operands = verb->least_operands,
-        .max_operands = verb->max_operands,
-        .summary = verb->summary,
-        .details = verb->details,
-    };
+    struct verb_syntax syntax = verb->syntax;
 
-    for (const struct option_table *const *table = verb->options; table && *table; table++)
-        verb_syntax_add(&syntax, *table);
     for (size_t i = 0; i < COUNT_OF(shared_options); i++)
         if (verb->shared_flags & 1U << i)
             verb_syntax_add(&syntax, &shared_options[i]);
@@ -53,7 +47,7 @@ static int read_flags(const struct verb *verb, struct invocation *call, struct e
     for (size_t i = 0; i < COUNT_OF(shared_options); i++)
         if (command_line_apply(call->line, &shared_options[i], call, error) < 0)
             return -1;
-    for (const struct option_table *const *table = verb->options; table && *table; table++)
+    for (const struct option_table *const *table = verb->syntax.tables; *table; table++)
         if (command_line_apply(call->line, *table, verb->settings, error) < 0)
             return -1;
     return 0;

@@ -1,7 +1,9 @@
-/* A verb of queue-ctl is a `struct verb` in a file of this folder, and a line in verbs.def. */
+/* A verb of queue-ctl is a `struct verb` in a file of verbs/, and a line in verbs.def. */
 #pragma once
 
 #include "core/cli/table.h"
+#include "core/config/verbs.h"
+#include "core/startup/location.h"
 #include "core/store/queue/queues.h"
 
 /* Flags that several verbs take. main.c reads them into the invocation. */
@@ -26,29 +28,12 @@ struct invocation {
 typedef int verb_body(const struct invocation *call, struct error *error);
 
 struct verb {
-    const char *name;
-    const char *operands; /* as --help shows them; NULL for none */
-    size_t least_operands;
-    size_t max_operands;
-    const char *summary; /* one short line */
-    const char *details; /* below the options in `queue-ctl VERB --help`; may be NULL */
+    struct verb_syntax syntax; /* its `tables` are the flags of this verb alone */
     unsigned shared_flags;
-    const struct option_table *const *options; /* its own: OPTIONS(&table, ...), or NULL */
-    void *settings;                            /* what they all fill; holds the defaults */
+    void *settings; /* the struct that those tables fill, holding the defaults */
     bool connects_itself;
     verb_body *run;
 };
-
-#define OPTIONS(...)                                                                               \
-    (const struct option_table *const[])                                                           \
-    {                                                                                              \
-        __VA_ARGS__, NULL                                                                          \
-    }
-
-#define VERB(name) extern const struct verb verb_##name;
-#include "core/startup/location.h"
-#include "ctl/verbs.def"
-#undef VERB
 
 /*
  * The queues of --queue. Without that: `fallback`, or for NULL all that exist. Release the names

@@ -3,8 +3,8 @@
 
 #include "core/report/overview.h"
 
-/* Starts as {0}. Release with app_tally_free. */
-struct app_tally {
+/* Starts as {0}. Release with app_failed_counts_free. */
+struct app_failed_counts {
     struct app_count *counts;
     size_t queue_count;
     int64_t stale_at_ms;
@@ -14,13 +14,14 @@ struct app_tally {
  * Asks the store's application, if it has one, unless the last answer is recent. It does not run
  * the loop. A failure is reported on stderr and leaves no counts, so that Redis's are still shown.
  */
-void app_tally_refresh(struct app_tally *tally, const struct store *store);
+void app_failed_counts_refresh(struct app_failed_counts *app_counts, const struct store *store);
 
 /* Takes over a list that ends in NULL, and returns it with the counted queues that it lacked. */
-char **app_tally_add_queues(const struct app_tally *tally, const struct store *store, char **names);
+char **app_failed_counts_add_queues(const struct app_failed_counts *app_counts,
+                                    const struct store *store, char **names);
 
 /* Sets each queue's `app_failed`, and adds that to its count of failed jobs. */
-void app_tally_add_counts(const struct app_tally *tally, const struct store *store,
-                          struct glance *glance);
+void app_failed_counts_apply(const struct app_failed_counts *app_counts, const struct store *store,
+                             struct overview *overview);
 
-void app_tally_free(struct app_tally *tally);
+void app_failed_counts_free(struct app_failed_counts *app_counts);

@@ -14,48 +14,48 @@ enum question {
 
 static void ask(void *owner, const struct store_queue *queue, struct redis_request **requests)
 {
-    const struct glance *glance = owner;
+    const struct overview *overview = owner;
 
     requests[COUNTS] = queue_counts_request(queue);
     requests[OLDEST_WAIT] = jobs_oldest_wait_request(queue);
-    requests[STATS] = stats_summary_request(queue, glance->now_ms);
+    requests[STATS] = stats_summary_request(queue, overview->now_ms);
 }
 
 static int hear(void *owner, const struct store_queue *queue, redisReply *const *replies,
                 UNUSED struct error *error)
 {
-    struct glance *glance = owner;
+    struct overview *overview = owner;
 
-    glance->queues[glance->queue_count++] = (struct queue_glance){
+    overview->queues[overview->queue_count++] = (struct queue_overview){
         .name = text_copy(queue->name),
         .counts = queue_counts_read(replies[COUNTS]),
         .oldest_wait_ms = jobs_oldest_wait_read(replies[OLDEST_WAIT]),
-        .stats = stats_summary_read(replies[STATS], glance->now_ms),
+        .stats = stats_summary_read(replies[STATS], overview->now_ms),
     };
     return 0;
 }
 
-int glance_at_queues(struct store *store, char *const *names, struct glance *glance,
-                     struct error *error)
+int overview_read_queues(struct store *store, char *const *names, struct overview *overview,
+                         struct error *error)
 {
-    const struct queue_pipeline survey = {ask, QUESTION_COUNT, hear, glance, &glance->left_out};
+    const struct queue_pipeline survey = {ask, QUESTION_COUNT, hear, overview, &overview->left_out};
     size_t count = 0;
 
     while (names[count])
         count++;
-    *glance = (struct glance){.queues = allocate(count, sizeof *glance->queues)};
-    if (stats_read_clock(store, names, &glance->now_ms, error) < 0)
+    *overview = (struct overview){.queues = allocate(count, sizeof *overview->queues)};
+    if (stats_read_clock(store, names, &overview->now_ms, error) < 0)
         return -1;
     return queue_pipeline_run(store, names, &survey, error);
 }
 
-/* The glance's queues, sorted for bsearch, as a worker may serve a thousand. */
-struct roll {
-    struct glance *glance;
+/* The overview's queues, sorted for bsearch, as a worker may serve a thousand. */
+struct queue_index {
+    struct overview *overview;
     struct key_space space;
     struct entry {
         struct span name;
-        struct queue_glance *queue;
+        struct queue_overview *queue;
         int64_t last_worker; /* whose list may name it twice */
     } * entries;
 };
@@ -69,16 +69,16 @@ static int compare_entries(const void *a, const void *b)
     return memcmp(first.data, second.data, first.size);
 }
 
-static void count_as_serving(const struct roll *roll, struct span queues)
+static void count_as_serving(const struct queue_index *index, struct span queues)
 {
-    const struct glance *glance = roll->glance;
+    const struct overview *overview = index->overview;
 
     for (struct span name; span_split(&queues, ',', &name);) {
-        name = queue_canonical_name(&roll->space, span_trim(name));
-        struct entry *entry = bsearch(&(struct entry){.name = name}, roll->entries,
-                                      glance->queue_count, sizeof *entry, compare_entries);
-        if (entry && entry->last_worker != glance->worker_count) {
-            entry->last_worker = glance->worker_count;
+        name = queue_canonical_name(&index->space, span_trim(name));
+        struct entry *entry = bsearch(&(struct entry){.name = name}, index->entries,
+                                      overview->queue_count, sizeof *entry, compare_entries);
+        if (entry && entry->last_worker != overview->worker_count) {
+            entry->last_worker = overview->worker_count;
             entry->queue->worker_count++;
         }
     }
@@ -86,58 +86,59 @@ static void count_as_serving(const struct roll *roll, struct span queues)
 
 static void add_worker(void *owner, const struct fleet_worker *worker)
 {
-    const struct roll *roll = owner;
-    struct glance *glance = roll->glance;
+    const struct queue_index *index = owner;
+    struct overview *overview = index->overview;
     const struct worker_status *worker_status = &worker->worker_status;
 
-    glance->silent_count += worker->is_silent;
+    overview->silent_count += worker->is_silent;
     if (worker->is_silent)
         return;
-    glance->worker_count++;
-    glance->slot_count += worker_status->concurrency;
-    glance->busy_count += worker_status->busy;
-    glance->memory_bytes += worker_status->memory_bytes;
-    count_as_serving(roll, worker_status->queues);
+    overview->worker_count++;
+    overview->slot_count += worker_status->concurrency;
+    overview->busy_count += worker_status->busy;
+    overview->memory_bytes += worker_status->memory_bytes;
+    count_as_serving(index, worker_status->queues);
 }
 
-static int add_workers(struct store *store, struct glance *glance, struct error *error)
+static int add_workers(struct store *store, struct overview *overview, struct error *error)
 {
-    struct roll roll = {glance, store_key_space(store),
-                        allocate(glance->queue_count, sizeof *roll.entries)};
+    struct queue_index index = {overview, store_key_space(store),
+                                allocate(overview->queue_count, sizeof *index.entries)};
 
-    for (size_t i = 0; i < glance->queue_count; i++)
-        roll.entries[i] =
-            (struct entry){queue_canonical_name(&roll.space, span_of(glance->queues[i].name)),
-                           &glance->queues[i], 0};
-    qsort(roll.entries, glance->queue_count, sizeof *roll.entries, compare_entries);
+    for (size_t i = 0; i < overview->queue_count; i++)
+        index.entries[i] =
+            (struct entry){queue_canonical_name(&index.space, span_of(overview->queues[i].name)),
+                           &overview->queues[i], 0};
+    qsort(index.entries, overview->queue_count, sizeof *index.entries, compare_entries);
 
-    int status = fleet_walk(store, add_worker, &roll, error);
-    free(roll.entries);
+    int status = fleet_walk(store, add_worker, &index, error);
+    free(index.entries);
     return status;
 }
 
-int glance_take(struct store *store, char *const *names, struct glance *glance, struct error *error)
+int overview_read(struct store *store, char *const *names, struct overview *overview,
+                  struct error *error)
 {
     struct fleet_orders orders;
 
-    if (glance_at_queues(store, names, glance, error) < 0 ||
-        add_workers(store, glance, error) < 0 || fleet_get_orders(store, &orders, error) < 0)
+    if (overview_read_queues(store, names, overview, error) < 0 ||
+        add_workers(store, overview, error) < 0 || fleet_get_orders(store, &orders, error) < 0)
         return -1;
-    glance->is_down = orders.down != 0;
+    overview->is_down = orders.down != 0;
     return 0;
 }
 
-int glance_check(const struct glance *glance, struct error *error)
+int overview_check(const struct overview *overview, struct error *error)
 {
-    if (!glance->left_out.status)
+    if (!overview->left_out.status)
         return 0;
-    *error = glance->left_out;
+    *error = overview->left_out;
     return -1;
 }
 
-void glance_free(struct glance *glance)
+void overview_free(struct overview *overview)
 {
-    for (size_t i = 0; i < glance->queue_count; i++)
-        free(glance->queues[i].name);
-    free(glance->queues);
+    for (size_t i = 0; i < overview->queue_count; i++)
+        free(overview->queues[i].name);
+    free(overview->queues);
 }

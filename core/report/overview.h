@@ -1,10 +1,10 @@
-/* The state of queues and workers at a glance. Each call runs the loop until it has its answer. */
+/* The counts and rates of queues and workers. Each call runs the loop until it has its answer. */
 #pragma once
 
 #include "core/store/queue/queues.h"
 #include "core/store/queue/stats.h"
 
-struct queue_glance {
+struct queue_overview {
     char *name;
     struct queue_counts counts;
     int64_t app_failed;     /* see core/report/app_failed_count.h */
@@ -13,10 +13,10 @@ struct queue_glance {
     int64_t worker_count;
 };
 
-/* A silent worker counts as that and nothing else. */
-struct glance {
+/* A worker whose heartbeat is overdue adds to `silent_count` and to nothing else. */
+struct overview {
     int64_t now_ms; /* by Redis's clock, if there is a queue */
-    struct queue_glance *queues;
+    struct queue_overview *queues;
     size_t queue_count;
     struct error left_out; /* about the first name whose keys are no queue's, if any */
 
@@ -28,15 +28,15 @@ struct glance {
     bool is_down;
 };
 
-/* `names` ends in NULL. Whether or not it fails, release the glance with glance_free. */
-int glance_at_queues(struct store *store, char *const *names, struct glance *glance,
-                     struct error *error);
+/* `names` ends in NULL. Whether or not it fails, release the overview with overview_free. */
+int overview_read_queues(struct store *store, char *const *names, struct overview *overview,
+                         struct error *error);
 
-/* The same, and at the workers too. */
-int glance_take(struct store *store, char *const *names, struct glance *glance,
-                struct error *error);
+/* The same, and it also counts the workers. */
+int overview_read(struct store *store, char *const *names, struct overview *overview,
+                  struct error *error);
 
 /* Fails if a queue was left out. */
-int glance_check(const struct glance *glance, struct error *error);
+int overview_check(const struct overview *overview, struct error *error);
 
-void glance_free(struct glance *glance);
+void overview_free(struct overview *overview);

@@ -63,11 +63,12 @@ static int examine(const struct invocation *call, struct error *error)
 }
 
 const struct verb verb_doctor = {
-    .name = "doctor",
-    .summary = "Report what endangers jobs, and the remedies",
-    .details = "It checks each shard's eviction policy, memory, persistence, replicas, clock and "
-               "permissions, and looks for jobs that no worker will take. The exit status is 1 if "
-               "it finds anything.",
+    .syntax.name = "doctor",
+    .syntax.summary = "Report what endangers jobs, and the remedies",
+    .syntax.details =
+        "It checks each shard's eviction policy, memory, persistence, replicas, clock and "
+        "permissions, and looks for jobs that no worker will take. The exit status is 1 if "
+        "it finds anything.",
     .shared_flags = TAKES_JSON,
     .run = examine,
 };

@@ -7,10 +7,10 @@
 #include <stdlib.h>
 
 enum {
-    MAX_STRANGERS = 50
+    MAX_FOREIGN_LISTS = 50
 };
 
-/* Lines of keys, with a newline before the first as well. */
+/* `keys` has a key on each line, and starts with a newline. */
 static bool has_key(const struct buffer *keys, const char *key)
 {
     char *line = text_format("\n%s\n", key);
@@ -124,7 +124,7 @@ struct strangers {
         char *key;
         char *prefix;
         char *queue;
-    } items[MAX_STRANGERS];
+    } items[MAX_FOREIGN_LISTS];
     size_t count;
 };
 
@@ -134,7 +134,7 @@ static void note_ready_list(void *owner, struct span prefix, struct span name)
     char *queue = span_copy(name);
     char *own_key = key_of_queue(&strangers->space, queue, "");
     char *key = text_format("%.*squeues:%s", SPAN_ARGS(prefix), queue);
-    bool is_new = strangers->count < MAX_STRANGERS && strcmp(key, own_key) != 0 &&
+    bool is_new = strangers->count < MAX_FOREIGN_LISTS && strcmp(key, own_key) != 0 &&
                   !(span_equals(prefix, span_of(strangers->space.prefix)) &&
                     queue_has_two_spellings(&strangers->space, queue));
 

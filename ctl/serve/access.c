@@ -69,7 +69,7 @@ bool access_has_token(const char *token, const char *authorization)
     if (!authorization || strncasecmp(authorization, scheme.data, scheme.size) != 0)
         return false;
 
-    /* In a time that does not tell how much of it was right. */
+    /* The comparison takes the same time however much of the token is right. */
     struct span given = span_trim(span_of(authorization + scheme.size));
     size_t size = strlen(token);
     volatile size_t difference = given.size ^ size;
@@ -80,7 +80,7 @@ bool access_has_token(const char *token, const char *authorization)
 
 bool access_is_same_origin(const char *fetch_site, const char *origin, const char *host)
 {
-    /* This one also holds behind a proxy that rewrites Host. */
+    /* This header is also right behind a proxy that rewrites Host. */
     if (fetch_site)
         return strcmp(fetch_site, "same-origin") == 0;
     if (!origin)

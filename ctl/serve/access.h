@@ -13,5 +13,5 @@ char *token_read(const char *path, struct error *error);
 
 bool access_has_token(const char *token, const char *authorization);
 
-/* Browsers say where a request comes from. Other clients do not, and are believed. */
+/* Browsers say where a request comes from. Other clients do not, and are let through. */
 bool access_is_same_origin(const char *fetch_site, const char *origin, const char *host);

@@ -9,17 +9,23 @@
 
 enum {
     TIMEOUT_MS = 2000,
-    SHORTEST_PAUSE_MS = 1000,
-    LONGEST_PAUSE_MS = 5 * 60 * 1000,
+    MIN_PAUSE_MS = 1000,
+    MAX_PAUSE_MS = 5 * 60 * 1000,
     /* A search for queues passes every key, so it gets about 1% of Redis's time. */
     PAUSE_PER_SCAN_STEP_MS = 200,
-    MAX_ERRANDS = 64,
+    MAX_DEFERRED_CALLS = 64,
 };
 
-struct errand {
-    errand_body *body;
+struct deferred_call {
+    deferred_function *body;
     char *queue;
     char *id;
+};
+
+enum backend_state {
+    BACKEND_DOWN,      /* requests fail at once with `outage` */
+    BACKEND_RECOVERED, /* Redis answers, but `for_requests` has yet to connect */
+    BACKEND_UP,
 };
 
 struct backend {
@@ -27,19 +33,18 @@ struct backend {
     struct event_base *request_base;
     struct store *for_requests;
     struct store *for_background;
-    bool is_connected; /* for_requests has been, since the last outage */
-    bool is_down;
+    enum backend_state state;
     struct error outage;
     char **queues;
     bool has_fixed_queues;
-    struct app_tally app_tally;
-    struct timer *pause;                /* until the next refresh */
-    struct errand errands[MAX_ERRANDS]; /* a ring */
+    struct app_failed_counts app_failed_counts;
+    struct timer *pause;                                     /* until the next refresh */
+    struct deferred_call deferred_calls[MAX_DEFERRED_CALLS]; /* a ring */
     size_t deferred_count;
     size_t finished_count;
 };
 
-/* That the loop returns is all that is needed. */
+/* The timer is there only to make the loop return. */
 static void end_pause(UNUSED void *owner)
 {
 }
@@ -57,7 +62,7 @@ struct backend *backend_new(const struct invocation *call, struct error *error)
     backend->has_fixed_queues = call->queues;
     backend->queues =
         call->queues ? queue_names_split(call->queues, &(size_t){0}) : allocate(1, sizeof(char *));
-    backend->is_down = true;
+    backend->state = BACKEND_DOWN;
     error_set(&backend->outage, EX_UNAVAILABLE, "still looking for queues");
     backend->for_requests = location_new_store(&location, backend->request_base, TIMEOUT_MS, error);
     if (backend->for_requests)
@@ -80,21 +85,21 @@ void backend_free(struct backend *backend)
     event_base_free(backend->request_base);
     timer_free(backend->pause);
     texts_free(backend->queues);
-    app_tally_free(&backend->app_tally);
+    app_failed_counts_free(&backend->app_failed_counts);
     free(backend);
 }
 
 static void begin_outage(struct backend *backend, const struct error *error)
 {
-    backend->is_down = true;
-    backend->is_connected = false;
+    backend->state = BACKEND_DOWN;
     backend->outage = *error;
-    timer_start(backend->pause, SHORTEST_PAUSE_MS);
+    timer_start(backend->pause, MIN_PAUSE_MS);
 }
 
 static int check(struct backend *backend, struct error *error)
 {
-    if (backend->is_down && redis_connect_and_wait(backend->for_background->redis, error) < 0)
+    if (backend->state == BACKEND_DOWN &&
+        redis_connect_and_wait(backend->for_background->redis, error) < 0)
         return -1;
     if (backend->has_fixed_queues)
         return 0;
@@ -103,7 +108,8 @@ static int check(struct backend *backend, struct error *error)
     if (!queues)
         return -1;
     texts_free(backend->queues);
-    backend->queues = app_tally_add_queues(&backend->app_tally, backend->for_background, queues);
+    backend->queues =
+        app_failed_counts_add_queues(&backend->app_failed_counts, backend->for_background, queues);
     return 0;
 }
 
@@ -119,35 +125,37 @@ void backend_refresh(struct backend *backend)
         begin_outage(backend, &error);
         return;
     }
-    backend->is_down = false;
+    if (backend->state == BACKEND_DOWN)
+        backend->state = BACKEND_RECOVERED;
     backend->outage = (struct error){0};
 
-    /* Not by the time that it took, or one slow reply would hide new queues for minutes. */
+    /* Steps are counted, not time, or one slow reply would hide new queues for minutes. */
     int64_t pause_ms = (redis_scan_steps(redis) - earlier_steps) * PAUSE_PER_SCAN_STEP_MS;
-    timer_start(backend->pause, smaller(larger(pause_ms, SHORTEST_PAUSE_MS), LONGEST_PAUSE_MS));
+    timer_start(backend->pause, smaller(larger(pause_ms, MIN_PAUSE_MS), MAX_PAUSE_MS));
 }
 
-int backend_defer(struct backend *backend, errand_body *body, const char *queue, const char *id,
-                  struct error *error)
+int backend_defer(struct backend *backend, deferred_function *body, const char *queue,
+                  const char *id, struct error *error)
 {
-    if (backend->deferred_count - backend->finished_count == MAX_ERRANDS)
+    if (backend->deferred_count - backend->finished_count == MAX_DEFERRED_CALLS)
         return fail(error, EX_TEMPFAIL, "too much is under way already: try again shortly");
-    backend->errands[backend->deferred_count++ % MAX_ERRANDS] =
-        (struct errand){body, text_copy(queue), text_copy(id)};
+    backend->deferred_calls[backend->deferred_count++ % MAX_DEFERRED_CALLS] =
+        (struct deferred_call){body, text_copy(queue), text_copy(id)};
     return 0;
 }
 
-static void run_errand(struct backend *backend)
+static void run_deferred_call(struct backend *backend)
 {
-    struct errand *errand = &backend->errands[backend->finished_count % MAX_ERRANDS];
-    struct store_queue *queue = store_queue_new(backend->for_background, errand->queue);
+    struct deferred_call *call =
+        &backend->deferred_calls[backend->finished_count % MAX_DEFERRED_CALLS];
+    struct store_queue *queue = store_queue_new(backend->for_background, call->queue);
     struct error error;
 
-    if (errand->body(queue, errand->id, &error) < 0)
+    if (call->body(queue, call->id, &error) < 0)
         error_report(&error);
     store_queue_free(queue);
-    free(errand->queue);
-    free(errand->id);
+    free(call->queue);
+    free(call->id);
     backend->finished_count++;
 }
 
@@ -155,7 +163,7 @@ void backend_run(struct backend *backend, const bool *flag)
 {
     while (!*flag || backend->finished_count < backend->deferred_count) {
         if (backend->finished_count < backend->deferred_count)
-            run_errand(backend);
+            run_deferred_call(backend);
         else if (timer_is_running(backend->pause))
             event_base_loop(backend->server_base, EVLOOP_ONCE);
         else
@@ -165,16 +173,17 @@ void backend_run(struct backend *backend, const bool *flag)
 
 struct store *backend_store(struct backend *backend, struct error *error)
 {
-    if (backend->is_down) {
+    if (backend->state == BACKEND_DOWN) {
         *error = backend->outage;
         return NULL;
     }
 
-    /* Its loop has stood still, so it may not know that Redis has closed the connection. */
+    /* This loop has not run since the last request, so it has yet to see a closed connection. */
     event_base_loop(backend->request_base, EVLOOP_NONBLOCK);
-    if (!backend->is_connected && redis_connect_and_wait(backend->for_requests->redis, error) < 0)
+    if (backend->state == BACKEND_RECOVERED &&
+        redis_connect_and_wait(backend->for_requests->redis, error) < 0)
         return NULL;
-    backend->is_connected = true;
+    backend->state = BACKEND_UP;
     return backend->for_requests;
 }
 
@@ -194,10 +203,10 @@ char *const *backend_queues(const struct backend *backend)
     return backend->queues;
 }
 
-const struct app_tally *backend_app_tally(struct backend *backend)
+const struct app_failed_counts *backend_app_counts(struct backend *backend)
 {
-    app_tally_refresh(&backend->app_tally, backend->for_requests);
-    return &backend->app_tally;
+    app_failed_counts_refresh(&backend->app_failed_counts, backend->for_requests);
+    return &backend->app_failed_counts;
 }
 
 bool backend_shows_queue(const struct backend *backend, struct span name)

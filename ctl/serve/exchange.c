@@ -47,12 +47,13 @@ int exchange_choice(const struct exchange *exchange, const char *name, const cha
     return text ? fail(error, EX_USAGE, "there is no %s \"%s\"", name, text) : 0;
 }
 
-int exchange_glance(const struct exchange *exchange, struct glance *glance, struct error *error)
+int exchange_overview(const struct exchange *exchange, struct overview *overview,
+                      struct error *error)
 {
-    if (glance_take(exchange->store, exchange->queue_names, glance, error) < 0)
+    if (overview_read(exchange->store, exchange->queue_names, overview, error) < 0)
         return -1;
-    app_tally_add_counts(backend_app_tally(exchange->backend), exchange->store, glance);
+    app_failed_counts_apply(backend_app_counts(exchange->backend), exchange->store, overview);
 
     /* Among all queues, a key that only looks like one is passed over. */
-    return exchange->queue ? glance_check(glance, error) : 0;
+    return exchange->queue ? overview_check(overview, error) : 0;
 }

@@ -1,4 +1,4 @@
-/* One request that has been let in, and its answer. routes.c lists the functions that answer. */
+/* One request that has passed the checks of access, and the reply that is being made for it. */
 #pragma once
 
 #include "core/report/overview.h"
@@ -11,7 +11,7 @@ enum {
     /* A search stops after this long, and answers with a cursor to go on from. */
     SLICE_MS = 60,
     ROWS_PER_PAGE = 50,
-    LONGEST_SHOWN_TEXT = 256,
+    MAX_SHOWN_TEXT_BYTES = 256,
 };
 
 struct exchange {
@@ -25,16 +25,13 @@ struct exchange {
     struct buffer *out;        /* the body that any other route fills */
 };
 
-/* An error of EX_USAGE is a bad request, and one of EX_CHECK_FAILED is "not found". */
-typedef int responder(struct exchange *exchange, struct error *error);
-
 /* Adds an empty array to the reply, and returns it to be filled. */
 json_t *exchange_add_list(const struct exchange *exchange, const char *name);
 
 /* The value of a parameter, or NULL if it is missing or empty. */
 const char *exchange_text(const struct exchange *exchange, const char *name);
 
-/* The same, but then it is an error. */
+/* The same, but a missing parameter also sets the error. */
 const char *exchange_needed_text(const struct exchange *exchange, const char *name,
                                  struct error *error);
 
@@ -44,14 +41,6 @@ int exchange_count(const struct exchange *exchange, const char *name, int64_t *v
 int exchange_choice(const struct exchange *exchange, const char *name, const char *const *choices,
                     size_t *value, struct error *error);
 
-/* At its `queue_names`. Whether or not it fails, release the glance with glance_free. */
-int exchange_glance(const struct exchange *exchange, struct glance *glance, struct error *error);
-
-responder answer_overview, answer_history, answer_pause, answer_resume;     /* queues.c */
-responder answer_jobs, answer_cancel;                                       /* jobs.c */
-responder answer_failed, answer_causes, answer_retry, answer_forget;        /* failed.c */
-responder answer_failure, answer_payload;                                   /* failure.c */
-responder answer_workers, answer_restart, answer_down, answer_up;           /* workers.c */
-responder answer_tasks, answer_runs, answer_pause_task, answer_resume_task; /* tasks.c */
-responder answer_batches, answer_cancel_batch;                              /* batches.c */
-responder answer_metrics;                                                   /* metrics.c */
+/* Reads the overview of `queue_names`. Even if that fails, release it with overview_free. */
+int exchange_overview(const struct exchange *exchange, struct overview *overview,
+                      struct error *error);

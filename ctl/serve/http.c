@@ -18,7 +18,7 @@ enum {
     LAST_PORT = 65535,
     /* For unsent replies, besides the largest: one big download must not crowd out the rest. */
     MAX_HELD_BYTES = 8 << 20,
-    /* With little waiting in the kernel, a client that reads is soon seen to. */
+    /* A small kernel buffer lets a sweep soon tell a client that reads from a stalled one. */
     MAX_KERNEL_BYTES = 128 << 10,
     SWEEP_MS = 250,
     MAX_CROWDED_SWEEPS = 20, /* then even a client that still reads must make room */
@@ -97,7 +97,7 @@ static void release(struct http *http, struct connection *connection)
     http->has_freed = true;
 }
 
-static struct connection *largest_holder(struct http *http)
+static struct connection *largest_reply(struct http *http)
 {
     struct connection *largest = http->connections;
 
@@ -113,7 +113,7 @@ static bool has_room(struct http *http)
 
     FOR_EACH_CONNECTION (each, http)
         bytes += held_bytes(each);
-    return bytes - held_bytes(largest_holder(http)) < MAX_HELD_BYTES;
+    return bytes - held_bytes(largest_reply(http)) < MAX_HELD_BYTES;
 }
 
 static struct connection *newest_waiting(struct http *http)
@@ -168,7 +168,7 @@ static void sweep(void *owner)
         timer_start(http->sweep, SWEEP_MS);
     }
     if (http->crowded_sweeps >= MAX_CROWDED_SWEEPS && !has_room(http))
-        release(http, largest_holder(http));
+        release(http, largest_reply(http));
 #ifdef __GLIBC__
     if (http->has_freed)
         malloc_trim(0);

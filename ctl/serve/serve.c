@@ -1,7 +1,7 @@
 /* serve: the dashboard, and metrics for Prometheus. */
 #include "core/daemon/sd_notify.h"
 #include "ctl/serve/access.h"
-#include "ctl/serve/routes.h"
+#include "ctl/serve/router.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -63,7 +63,7 @@ static void stop(UNUSED evutil_socket_t signal, UNUSED short what, void *is_stop
     *(bool *)is_stopping = true;
 }
 
-static void serve_until_stopped(const struct invocation *call, const struct site *site,
+static void serve_until_stopped(const struct invocation *call, const struct dashboard *dashboard,
                                 const struct http *http)
 {
     bool is_stopping = false;
@@ -71,10 +71,10 @@ static void serve_until_stopped(const struct invocation *call, const struct site
     struct event *interrupt = loop_on_signal(call->base, SIGINT, stop, &is_stopping);
     struct sd_notify *service = sd_notify_new(call->base);
 
-    backend_refresh(site->backend);
-    announce(call->settings, http, site->token);
+    backend_refresh(dashboard->backend);
+    announce(call->settings, http, dashboard->token);
     sd_notify_ready(service, http_url(http));
-    backend_run(site->backend, &is_stopping);
+    backend_run(dashboard->backend, &is_stopping);
     sd_notify_free(service);
     event_free(interrupt);
     event_free(term);
@@ -83,31 +83,31 @@ static void serve_until_stopped(const struct invocation *call, const struct site
 static int run_serve(const struct invocation *call, struct error *error)
 {
     const struct serve_settings *settings = call->settings;
-    struct site site = {.token = choose_token(settings, error),
-                        .is_read_only = settings->is_read_only};
+    struct dashboard dashboard = {.token = choose_token(settings, error),
+                                  .is_read_only = settings->is_read_only};
     struct http *http = NULL;
 
-    if (site.token)
-        site.backend = backend_new(call, error);
-    if (site.backend)
-        http = http_listen(call->base, settings->address, site_answer, &site, error);
+    if (dashboard.token)
+        dashboard.backend = backend_new(call, error);
+    if (dashboard.backend)
+        http = http_listen(call->base, settings->address, router_answer, &dashboard, error);
     if (http)
-        serve_until_stopped(call, &site, http);
+        serve_until_stopped(call, &dashboard, http);
 
     int status = http ? 0 : -1;
     http_free(http);
-    backend_free(site.backend);
-    free(site.token);
+    backend_free(dashboard.backend);
+    free(dashboard.token);
     return status;
 }
 
 const struct verb verb_serve = {
-    .name = "serve",
-    .summary = "Serve the dashboard, and /metrics for Prometheus",
-    .details =
+    .syntax.name = "serve",
+    .syntax.summary = "Serve the dashboard, and /metrics for Prometheus",
+    .syntax.details =
         "It prints a link to open. Every request for data needs the token. If none is given, "
         "it makes one and puts it in the link.",
-    .options = OPTIONS(&serve_options),
+    .syntax.tables = {&serve_options},
     .settings = &(struct serve_settings){.address = "8377"},
     .shared_flags = TAKES_QUEUE,
     .connects_itself = true,

@@ -7,7 +7,7 @@
 #include "ctl/verbs/listing.h"
 #include "ctl/views/failed_job.h"
 
-/* Ours, then the application's own. */
+/* Walks the failed jobs in Redis, and then those that the Laravel application keeps. */
 static int walk_all(const struct invocation *call, struct failed_walk *walk, struct error *error)
 {
     char **names = chosen_queues(call, NULL, error);
@@ -46,11 +46,11 @@ static int run_failed(const struct invocation *call, struct error *error)
 }
 
 const struct verb verb_failed = {
-    .name = "failed",
-    .summary = "List the failed jobs",
-    .details = "Queue by queue, the oldest first.",
+    .syntax.name = "failed",
+    .syntax.summary = "List the failed jobs",
+    .syntax.details = "Queue by queue, the oldest first.",
     .shared_flags = TAKES_QUEUE | TAKES_JSON,
-    .options = OPTIONS(&filter_options, &page_options),
+    .syntax.tables = {&filter_options, &page_options},
     .settings = &(struct listing_settings)LISTING_DEFAULTS,
     .run = run_failed,
 };
@@ -153,7 +153,7 @@ static enum failed_choice pick_sought(void *owner, const struct failed_record *r
     return FAILED_PICK;
 }
 
-/* In the application's own store, then in ours. */
+/* Looks among the failed jobs that the Laravel application keeps, and then in Redis. */
 static int act_on_ids(const struct invocation *call, enum failed_action action,
                       const char *participle, struct error *error)
 {
@@ -178,13 +178,13 @@ static int run_retry(const struct invocation *call, struct error *error)
 }
 
 const struct verb verb_retry = {
-    .name = "retry",
-    .operands = "ID...|FILTER...|--all",
-    .max_operands = SIZE_MAX,
-    .summary = "Queue failed jobs again, with all their tries",
-    .details = "A batch's id stands for all its failed jobs.",
+    .syntax.name = "retry",
+    .syntax.operands = "ID...|FILTER...|--all",
+    .syntax.max_operands = SIZE_MAX,
+    .syntax.summary = "Queue failed jobs again, with all their tries",
+    .syntax.details = "A batch's id stands for all its failed jobs.",
     .shared_flags = TAKES_QUEUE | TAKES_JSON | TAKES_FORCE,
-    .options = OPTIONS(&filter_options, &all_options),
+    .syntax.tables = {&filter_options, &all_options},
     .settings = &(struct choice){.takes_all = false},
     .run = run_retry,
 };
@@ -209,12 +209,12 @@ static int run_forget(const struct invocation *call, struct error *error)
 }
 
 const struct verb verb_forget = {
-    .name = "forget",
-    .operands = "ID...|FILTER...|--all",
-    .max_operands = SIZE_MAX,
-    .summary = "Delete failed jobs",
+    .syntax.name = "forget",
+    .syntax.operands = "ID...|FILTER...|--all",
+    .syntax.max_operands = SIZE_MAX,
+    .syntax.summary = "Delete failed jobs",
     .shared_flags = TAKES_QUEUE | TAKES_JSON | TAKES_FORCE,
-    .options = OPTIONS(&filter_options, &all_options),
+    .syntax.tables = {&filter_options, &all_options},
     .settings = &(struct choice){.takes_all = false},
     .run = run_forget,
 };
@@ -239,10 +239,10 @@ static int run_prune(const struct invocation *call, struct error *error)
 }
 
 const struct verb verb_prune = {
-    .name = "prune",
-    .summary = "Delete old failed jobs",
+    .syntax.name = "prune",
+    .syntax.summary = "Delete old failed jobs",
     .shared_flags = TAKES_QUEUE | TAKES_JSON | TAKES_FORCE,
-    .options = OPTIONS(&prune_options),
+    .syntax.tables = {&prune_options},
     .settings = &(struct choice){.filter.older_than_ms = INT64_C(24) * 60 * 60 * 1000},
     .run = run_prune,
 };

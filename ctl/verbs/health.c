@@ -52,7 +52,7 @@ static const char *problem_of(const struct instance *instance, bool is_liveness)
     return is_liveness || !*instance->report.problem ? NULL : instance->report.problem;
 }
 
-static int refuse_absence(const struct health_settings *settings, struct error *error)
+static int fail_none_running(const struct health_settings *settings, struct error *error)
 {
     if (settings->name)
         return fail(error, EX_CHECK_FAILED, "no worker named %s answers on this host",
@@ -98,7 +98,7 @@ static int check_neighbours(const struct invocation *call, struct instances *ins
         count++;
     }
     table_finish(table, NULL);
-    return count > 0 ? status : refuse_absence(settings, error);
+    return count > 0 ? status : fail_none_running(settings, error);
 }
 
 /* An idle worker takes some seconds to notice an outage. */
@@ -142,12 +142,13 @@ static int run_health(const struct invocation *call, struct error *error)
 }
 
 const struct verb verb_health = {
-    .name = "health",
-    .summary = "Exit 1 unless this host's workers can work",
-    .details = "It asks the workers of this configuration, of which there must be one. One that "
-               "is paused, stopping or long busy is healthy.",
+    .syntax.name = "health",
+    .syntax.summary = "Exit 1 unless this host's workers can work",
+    .syntax.details =
+        "It asks the workers of this configuration, of which there must be one. One that "
+        "is paused, stopping or long busy is healthy.",
     .shared_flags = TAKES_JSON,
-    .options = OPTIONS(&health_options),
+    .syntax.tables = {&health_options},
     .settings = &(struct health_settings){.timeout_ms = 3000},
     .connects_itself = true,
     .run = run_health,

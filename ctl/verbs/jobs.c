@@ -93,11 +93,11 @@ static int run_jobs(const struct invocation *call, struct error *error)
 }
 
 const struct verb verb_jobs = {
-    .name = "jobs",
-    .summary = "List the running and waiting jobs",
-    .details = "Queue by queue, in the order in which they run.",
+    .syntax.name = "jobs",
+    .syntax.summary = "List the running and waiting jobs",
+    .syntax.details = "Queue by queue, in the order in which they run.",
     .shared_flags = TAKES_QUEUE | TAKES_JSON,
-    .options = OPTIONS(&filter_options, &state_options, &page_options),
+    .syntax.tables = {&filter_options, &state_options, &page_options},
     .settings = &(struct jobs_settings){LISTING_DEFAULTS, 0},
     .run = run_jobs,
 };
@@ -156,13 +156,14 @@ static int run_cancel(const struct invocation *call, struct error *error)
 }
 
 const struct verb verb_cancel = {
-    .name = "cancel",
-    .operands = "ID...",
-    .least_operands = 1,
-    .max_operands = SIZE_MAX,
-    .summary = "Delete a waiting job or batch, or kill a running one",
-    .details = "A running job gets TERM, and KILL a second later. A resident handler that has "
-               "other jobs finishes those first.",
+    .syntax.name = "cancel",
+    .syntax.operands = "ID...",
+    .syntax.least_operands = 1,
+    .syntax.max_operands = SIZE_MAX,
+    .syntax.summary = "Delete a waiting job or batch, or kill a running one",
+    .syntax.details =
+        "A running job gets TERM, and KILL a second later. A resident handler that has "
+        "other jobs finishes those first.",
     .shared_flags = TAKES_QUEUE | TAKES_JSON | TAKES_FORCE,
     .run = run_cancel,
 };

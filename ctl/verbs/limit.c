@@ -6,7 +6,7 @@
 
 enum {
     MAX_ALLOWED = 1000000000,
-    LONGEST_PERIOD_DAYS = 366,
+    MAX_PERIOD_DAYS = 366,
 };
 
 static bool is_none(const char *text)
@@ -52,8 +52,8 @@ static int read_rate(const char *text, void *field, struct error *error)
     buffer_free(&duration);
     if (status < 0 || check_count(limits->rate, error) < 0)
         return -1;
-    if (limits->period_ms < 1 || limits->period_ms > LONGEST_PERIOD_DAYS * INT64_C(86400000))
-        return fail(error, EX_USAGE, "the period must be from 1ms to %dd", LONGEST_PERIOD_DAYS);
+    if (limits->period_ms < 1 || limits->period_ms > MAX_PERIOD_DAYS * INT64_C(86400000))
+        return fail(error, EX_USAGE, "the period must be from 1ms to %dd", MAX_PERIOD_DAYS);
     return 0;
 }
 
@@ -88,12 +88,13 @@ static int run_limit(const struct invocation *call, struct error *error)
 }
 
 const struct verb verb_limit = {
-    .name = "limit",
-    .summary = "Set or show a queue's rate and concurrency limits",
-    .details = "Without --queue it sets those of the queue \"default\", or shows all. A limit that "
-               "is not given stays as it is. Jobs wait for a limit in their order, and use no try.",
+    .syntax.name = "limit",
+    .syntax.summary = "Set or show a queue's rate and concurrency limits",
+    .syntax.details =
+        "Without --queue it sets those of the queue \"default\", or shows all. A limit that "
+        "is not given stays as it is. Jobs wait for a limit in their order, and use no try.",
     .shared_flags = TAKES_QUEUE | TAKES_JSON,
-    .options = OPTIONS(&limit_options),
+    .syntax.tables = {&limit_options},
     .settings = &(struct queue_limits){.rate = -1, .concurrency = -1},
     .run = run_limit,
 };

@@ -20,14 +20,14 @@ static int run_clear(const struct invocation *call, struct error *error)
         return -1;
 
     char **names = chosen_queues(call, list, error);
-    /* First, while no history can be that of a job which comes after the clearing. */
+    /* Histories go first, so that a job which arrives after the clearing keeps its own. */
     job_keys_delete_histories(call->store, names);
     int status = queues_count(call->store, names, clear_queue, &deleted, error);
     texts_free(names);
     if (status == 0 || deleted > 0)
         print_count(call, deleted, "deleted");
 
-    /* Also after a failure, as running jobs may be among the deleted. */
+    /* Workers are told even after a failure, because running jobs may have been deleted. */
     if (deleted > 0 && fleet_give_order(call->store, FLEET_RECHECK, &(int64_t){0}, error) < 0)
         return -1;
     return status;
@@ -57,25 +57,25 @@ static int run_resume(const struct invocation *call, struct error *error)
 }
 
 const struct verb verb_clear = {
-    .name = "clear",
-    .summary = "Delete a queue's ready, delayed and running jobs",
-    .details = "Without --queue it acts on the queue \"default\".",
+    .syntax.name = "clear",
+    .syntax.summary = "Delete a queue's ready, delayed and running jobs",
+    .syntax.details = "Without --queue it acts on the queue \"default\".",
     .shared_flags = TAKES_QUEUE | TAKES_JSON | TAKES_FORCE,
     .run = run_clear,
 };
 
 const struct verb verb_pause = {
-    .name = "pause",
-    .summary = "Have workers take no jobs from a queue",
-    .details = "Without --queue it acts on the queue \"default\".",
+    .syntax.name = "pause",
+    .syntax.summary = "Have workers take no jobs from a queue",
+    .syntax.details = "Without --queue it acts on the queue \"default\".",
     .shared_flags = TAKES_QUEUE | TAKES_JSON,
     .run = run_pause,
 };
 
 const struct verb verb_resume = {
-    .name = "resume",
-    .summary = "Let workers take jobs from a paused queue",
-    .details = "Without --queue it acts on the queue \"default\".",
+    .syntax.name = "resume",
+    .syntax.summary = "Let workers take jobs from a paused queue",
+    .syntax.details = "Without --queue it acts on the queue \"default\".",
     .shared_flags = TAKES_QUEUE | TAKES_JSON,
     .run = run_resume,
 };

@@ -147,12 +147,12 @@ static int run_show(const struct invocation *call, struct error *error)
 }
 
 const struct verb verb_show = {
-    .name = "show",
-    .summary = "Show a failed job and its attempts",
-    .operands = "ID",
-    .least_operands = 1,
-    .max_operands = 1,
-    .options = OPTIONS(&show_options),
+    .syntax.name = "show",
+    .syntax.summary = "Show a failed job and its attempts",
+    .syntax.operands = "ID",
+    .syntax.least_operands = 1,
+    .syntax.max_operands = 1,
+    .syntax.tables = {&show_options},
     .settings = &(struct show_settings){0},
     .shared_flags = TAKES_QUEUE | TAKES_JSON,
     .run = run_show,

@@ -18,8 +18,8 @@
 #define DEFAULT_LOG "queue-work.log"
 
 enum {
-    ANSWER_PATIENCE_MS = 3000,
-    START_PATIENCE_MS = 30000,
+    ANSWER_TIMEOUT_MS = 3000,
+    START_TIMEOUT_MS = 30000,
     POLL_MS = 10,
 };
 
@@ -78,7 +78,7 @@ static void print_worker(const struct launch *launch, const struct instance *wor
     buffer_free(&out);
 }
 
-/* Anyone can take a beacon's name, so only those count who could have started the pools. */
+/* Anyone can take a status socket's name, so a worker counts only if its user may start pools. */
 static bool counts_as_running(const struct launch *launch, struct instance *worker,
                               int64_t deadline_ms)
 {
@@ -113,7 +113,7 @@ static void add_wanted(const struct launch *launch, struct buffer *wanted)
 /* Prints the workers that run wanted pools. Returns whether any pool is left to start. */
 static bool find_missing(struct launch *launch, struct instances *instances)
 {
-    int64_t deadline_ms = monotonic_ms() + ANSWER_PATIENCE_MS;
+    int64_t deadline_ms = monotonic_ms() + ANSWER_TIMEOUT_MS;
     bool *is_in_use = allocate(instances->count, sizeof(bool));
     bool is_any_missing = false, is_any_running = false;
     struct buffer wanted = {0};
@@ -208,7 +208,7 @@ static char **worker_arguments(const struct launch *launch)
     return arguments;
 }
 
-/* In a session of its own, and with none of our descriptors, for which cron would wait. */
+/* The worker gets its own session and none of our descriptors, or cron would wait for it. */
 static pid_t spawn(const struct launch *launch, struct error *error)
 {
     char **arguments = worker_arguments(launch);
@@ -233,7 +233,7 @@ static pid_t spawn(const struct launch *launch, struct error *error)
     return pid;
 }
 
-/* Passes on the last words and the exit status of a worker that has ended already. */
+/* Passes on the last output and the exit status of a worker that has ended already. */
 static int report_early_end(const struct launch *launch, int wait_status, struct error *error)
 {
     char words[sizeof error->message - 64];
@@ -250,7 +250,7 @@ static int report_early_end(const struct launch *launch, int wait_status, struct
 
 static int await_start(const struct launch *launch, pid_t pid, struct error *error)
 {
-    int64_t deadline_ms = monotonic_ms() + START_PATIENCE_MS;
+    int64_t deadline_ms = monotonic_ms() + START_TIMEOUT_MS;
     bool has_started = false;
     int wait_status;
 
@@ -322,11 +322,11 @@ static int run_start(const struct invocation *call, struct error *error)
 }
 
 const struct verb verb_start = {
-    .name = "start",
-    .summary = "Run the pools in the background, unless they run already",
-    .details = "It is safe to run from cron every minute.",
+    .syntax.name = "start",
+    .syntax.summary = "Run the pools in the background, unless they run already",
+    .syntax.details = "It is safe to run from cron every minute.",
     .shared_flags = TAKES_JSON,
-    .options = OPTIONS(&start_options),
+    .syntax.tables = {&start_options},
     .settings = &(struct start_settings){0},
     .connects_itself = true,
     .run = run_start,

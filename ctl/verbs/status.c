@@ -10,7 +10,7 @@
 enum {
     /* Finding queues scans the keys, so --watch does it only this often. */
     SEARCH_INTERVAL_MS = 10000,
-    SHORTEST_INTERVAL_MS = 100,
+    MIN_INTERVAL_MS = 100,
     DEFAULT_MAX_JOBS = 1000, /* as for `artisan queue:monitor` */
 };
 
@@ -32,60 +32,60 @@ static const struct option_table status_options = {
     },
 };
 
-/* As chosen_queues, and brings the tally up to date. */
-static char **status_queues(const struct invocation *call, struct app_tally *tally,
+/* Like chosen_queues, but it also refreshes the counts of the application's failed jobs. */
+static char **status_queues(const struct invocation *call, struct app_failed_counts *app_counts,
                             struct error *error)
 {
     char **queues = chosen_queues(call, NULL, error);
 
     if (!queues)
         return NULL;
-    app_tally_refresh(tally, call->store);
-    return call->queues ? queues : app_tally_add_queues(tally, call->store, queues);
+    app_failed_counts_refresh(app_counts, call->store);
+    return call->queues ? queues : app_failed_counts_add_queues(app_counts, call->store, queues);
 }
 
 static int print_status(const struct invocation *call, char *const *queues,
-                        const struct app_tally *tally, struct error *error)
+                        const struct app_failed_counts *app_counts, struct error *error)
 {
     struct table *table = table_new(queue_status_columns, call->is_json);
-    struct glance glance;
-    int status = glance_take(call->store, queues, &glance, error);
+    struct overview overview;
+    int status = overview_read(call->store, queues, &overview, error);
 
-    app_tally_add_counts(tally, call->store, &glance);
-    for (size_t i = 0; status == 0 && i < glance.queue_count; i++)
-        table_add(table, queue_row(&glance.queues[i]));
+    app_failed_counts_apply(app_counts, call->store, &overview);
+    for (size_t i = 0; status == 0 && i < overview.queue_count; i++)
+        table_add(table, queue_row(&overview.queues[i]));
     if (status == 0)
-        status = glance_check(&glance, error);
+        status = overview_check(&overview, error);
     table_finish(table, status == 0 ? "No queue has jobs." : NULL);
-    if (glance.is_down && !call->is_json)
+    if (overview.is_down && !call->is_json)
         puts("\nIn maintenance mode: workers and tasks are held until `queue-ctl up`.");
-    glance_free(&glance);
+    overview_free(&overview);
     return status;
 }
 
-/* Outlasts an outage, and ends when its reader has left. */
+/* Goes on through an outage of Redis, and ends when stdout is closed. */
 static int watch(const struct invocation *call, int64_t interval_ms)
 {
     bool is_screen = isatty(STDOUT_FILENO) && !call->is_json;
     char **queues = NULL;
-    struct app_tally tally = {0};
+    struct app_failed_counts app_counts = {0};
     int64_t next_search_ms = 0;
     struct error error;
 
     for (; !ferror(stdout); verb_sleep(call, interval_ms)) {
         if (!queues || monotonic_ms() >= next_search_ms) {
             texts_free(queues);
-            queues = status_queues(call, &tally, &error);
+            queues = status_queues(call, &app_counts, &error);
             next_search_ms = monotonic_ms() + (queues && *queues ? SEARCH_INTERVAL_MS : 0);
         }
         output_write(span_of(is_screen ? CLEAR_SCREEN : ""));
-        bool has_failed = !queues || print_status(call, queues, &tally, &error) < 0;
+        bool has_failed = !queues || print_status(call, queues, &app_counts, &error) < 0;
         output_write(span_of(is_screen || call->is_json ? "" : "\n"));
         fflush(stdout);
         if (has_failed)
             error_report(&error);
     }
-    app_tally_free(&tally);
+    app_failed_counts_free(&app_counts);
     texts_free(queues);
     return 0;
 }
@@ -95,23 +95,24 @@ static int run_status(const struct invocation *call, struct error *error)
     const struct status_settings *settings = call->settings;
 
     if (settings->watches)
-        return watch(call, larger(settings->interval_ms, SHORTEST_INTERVAL_MS));
+        return watch(call, larger(settings->interval_ms, MIN_INTERVAL_MS));
 
-    struct app_tally tally = {0};
-    char **queues = status_queues(call, &tally, error);
-    int status = queues ? print_status(call, queues, &tally, error) : -1;
-    app_tally_free(&tally);
+    struct app_failed_counts app_counts = {0};
+    char **queues = status_queues(call, &app_counts, error);
+    int status = queues ? print_status(call, queues, &app_counts, error) : -1;
+    app_failed_counts_free(&app_counts);
     texts_free(queues);
     return status;
 }
 
 const struct verb verb_status = {
-    .name = "status",
-    .summary = "Show each queue's counts, wait and throughput",
-    .details = "WAIT is that of the next job in line. DONE PER SECOND is over the last minute. "
-               "BATCHES are the unfinished ones, and MAX RATE and MAX RUNNING the limits.",
+    .syntax.name = "status",
+    .syntax.summary = "Show each queue's counts, wait and throughput",
+    .syntax.details =
+        "WAIT is that of the next job in line. DONE PER SECOND is over the last minute. "
+        "BATCHES are the unfinished ones, and MAX RATE and MAX RUNNING the limits.",
     .shared_flags = TAKES_QUEUE | TAKES_JSON,
-    .options = OPTIONS(&status_options),
+    .syntax.tables = {&status_options},
     .settings = &(struct status_settings){.interval_ms = 1000},
     .run = run_status,
 };
@@ -141,7 +142,7 @@ struct monitoring {
     struct buffer alerts;
 };
 
-static void monitor_queue(struct monitoring *monitoring, const struct queue_glance *queue)
+static void monitor_queue(struct monitoring *monitoring, const struct queue_overview *queue)
 {
     int64_t size = queue_counts_unfinished(&queue->counts);
     int64_t wait_ms = queue->oldest_wait_ms;
@@ -162,13 +163,13 @@ static int monitor_queues(const struct invocation *call, struct monitoring *moni
     if (!queues)
         return -1;
 
-    struct glance glance;
-    int status = glance_at_queues(call->store, queues, &glance, error);
-    for (size_t i = 0; i < glance.queue_count; i++)
-        monitor_queue(monitoring, &glance.queues[i]);
+    struct overview overview;
+    int status = overview_read_queues(call->store, queues, &overview, error);
+    for (size_t i = 0; i < overview.queue_count; i++)
+        monitor_queue(monitoring, &overview.queues[i]);
     if (status == 0)
-        status = glance_check(&glance, error);
-    glance_free(&glance);
+        status = overview_check(&overview, error);
+    overview_free(&overview);
     texts_free(queues);
     return status;
 }
@@ -197,10 +198,10 @@ static int run_monitor(const struct invocation *call, struct error *error)
 }
 
 const struct verb verb_monitor = {
-    .name = "monitor",
-    .summary = "Exit 1 if a queue is too long or too slow",
+    .syntax.name = "monitor",
+    .syntax.summary = "Exit 1 if a queue is too long or too slow",
     .shared_flags = TAKES_QUEUE | TAKES_JSON,
-    .options = OPTIONS(&monitor_options),
+    .syntax.tables = {&monitor_options},
     .settings = &(struct monitor_settings){NEVER, NEVER},
     .run = run_monitor,
 };

@@ -26,32 +26,32 @@ static const struct option_table stop_options = {
     },
 };
 
-struct leaver {
+struct stopping_worker {
     pid_t pid;
     int pidfd;
 };
 
-static int tell(struct leaver *leaver, struct error *error)
+static int send_drain_signal(struct stopping_worker *worker, struct error *error)
 {
-    if (leaver->pid == 0)
+    if (worker->pid == 0)
         return fail(error, EX_CHECK_FAILED,
                     "a worker of this configuration is out of reach: stop it from its container");
-    leaver->pidfd = (int)syscall(SYS_pidfd_open, leaver->pid, 0);
-    if (leaver->pidfd >= 0 && kill(leaver->pid, STATUS_SOCKET_DRAIN_SIGNAL) == 0)
+    worker->pidfd = (int)syscall(SYS_pidfd_open, worker->pid, 0);
+    if (worker->pidfd >= 0 && kill(worker->pid, STATUS_SOCKET_DRAIN_SIGNAL) == 0)
         return 0;
 
     int cause = errno;
-    if (leaver->pidfd >= 0)
-        close(leaver->pidfd);
-    leaver->pidfd = -1;
+    if (worker->pidfd >= 0)
+        close(worker->pidfd);
+    worker->pidfd = -1;
     return cause == ESRCH ? 0
-                          : fail(error, EX_CHECK_FAILED, "cannot stop worker %d: %s", leaver->pid,
+                          : fail(error, EX_CHECK_FAILED, "cannot stop worker %d: %s", worker->pid,
                                  strerror(cause));
 }
 
-static bool has_left(const struct leaver *leaver, int64_t deadline_ms)
+static bool has_exited(const struct stopping_worker *worker, int64_t deadline_ms)
 {
-    struct pollfd end = {.fd = leaver->pidfd, .events = POLLIN};
+    struct pollfd end = {.fd = worker->pidfd, .events = POLLIN};
 
     while (poll(&end, 1, (int)smaller(larger(0, deadline_ms - monotonic_ms()), INT32_MAX)) <= 0)
         if (monotonic_ms() >= deadline_ms)
@@ -59,8 +59,8 @@ static bool has_left(const struct leaver *leaver, int64_t deadline_ms)
     return true;
 }
 
-static int see_off(const struct invocation *call, const struct leaver *leaver, int64_t deadline_ms,
-                   struct error *error)
+static int await_exit(const struct invocation *call, const struct stopping_worker *worker,
+                      int64_t deadline_ms, struct error *error)
 {
     enum {
         MOMENT_MS = 500
@@ -69,23 +69,24 @@ static int see_off(const struct invocation *call, const struct leaver *leaver, i
     bool is_gone = false;
 
     if (!settings->returns_at_once) {
-        if (!has_left(leaver, smaller(deadline_ms, monotonic_ms() + MOMENT_MS)) && !call->is_json) {
-            printf("Waiting for the jobs of worker %d.\n", leaver->pid);
+        if (!has_exited(worker, smaller(deadline_ms, monotonic_ms() + MOMENT_MS)) &&
+            !call->is_json) {
+            printf("Waiting for the jobs of worker %d.\n", worker->pid);
             fflush(stdout);
         }
-        is_gone = has_left(leaver, deadline_ms);
+        is_gone = has_exited(worker, deadline_ms);
     }
-    close(leaver->pidfd);
+    close(worker->pidfd);
     if (call->is_json)
         output_json(
-            JSON_OBJECT_OF({"pid", json_integer(leaver->pid)}, {"stopped", json_boolean(is_gone)}));
+            JSON_OBJECT_OF({"pid", json_integer(worker->pid)}, {"stopped", json_boolean(is_gone)}));
     else
-        printf("Worker %d %s.\n", leaver->pid, is_gone ? "has stopped" : "stops after its jobs");
+        printf("Worker %d %s.\n", worker->pid, is_gone ? "has stopped" : "stops after its jobs");
     if (is_gone || settings->returns_at_once)
         return 0;
     return fail(error, EX_CHECK_FAILED,
                 "worker %d is still running: `kill %d` ends its jobs and hands them back",
-                leaver->pid, leaver->pid);
+                worker->pid, worker->pid);
 }
 
 static int run_stop(const struct invocation *call, struct error *error)
@@ -98,29 +99,29 @@ static int run_stop(const struct invocation *call, struct error *error)
 
     if (instances_find(call->line, STATUS_SOCKET_WORKER, &instances, error) < 0)
         return -1;
-    struct leaver *leavers = allocate(instances.count, sizeof *leavers);
+    struct stopping_worker *workers = allocate(instances.count, sizeof *workers);
     for (size_t i = 0; i < instances.count; i++) {
         if (instances.items[i].has_our_configuration) {
-            leavers[count] = (struct leaver){instances.items[i].pid, -1};
-            status |= tell(&leavers[count++], error);
+            workers[count] = (struct stopping_worker){instances.items[i].pid, -1};
+            status |= send_drain_signal(&workers[count++], error);
         }
     }
     for (size_t i = 0; i < count; i++)
-        if (leavers[i].pidfd >= 0)
-            status |= see_off(call, &leavers[i], deadline_ms, error);
+        if (workers[i].pidfd >= 0)
+            status |= await_exit(call, &workers[i], deadline_ms, error);
     if (count == 0 && !call->is_json)
         puts("No worker of this configuration runs on this host.");
-    free(leavers);
+    free(workers);
     instances_free(&instances);
     return status;
 }
 
 const struct verb verb_stop = {
-    .name = "stop",
-    .summary = "Stop this host's workers of this configuration, after their jobs",
-    .details = "It needs no Redis, and kills no job however often it is run.",
+    .syntax.name = "stop",
+    .syntax.summary = "Stop this host's workers of this configuration, after their jobs",
+    .syntax.details = "It needs no Redis, and kills no job however often it is run.",
     .shared_flags = TAKES_JSON,
-    .options = OPTIONS(&stop_options),
+    .syntax.tables = {&stop_options},
     .settings = &(struct stop_settings){.timeout_ms = -1},
     .connects_itself = true,
     .run = run_stop,

@@ -34,7 +34,7 @@ static json_t *mean_ms(const struct stats_times *times)
     return times->count > 0 ? json_real((double)times->sum_ms / (double)times->count) : json_null();
 }
 
-json_t *queue_view(const struct queue_glance *queue)
+json_t *queue_view(const struct queue_overview *queue)
 {
     const struct queue_counts *counts = &queue->counts;
 
@@ -55,7 +55,7 @@ json_t *queue_view(const struct queue_glance *queue)
         {"run_ms", mean_ms(&queue->stats.recent.times[STATS_RUN])});
 }
 
-json_t *queue_row(const struct queue_glance *queue)
+json_t *queue_row(const struct queue_overview *queue)
 {
     const struct queue_limits *limits = &queue->counts.limits;
     json_t *row = queue_view(queue);
@@ -71,6 +71,6 @@ json_t *queue_row(const struct queue_glance *queue)
 int queue_add_row(void *table, const struct store_queue *queue, const struct queue_counts *counts,
                   UNUSED struct error *error)
 {
-    table_add(table, queue_row(&(struct queue_glance){.name = queue->name, .counts = *counts}));
+    table_add(table, queue_row(&(struct queue_overview){.name = queue->name, .counts = *counts}));
     return 0;
 }

@@ -5,10 +5,10 @@
 #include "core/report/overview.h"
 
 /* The dashboard's object. */
-json_t *queue_view(const struct queue_glance *queue);
+json_t *queue_view(const struct queue_overview *queue);
 
 /* The same with what the columns need besides. */
-json_t *queue_row(const struct queue_glance *queue);
+json_t *queue_row(const struct queue_overview *queue);
 extern const struct column queue_status_columns[], queue_count_columns[], queue_limit_columns[];
 
 /* A visitor for queues_count that adds a row to a table of counts or of limits. */

@@ -1,10 +1,10 @@
 /* Routes for batches. */
-#include "ctl/serve/exchange.h"
+#include "ctl/serve/routes/routes.h"
 #include "ctl/views/batch.h"
 
 static void add_batch(void *list, const struct store_queue *queue, const struct batch_status *batch)
 {
-    json_array_append_new(list, batch_view(queue->name, batch, LONGEST_SHOWN_TEXT));
+    json_array_append_new(list, batch_view(queue->name, batch, MAX_SHOWN_TEXT_BYTES));
 }
 
 int answer_batches(struct exchange *exchange, struct error *error)

@@ -5,8 +5,8 @@
 #include <ctype.h>
 
 enum {
-    LONGEST_CAUSE = 200,
-    LONGEST_CODE = 5,
+    MAX_CAUSE_BYTES = 200,
+    MAX_CODE_DIGITS = 5,
 };
 
 static bool is_in_word(char byte)
@@ -27,7 +27,7 @@ static struct span first_word(struct span text)
     return span_head(text, size);
 }
 
-static bool is_particular(struct span word)
+static bool is_job_specific(struct span word)
 {
     for (size_t i = 0; i < word.size; i++)
         if (isdigit((unsigned char)word.data[i]) || word.data[i] == '@')
@@ -48,7 +48,7 @@ static bool announces_code(struct span word)
 
 void cause_add(struct buffer *out, struct span reason)
 {
-    size_t limit = out->size + LONGEST_CAUSE;
+    size_t limit = out->size + MAX_CAUSE_BYTES;
     struct span rest = NO_SPAN, previous = NO_SPAN;
 
     span_split(&reason, '\n', &rest);
@@ -60,7 +60,7 @@ void cause_add(struct buffer *out, struct span reason)
             continue;
         }
         bool stays =
-            !is_particular(word) || (word.size <= LONGEST_CODE && announces_code(previous));
+            !is_job_specific(word) || (word.size <= MAX_CODE_DIGITS && announces_code(previous));
         buffer_add(out, stays ? word : SPAN("*"));
         rest = span_after(rest, word.size);
         previous = word;

@@ -1,8 +1,8 @@
 /* Routes that list, group, retry and delete failed jobs, a slice of the store at a time. */
 #include "base/clock.h"
 #include "core/store/queue/queues.h"
-#include "ctl/serve/exchange.h"
 #include "ctl/serve/routes/cause.h"
+#include "ctl/serve/routes/routes.h"
 #include "ctl/views/failed_job.h"
 
 enum {
@@ -10,12 +10,12 @@ enum {
     MAX_IDS = 1000,
 };
 
-/* The jobs that a request means, and the one that the walk has come to. */
+/* Which failed jobs a request asks for, and the state of the walk that finds them. */
 struct search {
     struct failed_walk walk;
     const char *wanted_job;
     const char *wanted_cause;
-    int64_t until_ms; /* later failures are not meant: nobody has seen them yet */
+    int64_t until_ms; /* later failures are left alone, as the user has not seen them */
     bool is_past_until;
 
     json_t *view; /* of the job that the walk has come to, like the next two */
@@ -46,7 +46,7 @@ static void search_free(struct search *search)
     buffer_free(&search->cause);
 }
 
-/* Neither is ever empty or holds a NUL, so that a parameter can name every group. */
+/* Removes NULs and fills an empty text, so that a URL's parameter can name every group. */
 static void make_nameable(struct buffer *text, struct span if_empty)
 {
     for (size_t i = 0; i < text->size; i++)

@@ -1,5 +1,5 @@
 /* Routes for one failed job. */
-#include "ctl/serve/exchange.h"
+#include "ctl/serve/routes/routes.h"
 #include "ctl/views/failed_job.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* Routes for a queue's ready, delayed and reserved jobs. */
 #include "base/clock.h"
 #include "core/store/queue/cancel.h"
-#include "ctl/serve/exchange.h"
+#include "ctl/serve/routes/routes.h"
 #include "ctl/views/job.h"
 
 enum {
@@ -34,7 +34,7 @@ static int start_walk(const struct exchange *exchange, struct jobs_walk *walk, s
 static bool add_job(void *owner, const struct listed_job *job)
 {
     struct listing *listing = owner;
-    const struct job_view_limits limits = {LONGEST_SHOWN_TEXT, DATA_PREVIEW_BYTES,
+    const struct job_view_limits limits = {MAX_SHOWN_TEXT_BYTES, DATA_PREVIEW_BYTES,
                                            PAYLOAD_PREVIEW_BYTES};
 
     if (json_array_size(listing->items) == ROWS_PER_PAGE)

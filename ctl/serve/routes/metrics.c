@@ -1,5 +1,5 @@
 /* /metrics, in Prometheus's text format. */
-#include "ctl/serve/exchange.h"
+#include "ctl/serve/routes/routes.h"
 
 struct family {
     struct buffer *out;
@@ -55,20 +55,20 @@ static void add_sample(struct family family, struct sample sample)
 /* A sample's members, by name. */
 #define ADD(family, ...) add_sample(family, (struct sample){__VA_ARGS__})
 
-#define FOR_EACH_QUEUE(queue, glance)                                                              \
-    for (const struct queue_glance *(queue) = (glance)->queues;                                    \
-         (queue) && (queue) < (glance)->queues + (glance)->queue_count; (queue)++)
+#define FOR_EACH_QUEUE(queue, overview)                                                            \
+    for (const struct queue_overview *(queue) = (overview)->queues;                                \
+         (queue) && (queue) < (overview)->queues + (overview)->queue_count; (queue)++)
 
-static void add_state(struct family jobs, const struct queue_glance *queue, const char *state,
+static void add_state(struct family jobs, const struct queue_overview *queue, const char *state,
                       int64_t count)
 {
     ADD(jobs, .queue = queue->name, .label = "state", .text = state, .value = count);
 }
 
-static void add_queue_gauges(struct buffer *out, const struct glance *glance)
+static void add_queue_gauges(struct buffer *out, const struct overview *overview)
 {
     struct family family = add_family(out, "jobs", "gauge", "Jobs in each state.");
-    FOR_EACH_QUEUE (row, glance) {
+    FOR_EACH_QUEUE (row, overview) {
         add_state(family, row, "ready", row->counts.ready);
         add_state(family, row, "delayed", row->counts.delayed);
         add_state(family, row, "reserved", row->counts.reserved);
@@ -76,24 +76,24 @@ static void add_queue_gauges(struct buffer *out, const struct glance *glance)
     }
 
     family = add_family(out, "oldest_wait_seconds", "gauge", "How long the next job has waited.");
-    FOR_EACH_QUEUE (row, glance)
+    FOR_EACH_QUEUE (row, overview)
         if (row->oldest_wait_ms >= 0)
             ADD(family, .queue = row->name, .value = row->oldest_wait_ms, .is_ms = true);
 
     family = add_family(out, "queue_paused", "gauge", "1 while the queue is paused.");
-    FOR_EACH_QUEUE (row, glance)
+    FOR_EACH_QUEUE (row, overview)
         ADD(family, .queue = row->name, .value = row->counts.is_paused);
 
     family = add_family(out, "unfinished_batches", "gauge", "Batches that are open or running.");
-    FOR_EACH_QUEUE (row, glance)
+    FOR_EACH_QUEUE (row, overview)
         ADD(family, .queue = row->name, .value = row->counts.batches);
 
     family = add_family(out, "queue_workers", "gauge", "Live workers that serve the queue.");
-    FOR_EACH_QUEUE (row, glance)
+    FOR_EACH_QUEUE (row, overview)
         ADD(family, .queue = row->name, .value = row->worker_count);
 }
 
-static void add_outcomes(struct buffer *out, const struct glance *glance)
+static void add_outcomes(struct buffer *out, const struct overview *overview)
 {
     static const char *const names[STATS_OUTCOME_COUNT] = {
         [STATS_DONE] = "done",
@@ -103,7 +103,7 @@ static void add_outcomes(struct buffer *out, const struct glance *glance)
     };
     struct family family = add_family(out, "attempts_total", "counter", "Attempts, by outcome.");
 
-    FOR_EACH_QUEUE (row, glance)
+    FOR_EACH_QUEUE (row, overview)
         for (size_t i = 0; i < STATS_OUTCOME_COUNT; i++)
             ADD(family, .queue = row->name, .label = "outcome", .text = names[i],
                 .value = row->stats.totals.outcomes[i]);
@@ -126,15 +126,15 @@ static void add_histogram(struct family family, const char *queue, const struct 
     buffer_free(&bound);
 }
 
-static void add_histograms(struct buffer *out, const struct glance *glance)
+static void add_histograms(struct buffer *out, const struct overview *overview)
 {
     struct family family = add_family(out, "wait_seconds", "histogram",
                                       "From when a job was due until its first attempt.");
-    FOR_EACH_QUEUE (row, glance)
+    FOR_EACH_QUEUE (row, overview)
         add_histogram(family, row->name, &row->stats.totals.times[STATS_WAIT]);
 
     family = add_family(out, "run_seconds", "histogram", "How long attempts ran.");
-    FOR_EACH_QUEUE (row, glance)
+    FOR_EACH_QUEUE (row, overview)
         add_histogram(family, row->name, &row->stats.totals.times[STATS_RUN]);
 }
 
@@ -143,29 +143,29 @@ static void add_gauge(struct buffer *out, const char *name, const char *help, in
     ADD(add_family(out, name, "gauge", help), .value = value);
 }
 
-static void add_fleet(struct buffer *out, const struct glance *glance)
+static void add_fleet(struct buffer *out, const struct overview *overview)
 {
-    add_gauge(out, "workers", "Live workers.", glance->worker_count);
+    add_gauge(out, "workers", "Live workers.", overview->worker_count);
     add_gauge(out, "silent_workers", "Workers that have lately stopped reporting.",
-              glance->silent_count);
-    add_gauge(out, "slots", "Jobs that live workers can run at once.", glance->slot_count);
-    add_gauge(out, "busy_slots", "Jobs that live workers have in hand.", glance->busy_count);
+              overview->silent_count);
+    add_gauge(out, "slots", "Jobs that live workers can run at once.", overview->slot_count);
+    add_gauge(out, "busy_slots", "Jobs that live workers have in hand.", overview->busy_count);
     add_gauge(out, "memory_bytes", "Memory of live workers and their handlers.",
-              glance->memory_bytes);
-    add_gauge(out, "maintenance", "1 between queue-ctl down and up.", glance->is_down);
+              overview->memory_bytes);
+    add_gauge(out, "maintenance", "1 between queue-ctl down and up.", overview->is_down);
 }
 
 int answer_metrics(struct exchange *exchange, struct error *error)
 {
-    struct glance glance;
-    int status = exchange_glance(exchange, &glance, error);
+    struct overview overview;
+    int status = exchange_overview(exchange, &overview, error);
 
     if (status == 0) {
-        add_queue_gauges(exchange->out, &glance);
-        add_outcomes(exchange->out, &glance);
-        add_histograms(exchange->out, &glance);
-        add_fleet(exchange->out, &glance);
+        add_queue_gauges(exchange->out, &overview);
+        add_outcomes(exchange->out, &overview);
+        add_histograms(exchange->out, &overview);
+        add_fleet(exchange->out, &overview);
     }
-    glance_free(&glance);
+    overview_free(&overview);
     return status;
 }

@@ -1,30 +1,30 @@
 /* Routes for the queues as wholes: their state, their history, and pausing them. */
-#include "ctl/serve/exchange.h"
+#include "ctl/serve/routes/routes.h"
 #include "ctl/views/queue.h"
 
-static void add_overview(const struct exchange *exchange, const struct glance *glance)
+static void add_overview(const struct exchange *exchange, const struct overview *overview)
 {
-    JSON_SET(exchange->reply, {"now_ms", json_count(glance->now_ms)},
+    JSON_SET(exchange->reply, {"now_ms", json_count(overview->now_ms)},
              {"redis", json_c_text(redis_display(exchange->store->redis))},
              {"prefix", json_c_text(exchange->store->prefix)},
              {"is_read_only", json_boolean(exchange->is_read_only)},
-             {"is_down", json_boolean(glance->is_down)},
-             {"workers", json_count(glance->worker_count)},
-             {"silent_workers", json_count(glance->silent_count)});
+             {"is_down", json_boolean(overview->is_down)},
+             {"workers", json_count(overview->worker_count)},
+             {"silent_workers", json_count(overview->silent_count)});
 
     json_t *queues = exchange_add_list(exchange, "queues");
-    for (size_t i = 0; i < glance->queue_count; i++)
-        json_array_append_new(queues, queue_view(&glance->queues[i]));
+    for (size_t i = 0; i < overview->queue_count; i++)
+        json_array_append_new(queues, queue_view(&overview->queues[i]));
 }
 
 int answer_overview(struct exchange *exchange, struct error *error)
 {
-    struct glance glance;
-    int status = exchange_glance(exchange, &glance, error);
+    struct overview overview;
+    int status = exchange_overview(exchange, &overview, error);
 
     if (status == 0)
-        add_overview(exchange, &glance);
-    glance_free(&glance);
+        add_overview(exchange, &overview);
+    overview_free(&overview);
     return status;
 }
 

@@ -1,6 +1,6 @@
 /* Routes for the timetable and its history. */
 #include "core/report/task_json.h"
-#include "ctl/serve/exchange.h"
+#include "ctl/serve/routes/routes.h"
 
 enum {
     TASKS_PER_PAGE = 200,

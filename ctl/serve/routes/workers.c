@@ -1,5 +1,5 @@
 /* Routes for the fleet of workers. */
-#include "ctl/serve/exchange.h"
+#include "ctl/serve/routes/routes.h"
 #include "ctl/views/worker.h"
 
 static void add_worker(void *list, const struct fleet_worker *worker)

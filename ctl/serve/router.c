@@ -1,9 +1,9 @@
-#include "ctl/serve/routes.h"
+#include "ctl/serve/router.h"
 
 #include "base/clock.h"
 #include "ctl/serve/access.h"
-#include "ctl/serve/exchange.h"
-#include "ctl/serve/files.h"
+#include "ctl/serve/page_files.h"
+#include "ctl/serve/routes/routes.h"
 
 #include <event2/buffer.h>
 
@@ -122,13 +122,13 @@ static int answer(struct exchange *exchange, const struct route *route, struct e
     return status;
 }
 
-static int respond(const struct site *site, struct evhttp_request *request,
+static int respond(const struct dashboard *dashboard, struct evhttp_request *request,
                    const struct route *route, struct buffer *out, struct error *error)
 {
     struct exchange exchange = {
-        .backend = site->backend,
-        .store = backend_store(site->backend, error),
-        .is_read_only = site->is_read_only,
+        .backend = dashboard->backend,
+        .store = backend_store(dashboard->backend, error),
+        .is_read_only = dashboard->is_read_only,
         .out = out,
     };
     if (!exchange.store || read_parameters(&exchange, request, route, error) < 0)
@@ -140,19 +140,19 @@ static int respond(const struct site *site, struct evhttp_request *request,
     return status;
 }
 
-static void follow(const struct site *site, struct evhttp_request *request,
+static void follow(const struct dashboard *dashboard, struct evhttp_request *request,
                    const struct route *route)
 {
     int64_t started_ms = monotonic_ms();
     struct buffer out = {0};
     struct error error;
 
-    if (respond(site, request, route, &out, &error) == 0) {
+    if (respond(dashboard, request, route, &out, &error) == 0) {
         http_reply(request, HTTP_OK, route->type ? route->type : JSON_TYPE, buffer_span(&out));
     } else if (error.status == EX_USAGE || error.status == EX_CHECK_FAILED) {
         refuse(request, error.status == EX_USAGE ? HTTP_BADREQUEST : HTTP_NOTFOUND, error.message);
     } else {
-        backend_note_failure(site->backend, monotonic_ms() - started_ms, &error);
+        backend_note_failure(dashboard->backend, monotonic_ms() - started_ms, &error);
         refuse(request, HTTP_SERVUNAVAIL, error.message);
     }
     buffer_free(&out);
@@ -172,9 +172,9 @@ static bool is_from_own_page(struct evhttp_request *request)
                                  http_header(request, "Origin"), http_header(request, "Host"));
 }
 
-void site_answer(struct evhttp_request *request, void *owner)
+void router_answer(struct evhttp_request *request, void *owner)
 {
-    const struct site *site = owner;
+    const struct dashboard *dashboard = owner;
     const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
     bool is_post = evhttp_request_get_command(request) == EVHTTP_REQ_POST;
 
@@ -182,7 +182,7 @@ void site_answer(struct evhttp_request *request, void *owner)
         return;
 
     const struct route *route = path ? route_to(path) : NULL;
-    if (!access_has_token(site->token, http_header(request, "Authorization")))
+    if (!access_has_token(dashboard->token, http_header(request, "Authorization")))
         refuse(request, HTTP_UNAUTHORIZED, "send the token as \"Authorization: Bearer TOKEN\"");
     else if (!route)
         refuse(request, HTTP_NOTFOUND, "there is nothing at this address");
@@ -190,8 +190,8 @@ void site_answer(struct evhttp_request *request, void *owner)
         refuse(request, HTTP_BADMETHOD, is_post ? "this takes GET" : "this takes POST");
     else if (is_post && !is_from_own_page(request))
         refuse(request, HTTP_REFUSED, "another site's page may change nothing here");
-    else if (is_post && site->is_read_only)
+    else if (is_post && dashboard->is_read_only)
         refuse(request, HTTP_REFUSED, "this dashboard is read-only");
     else
-        follow(site, request, route);
+        follow(dashboard, request, route);
 }

@@ -1,7 +1,7 @@
 /* wait and batches. */
-#include "core/store/flow/flows.h"
 #include "base/clock.h"
 #include "core/report/flow_wait.h"
+#include "core/store/flow/flows.h"
 #include "ctl/verbs/id_search.h"
 #include "ctl/views/batch.h"
 
@@ -59,23 +59,25 @@ static int run_batches(const struct invocation *call, struct error *error)
 }
 
 const struct verb verb_wait = {
-    .name = "wait",
-    .operands = "ID",
-    .least_operands = 1,
-    .max_operands = 1,
-    .summary = "Wait for a job or batch, and print its results",
-    .details = "The job must have been sent with --keep-result or --wait. The exit status is 0 if "
-               "it is done, 1 if it failed, and 75 if that is not known.",
+    .syntax.name = "wait",
+    .syntax.operands = "ID",
+    .syntax.least_operands = 1,
+    .syntax.max_operands = 1,
+    .syntax.summary = "Wait for a job or batch, and print its results",
+    .syntax.details =
+        "The job must have been sent with --keep-result or --wait. The exit status is 0 if "
+        "it is done, 1 if it failed, and 75 if that is not known.",
     .shared_flags = TAKES_QUEUE,
-    .options = OPTIONS(&flow_wait_options),
+    .syntax.tables = {&flow_wait_options},
     .settings = &(int64_t){0},
     .run = run_wait,
 };
 
 const struct verb verb_batches = {
-    .name = "batches",
-    .summary = "List the batches and how far they have come",
-    .details = "A batch stays listed for a day once it is done, and for a week if it failed.",
+    .syntax.name = "batches",
+    .syntax.summary = "List the batches and how far they have come",
+    .syntax.details =
+        "A batch stays listed for a day once it is done, and for a week if it failed.",
     .shared_flags = TAKES_QUEUE | TAKES_JSON,
     .run = run_batches,
 };

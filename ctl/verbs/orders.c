@@ -5,9 +5,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-/* By then each worker has obeyed, or has stopped taking jobs for want of the orders. */
+/* By then each worker has obeyed, or has stopped taking jobs because it cannot reach Redis. */
 enum {
-    PATIENCE_MS = FLEET_SILENCE_MS + FLEET_TICK_MS
+    ANSWER_TIMEOUT_MS = FLEET_SILENCE_MS + FLEET_TICK_MS
 };
 
 struct answers {
@@ -24,7 +24,7 @@ static void count_answer(void *owner, const struct fleet_worker *worker)
 
     if (worker_status->obeyed >= answers->serial) {
         answers->obeyed++;
-    } else if (worker->is_silent || worker_status->uptime_ms > PATIENCE_MS) {
+    } else if (worker->is_silent || worker_status->uptime_ms > ANSWER_TIMEOUT_MS) {
         answers->unanswered++;
         verb_warn("%.*s:%" PRId64
                   " has not answered: if it is alive, it obeys once it reaches Redis",
@@ -32,14 +32,14 @@ static void count_answer(void *owner, const struct fleet_worker *worker)
     }
 }
 
-static int give(const struct invocation *call, enum fleet_order order, const char *done,
-                struct error *error)
+static int give_order(const struct invocation *call, enum fleet_order order, const char *done,
+                      struct error *error)
 {
     struct answers answers = {0};
 
     if (fleet_give_order(call->store, order, &answers.serial, error) < 0)
         return -1;
-    if (fleet_await(call->store, answers.serial, PATIENCE_MS, error) < 0 ||
+    if (fleet_await(call->store, answers.serial, ANSWER_TIMEOUT_MS, error) < 0 ||
         fleet_walk(call->store, count_answer, &answers, error) < 0) {
         error_prefix(error, "the order was given, but who has obeyed it is unknown");
         error->status = EX_TEMPFAIL;
@@ -56,40 +56,41 @@ static int give(const struct invocation *call, enum fleet_order order, const cha
 
 static int run_restart(const struct invocation *call, struct error *error)
 {
-    return give(call, FLEET_RESTART, "Resident handlers are replaced after the jobs in hand",
-                error);
+    return give_order(call, FLEET_RESTART, "Resident handlers are replaced after the jobs in hand",
+                      error);
 }
 
 const struct verb verb_restart = {
-    .name = "restart",
-    .summary = "Replace every worker's resident handlers between jobs",
-    .details = "Once it returns, no job starts in an old handler.",
+    .syntax.name = "restart",
+    .syntax.summary = "Replace every worker's resident handlers between jobs",
+    .syntax.details = "Once it returns, no job starts in an old handler.",
     .shared_flags = TAKES_JSON,
     .run = run_restart,
 };
 
 static int run_down(const struct invocation *call, struct error *error)
 {
-    return give(call, FLEET_DOWN, "In maintenance mode", error);
+    return give_order(call, FLEET_DOWN, "In maintenance mode", error);
 }
 
 const struct verb verb_down = {
-    .name = "down",
-    .summary = "Enter maintenance mode: hold all workers and tasks",
-    .details = "Once it returns, no job starts, and those that are running may finish. Workers "
-               "with --force and tasks with even-in-maintenance go on.",
+    .syntax.name = "down",
+    .syntax.summary = "Enter maintenance mode: hold all workers and tasks",
+    .syntax.details =
+        "Once it returns, no job starts, and those that are running may finish. Workers "
+        "with --force and tasks with even-in-maintenance go on.",
     .shared_flags = TAKES_JSON,
     .run = run_down,
 };
 
 static int run_up(const struct invocation *call, struct error *error)
 {
-    return give(call, FLEET_UP, "Out of maintenance mode", error);
+    return give_order(call, FLEET_UP, "Out of maintenance mode", error);
 }
 
 const struct verb verb_up = {
-    .name = "up",
-    .summary = "Leave maintenance mode",
+    .syntax.name = "up",
+    .syntax.summary = "Leave maintenance mode",
     .shared_flags = TAKES_JSON,
     .run = run_up,
 };

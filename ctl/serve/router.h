@@ -4,10 +4,10 @@
 #include "ctl/serve/backend.h"
 #include "ctl/serve/http.h"
 
-struct site {
+struct dashboard {
     struct backend *backend;
     char *token;
     bool is_read_only;
 };
 
-http_handler site_answer; /* its owner is a struct site */
+http_handler router_answer; /* its owner is a struct dashboard */

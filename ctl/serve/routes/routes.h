@@ -1,0 +1,16 @@
+/* The functions that answer requests. The table in ../router.c gives each its address. */
+#pragma once
+
+#include "ctl/serve/exchange.h"
+
+/* An error of EX_USAGE is a bad request, and one of EX_CHECK_FAILED is "not found". */
+typedef int responder(struct exchange *exchange, struct error *error);
+
+responder answer_overview, answer_history, answer_pause, answer_resume;     /* queues.c */
+responder answer_jobs, answer_cancel;                                       /* jobs.c */
+responder answer_failed, answer_causes, answer_retry, answer_forget;        /* failed_list.c */
+responder answer_failure, answer_payload;                                   /* failed_show.c */
+responder answer_workers, answer_restart, answer_down, answer_up;           /* workers.c */
+responder answer_tasks, answer_runs, answer_pause_task, answer_resume_task; /* tasks.c */
+responder answer_batches, answer_cancel_batch;                              /* batches.c */
+responder answer_metrics;                                                   /* metrics.c */
