@@ -199,7 +199,9 @@ def produce(stage: Stage, order: Order) -> None:
             for n in numbers
         ])
         for index, job_id in enumerate(accepted + in_doubt):
-            stage.jobs[job_id] = Job(kind, numbers[index], index < len(accepted), sent)
+            # A duplicate gets the id of the unique job that is there, which was sent earlier.
+            first_sent = stage.jobs[job_id].sent if job_id in stage.jobs else sent
+            stage.jobs[job_id] = Job(kind, numbers[index], index < len(accepted), first_sent)
         numbers = numbers[len(accepted):]
         if numbers:
             time.sleep(0.1)
