@@ -49,8 +49,8 @@ struct lease_owner {
 };
 
 #define FOR_EACH_QUEUE(each, holder)                                                               \
-    for (struct queue_leases *each = STAILQ_FIRST(&(holder)->queues); each;                        \
-         each = STAILQ_NEXT(each, entry))
+    for (struct queue_leases * (each) = STAILQ_FIRST(&(holder)->queues); (each);                   \
+         (each) = STAILQ_NEXT((each), entry))
 
 /* Bounds on what one request carries, apart from its last job. */
 enum {
