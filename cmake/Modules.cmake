@@ -34,10 +34,10 @@ function(module_of path result)
     set(${result} ${name} PARENT_SCOPE)
 endfunction()
 
-# add_program(NAME MODULE): an installed program, made of the folder's main.c and its module.
-function(add_program name module)
+# add_program(NAME MODULE...): an installed program, made of the folder's main.c and the modules.
+function(add_program name)
     add_executable(${name} main.c)
-    target_link_libraries(${name} PRIVATE ${module})
+    target_link_libraries(${name} PRIVATE ${ARGN})
     install(TARGETS ${name})
     set_property(GLOBAL APPEND PROPERTY PROGRAMS ${name})
 endfunction()

@@ -1,5 +1,9 @@
-add_module(ctl USES core)
-add_program(queue-ctl ctl)
+# The layers, lowest first.
+add_module(ctl_views USES core)
+add_module(ctl_verbs USES ctl_views)
+add_module(ctl_doctor USES ctl_verbs)
+add_module(ctl_serve USES ctl_verbs)
+add_program(queue-ctl ctl_doctor ctl_serve)
 
 file(GLOB page CONFIGURE_DEPENDS serve/page/*)
 add_custom_command(
@@ -8,4 +12,4 @@ add_custom_command(
             -P ${PROJECT_SOURCE_DIR}/cmake/EmbedPage.cmake
     DEPENDS ${page} ${PROJECT_SOURCE_DIR}/cmake/EmbedPage.cmake
     COMMENT "Embedding the dashboard's page")
-target_sources(ctl PRIVATE page_files.c)
+target_sources(ctl_serve PRIVATE page_files.c)

@@ -1,15 +1,15 @@
 #include "core/cli/table.h"
 #include "core/startup/program.h"
-#include "ctl/verb.h"
+#include "ctl/verbs/verb.h"
 
 #define VERB(name) extern const struct verb verb_##name;
-#include "ctl/verbs.def"
+#include "ctl/verbs/verbs.def"
 #undef VERB
 
 static const struct verb *const verbs[] = {
 #define VERB(name) &verb_##name,
 #include "core/startup/location.h"
-#include "ctl/verbs.def"
+#include "ctl/verbs/verbs.def"
 #undef VERB
 };
 

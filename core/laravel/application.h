@@ -35,9 +35,6 @@ bool laravel_is_in(const char *folder);
 /* The application in the chosen folder, else in the current one. Returns NULL on failure. */
 struct laravel_app *laravel_open(const struct laravel_choice *choice, struct error *error);
 
-/* Asks the application where its queues are, the first time only. */
-int laravel_locate(struct laravel_app *app, struct error *error);
-
 /* Fails with the refusal of a located application, if it has one. */
 int laravel_check_served(const struct laravel_app *app, struct error *error);
 
@@ -53,19 +50,3 @@ const char *laravel_forward(const struct laravel_app *app, const char *queues);
  */
 char **laravel_command(const struct laravel_app *app, const char *const *words);
 struct span laravel_input(void);
-
-/* Sets the error for a bridge that gave no whole reply, quoting the end of what it printed. */
-void laravel_describe_failure(const struct laravel_app *app, struct span output,
-                              struct error *error);
-
-struct laravel_question {
-    const char *const *words;
-    struct span line; /* for descriptor 3; may be absent */
-    void (*on_row)(void *owner, const json_t *row);
-    void *owner;
-    const bool *has_enough; /* if `on_row` sets it, PHP is stopped; may be NULL */
-};
-
-/* Runs the bridge and waits, without running the loop. A failure quotes what PHP printed. */
-int laravel_ask(const struct laravel_app *app, const struct laravel_question *question,
-                struct error *error);

@@ -1,8 +1,7 @@
-/* One question to the bridge, for a program that has nothing else to do meanwhile. */
+#include "core/laravel/ask.h"
+
 #include "base/lines.h"
 #include "base/text.h"
-#include "core/config/options.h"
-#include "core/laravel/application.h"
 #include "core/loop/stream.h"
 
 #include <errno.h>
@@ -148,4 +147,34 @@ int laravel_ask(const struct laravel_app *app, const struct laravel_question *qu
         if (fds[i] >= 0)
             close(fds[i]);
     return status;
+}
+
+static char *member_copy(const json_t *row, const char *name)
+{
+    return json_object_get(row, name) ? span_copy(json_get_text(row, name)) : NULL;
+}
+
+static void take_location(void *owner, const json_t *row)
+{
+    struct laravel_app *app = owner;
+
+    app->is_located = true;
+    app->url = member_copy(row, "url");
+    app->prefix = member_copy(row, "prefix");
+    app->queue = member_copy(row, "queue");
+    app->adds_braces = json_is_true(json_object_get(row, "braces"));
+    app->refusal = member_copy(row, "refusal");
+
+    json_t *forwards = json_object_get(row, "forwards");
+    app->forwards = json_array_size(forwards) > 0 ? json_incref(forwards) : NULL;
+}
+
+int laravel_locate(struct laravel_app *app, struct error *error)
+{
+    const struct laravel_question question = {
+        .words = (const char *const[]){"locate", "queue:locate", app->connection, NULL},
+        .on_row = take_location,
+        .owner = app,
+    };
+    return app->is_located ? 0 : laravel_ask(app, &question, error);
 }

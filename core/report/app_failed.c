@@ -1,7 +1,7 @@
 #include "core/report/app_failed.h"
 
 #include "base/clock.h"
-#include "core/laravel/application.h"
+#include "core/laravel/ask.h"
 
 struct visit {
     const struct app_failed_scope *scope;

@@ -1,7 +1,7 @@
 #include "core/report/app_failed_count.h"
 
 #include "base/clock.h"
-#include "core/laravel/application.h"
+#include "core/laravel/ask.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,7 @@
 #include "core/startup/location.h"
 
 #include "base/buffer.h"
+#include "core/laravel/ask.h"
 #include "proto/hash_tag.h"
 
 #include <event2/http.h>

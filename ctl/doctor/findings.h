@@ -1,7 +1,7 @@
 /* What `doctor` finds: each thing that endangers jobs, with its remedy. */
 #pragma once
 
-#include "ctl/verb.h"
+#include "ctl/verbs/verb.h"
 
 struct findings {
     bool is_json;

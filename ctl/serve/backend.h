@@ -6,7 +6,7 @@
 #pragma once
 
 #include "core/report/app_failed_count.h"
-#include "ctl/verb.h"
+#include "ctl/verbs/verb.h"
 
 struct backend;
 

@@ -2,7 +2,7 @@
 #include "base/clock.h"
 #include "core/daemon/status_socket.h"
 #include "core/startup/location.h"
-#include "ctl/verb.h"
+#include "ctl/verbs/verb.h"
 
 struct health_settings {
     bool is_liveness;

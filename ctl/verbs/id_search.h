@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/store/queue/lookup.h"
-#include "ctl/verb.h"
+#include "ctl/verbs/verb.h"
 
 struct id_search {
     const struct invocation *call;

@@ -1,7 +1,7 @@
 /* limit: how fast, and how many at once, all workers together may run a queue's jobs. */
 #include "base/units.h"
 #include "core/startup/location.h"
-#include "ctl/verb.h"
+#include "ctl/verbs/verb.h"
 #include "ctl/views/queue.h"
 
 enum {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/store/queue/filter.h"
-#include "ctl/verb.h"
+#include "ctl/verbs/verb.h"
 
 /* The first member of a listing verb's settings, so that both tables can fill them. */
 struct listing_settings {

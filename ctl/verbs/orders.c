@@ -1,6 +1,6 @@
 /* restart, down and up: orders to every worker. */
 #include "core/store/fleet/fleet.h"
-#include "ctl/verb.h"
+#include "ctl/verbs/verb.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #include "core/startup/location.h"
 #include "core/store/fleet/fleet.h"
 #include "core/store/queue/job_keys.h"
-#include "ctl/verb.h"
+#include "ctl/verbs/verb.h"
 #include "ctl/views/queue.h"
 
 static int clear_queue(void *deleted, const struct store_queue *queue,

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "core/daemon/status_socket.h"
 #include "core/startup/location.h"
-#include "ctl/verb.h"
+#include "ctl/verbs/verb.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* status and monitor: how each queue is doing. */
 #include "base/clock.h"
 #include "core/report/app_failed_count.h"
-#include "ctl/verb.h"
+#include "ctl/verbs/verb.h"
 #include "ctl/views/queue.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* stop: drains this host's workers of one configuration. */
 #include "base/clock.h"
 #include "core/daemon/status_socket.h"
-#include "ctl/verb.h"
+#include "ctl/verbs/verb.h"
 
 #include <errno.h>
 #include <poll.h>

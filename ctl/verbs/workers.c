@@ -1,5 +1,5 @@
 /* workers: the workers of every host, and the jobs that they are running. */
-#include "ctl/verb.h"
+#include "ctl/verbs/verb.h"
 #include "ctl/views/worker.h"
 
 /* How long workers get to update their records. A slower one is shown by its last record. */

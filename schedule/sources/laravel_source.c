@@ -1,5 +1,6 @@
 #include "schedule/sources/laravel_source.h"
 
+#include "core/laravel/ask.h"
 #include "core/process/process.h"
 #include "proto/json.h"
 #include "proto/record.h"

@@ -1,6 +1,7 @@
 #include "worker/config/pool_config.h"
 
 #include "base/clock.h"
+#include "core/laravel/ask.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -9,7 +9,7 @@ from .paths import BIN, REPOSITORY
 PROGRAMS = ("dispatch", "queue-work", "queue-schedule", "queue-ctl")
 
 VERB_TABLES = {
-    "queue-ctl": ("ctl/verbs.def", r"^VERB\((\w+)\)"),
+    "queue-ctl": ("ctl/verbs/verbs.def", r"^VERB\((\w+)\)"),
     "queue-schedule": ("schedule/main.c", r"^    \{verb_(\w+),"),
 }
 

@@ -1,4 +1,4 @@
-#include "ctl/verb.h"
+#include "ctl/verbs/verb.h"
 
 #include "base/text.h"
 #include "proto/keys.h"
