@@ -16,8 +16,3 @@ struct finding {
 
 void findings_add(struct findings *findings, struct finding finding, const char *problem, ...)
     PRINTF_LIKE(3);
-
-/* What cannot be checked is a finding too. */
-void doctor_check_shard(struct store *store, const struct redis_shard *shard,
-                        struct findings *findings);
-void doctor_check_queues(struct store *store, struct findings *findings);

@@ -1,7 +1,7 @@
 /* Jobs that wait where no worker will take them. */
 #include "core/store/fleet/fleet.h"
 #include "core/store/queue/queues.h"
-#include "ctl/doctor/findings.h"
+#include "ctl/doctor/checks.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

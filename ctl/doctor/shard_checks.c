@@ -2,7 +2,7 @@
 #include "base/units.h"
 #include "core/store/fleet/server_info.h"
 #include "core/store/queue/queues.h"
-#include "ctl/doctor/findings.h"
+#include "ctl/doctor/checks.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
