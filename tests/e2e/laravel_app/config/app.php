@@ -5,7 +5,7 @@ declare(strict_types=1);
 return [
     'name' => 'Shop',
     'env' => 'production',
-    'timezone' => 'UTC',
+    'timezone' => env('APP_TIMEZONE', 'UTC'),
     'locale' => 'en',
     'key' => str_repeat('k', 32),
     'cipher' => 'AES-256-CBC',

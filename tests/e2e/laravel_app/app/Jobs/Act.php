@@ -53,27 +53,31 @@ class Act implements ShouldQueue
     private function follow(string $steps): void
     {
         foreach (explode(',', $steps) as $step) {
-            [$verb, $value] = explode(':', $step, 2) + [1 => ''];
-            match ($verb) {
-                'pass' => null,
-                'throw' => throw new RuntimeException("it went\nwrong"),
-                'release' => $this->release((int) $value),
-                'release-until' => $this->release(now()->addSeconds((int) $value)),
-                'delete' => $this->delete(),
-                'fail' => $this->fail($value === '' ? null : new RuntimeException($value)),
-                'print' => print("done 1\nready 0\n" . str_repeat('x', 100_000)),
-                'log' => Log::error($value),
-                'sleep' => usleep((int) ($value * 1e6)),
-                'shell' => shell_exec($value),
-                'deafen' => pcntl_sigprocmask(SIG_BLOCK, [SIGALRM, SIGTERM]),
-                'allocate' => $this->allocate((int) $value),
-                'limit' => ini_set('memory_limit', $value),
-                'crash' => posix_kill(getmypid(), SIGKILL),
-                'artisan' => Story::tell('artisan', [Artisan::call($value), Artisan::output()]),
-                'quit' => app('queue.worker')->shouldQuit = true,
-                'count' => Story::tell('counted', [++app('scoped')->count, ++app('single')->count]),
-            };
+            $this->take(...explode(':', $step, 2) + [1 => '']);
         }
+    }
+
+    protected function take(string $verb, string $value): void
+    {
+        match ($verb) {
+            'pass' => null,
+            'throw' => throw new RuntimeException("it went\nwrong"),
+            'release' => $this->release((int) $value),
+            'release-until' => $this->release(now()->addSeconds((int) $value)),
+            'delete' => $this->delete(),
+            'fail' => $this->fail($value === '' ? null : new RuntimeException($value)),
+            'print' => print("done 1\nready 0\n" . str_repeat('x', 100_000)),
+            'log' => Log::error($value),
+            'sleep' => usleep((int) ($value * 1e6)),
+            'shell' => shell_exec($value),
+            'deafen' => pcntl_sigprocmask(SIG_BLOCK, [SIGALRM, SIGTERM]),
+            'allocate' => $this->allocate((int) $value),
+            'limit' => ini_set('memory_limit', $value),
+            'crash' => posix_kill(getmypid(), SIGKILL),
+            'artisan' => Story::tell('artisan', [Artisan::call($value), Artisan::output()]),
+            'quit' => app('queue.worker')->shouldQuit = true,
+            'count' => Story::tell('counted', [++app('scoped')->count, ++app('single')->count]),
+        };
     }
 
     private function allocate(int $megabytes): void

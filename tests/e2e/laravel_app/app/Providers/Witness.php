@@ -24,7 +24,9 @@ final class Witness extends ServiceProvider
         $this->app->scoped('scoped', fn () => (object) ['count' => 0]);
         $this->app->singleton('single', fn () => (object) ['count' => 0]);
         Event::listen('order.placed', Listener::class);
-        Queue::createPayloadUsing(fn () => ['label' => Story::$label]);
+        Queue::createPayloadUsing(fn ($connection, $queue, $payload) => [
+            'label' => $payload['data']['command']->label ?? Story::$label,
+        ]);
         Queue::before(function ($event): void {
             Story::$label = $event->job->payload()['label'] ?? '';
         });
