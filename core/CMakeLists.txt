@@ -4,7 +4,7 @@ pkg_check_modules(openssl REQUIRED libssl>=3)
 
 # The layers, lowest first. Each also sees all that those which it USES see.
 add_module(core_loop USES base PkgConfig::libevent)
-add_module(core_lease USES base)
+add_module(core_lease USES proto)
 add_module(core_cli USES proto)
 add_module(core_config USES proto PRIVATELY PkgConfig::yaml)
 add_module(core_laravel USES core_config core_loop PRIVATELY bridge)

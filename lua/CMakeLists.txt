@@ -1,12 +1,12 @@
-# Each NAME.lua here becomes `script_NAME` in the generated "lua/scripts.h".
-file(GLOB scripts CONFIGURE_DEPENDS *.lua)
-file(GLOB helpers CONFIGURE_DEPENDS lib/*.lua)
+# Each SUBJECT/NAME.lua becomes `script_NAME` in the generated "lua/scripts.h": see README.md.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.lua)
 
 add_custom_command(
     OUTPUT scripts.c scripts.h
     COMMAND ${CMAKE_COMMAND} -DSOURCE=${CMAKE_CURRENT_SOURCE_DIR}
             -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR} -P ${PROJECT_SOURCE_DIR}/cmake/EmbedLua.cmake
-    DEPENDS ${scripts} ${helpers} ${PROJECT_SOURCE_DIR}/cmake/EmbedLua.cmake
+    DEPENDS ${sources} ${PROJECT_SOURCE_DIR}/proto/script.h
+            ${PROJECT_SOURCE_DIR}/cmake/EmbedLua.cmake ${PROJECT_SOURCE_DIR}/cmake/assemble_lua.awk
     COMMENT "Embedding the Lua scripts")
 
 add_library(scripts STATIC scripts.c)

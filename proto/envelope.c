@@ -2,7 +2,7 @@
 
 #include "proto/value.h"
 
-/* `name` is a JSON string. lua/lib/admit.lua relies on the order of the members. */
+/* `name` is a JSON string. lua/lib/payload.lua relies on the order of the members. */
 static struct buffer *begin(struct envelope *envelope, struct span name, const struct flow *flow)
 {
     struct buffer *out = &envelope->members;

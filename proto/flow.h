@@ -1,6 +1,6 @@
 /*
  * The `flow` member, which ties a job to a waiter, a unique key, a chain or a batch. A worker
- * settles such a job through lua/settle.lua; jobs without one never come near it.
+ * settles such a job through lua/lease/settle.lua; jobs without one never come near it.
  */
 #pragma once
 
@@ -13,7 +13,7 @@ enum {
 };
 
 enum flow_member {
-    FLOW_UNIQUE,  /* its key; lua/lib/admit.lua fills an empty one from the name and data */
+    FLOW_UNIQUE,  /* its key; lua/lib/payload.lua fills an empty one from the name and data */
     FLOW_BATCH,   /* its batch's id */
     FLOW_KEEP,    /* how many ms to keep its result; 0 is until a waiter has read it */
     FLOW_ROOT,    /* the id of its chain's first job, under which all that is kept */

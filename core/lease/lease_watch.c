@@ -1,12 +1,13 @@
 #include "core/lease/lease_watch.h"
 
+#include "proto/script.h"
+
 enum {
     /* Between replies that are further apart, we may have missed an outage. */
     MAX_GAP_MS = LEASE_WATCH_INTERVAL_MS + CONNECT_MS,
     /* A reply that is this much slower than the last shows that owners were kept waiting too. */
     STALL_MS = MIN_REDIS_TIMEOUT_MS / 2,
     /* A smaller step of the clock shortens no lease by enough to matter. */
-    MIN_STEP_MS = 250,
 };
 
 /* The server read its clock at some moment between `sent_ms` and `now_ms`. */
@@ -14,7 +15,7 @@ static bool note_clock(struct lease_watch *watch, int64_t sent_ms, int64_t now_m
                        int64_t server_ms)
 {
     bool is_first = watch->clock_since_ms == 0;
-    bool has_stepped = !is_first && server_ms - now_ms > watch->max_offset_ms + MIN_STEP_MS;
+    bool has_stepped = !is_first && server_ms - now_ms > watch->max_offset_ms + MIN_CLOCK_STEP_MS;
 
     if (is_first || has_stepped)
         watch->clock_since_ms = now_ms;

@@ -49,6 +49,8 @@ struct store_queue *store_queue_new(struct store *store, const char *name)
     queue->keys[KEY_FLOWS] = key_beside_queue(&space, name, "flows");
     queue->keys[KEY_EXPIRIES] = key_beside_queue(&space, name, "expiries");
     queue->keys[KEY_BATCHES] = key_beside_queue(&space, name, "batches");
+    queue->keys[KEY_STEPS] = key_beside_queue(&space, name, "steps");
+    queue->keys[KEY_STATS] = key_beside_queue(&space, name, "stats");
     queue->has_two_spellings = queue_has_two_spellings(&space, name);
     if (queue->has_two_spellings && store->follows_jobs)
         spelling_follow_jobs(queue);
@@ -68,7 +70,8 @@ void store_queue_free(struct store_queue *queue)
 int store_check_queue(const struct store_queue *queue, struct error *error)
 {
     for (size_t i = 0; i < QUEUE_KEY_COUNT; i++)
-        if (!redis_keys_go_together(queue->store->redis, queue->keys[KEY_READY], queue->keys[i]))
+        if (queue->keys[i] &&
+            !redis_keys_go_together(queue->store->redis, queue->keys[KEY_READY], queue->keys[i]))
             return fail(error, EX_CONFIG,
                         "the keys of queue %s would fall on different shards: name it {%s}, here "
                         "and in every producer",
@@ -91,11 +94,25 @@ int store_check_queues(struct store *store, const char *names, struct error *err
     return status;
 }
 
-void store_add_key_list(struct redis_request *request, const struct store_queue *queue,
-                        const enum queue_key *keys)
+void store_add_script_keys(struct redis_request *request, const struct store_queue *queue)
 {
-    for (; *keys != QUEUE_KEY_COUNT; keys++)
-        redis_add_key(request, queue->keys[*keys]);
+    for (const enum queue_key *key = request->script->queue_keys; *key != KEY_NONE; key++)
+        redis_add_key(request, queue->keys[*key]);
+}
+
+struct redis_request *store_script(const struct redis_script *script,
+                                   const struct store_queue *queue)
+{
+    struct redis_request *request = redis_script(script);
+
+    store_add_script_keys(request, queue);
+    return request;
+}
+
+void store_add_own_key(struct redis_request *request, char *key)
+{
+    redis_add_key(request, key);
+    free(key);
 }
 
 int store_call_for_integer(struct store *store, struct redis_request *request, int64_t *integer,

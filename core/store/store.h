@@ -3,6 +3,7 @@
 
 #include "core/redis/redis.h"
 #include "proto/keys.h"
+#include "proto/script.h"
 
 enum {
     STORE_TIMEOUT_MS = 10000
@@ -17,29 +18,12 @@ struct store {
     bool follows_jobs;
 };
 
-enum queue_key {
-    KEY_READY,
-    KEY_NOTIFY,
-    KEY_DELAYED,
-    KEY_RESERVED,
-    KEY_CONTROL,
-    KEY_FAILED,
-    KEY_RECORDS,
-    KEY_FAILED_EXPORT,
-    KEY_FLOWS,
-    KEY_EXPIRIES,
-    KEY_BATCHES,
-    QUEUE_KEY_COUNT,
-};
-
-/* The keys of lua/lib/flow_fields.lua, for store_add_keys. */
-#define FLOW_KEYS KEY_FLOWS, KEY_EXPIRIES, KEY_BATCHES
-
 struct store_queue {
     struct store *store;
     char *name;
     char *keys[QUEUE_KEY_COUNT];
     bool has_two_spellings;
+    bool has_sent_backlog_script; /* see reserve_send */
 };
 
 /* Tells how an operation ended. `error` is NULL if all went well. */
@@ -61,11 +45,15 @@ void store_queue_free(struct store_queue *queue);
 int store_check_queue(const struct store_queue *queue, struct error *error);
 int store_check_queues(struct store *store, const char *names, struct error *error);
 
-/* Adds some of the queue's keys to a request: store_add_keys(request, queue, KEY_READY, ...). */
-#define store_add_keys(request, queue, ...)                                                        \
-    store_add_key_list(request, queue, (const enum queue_key[]){__VA_ARGS__, QUEUE_KEY_COUNT})
-void store_add_key_list(struct redis_request *request, const struct store_queue *queue,
-                        const enum queue_key *keys);
+/* A call of the script, with the keys of its QUEUE line. */
+struct redis_request *store_script(const struct redis_script *script,
+                                   const struct store_queue *queue);
+
+/* Adds those keys for a further queue. */
+void store_add_script_keys(struct redis_request *request, const struct store_queue *queue);
+
+/* Adds the key, and frees it. */
+void store_add_own_key(struct redis_request *request, char *key);
 
 /* Runs the loop until the request's integer reply is there. */
 int store_call_for_integer(struct store *store, struct redis_request *request, int64_t *integer,

@@ -1,9 +1,8 @@
---#include clock
---#include wake_due
+-- How new jobs enter a queue.
 
 -- Jobs for one time keep their order by scores that are `step` apart. Returns the last score of
 -- the run that starts at `due`, if there is one. The search reaches two steps further for each job
--- that it finds, so it passes a run of any length, but never strays far among jobs for other times.
+-- that it finds, so it passes a run of any length, but never goes far among jobs for other times.
 -- It counts one call's worth ahead, so that the next search covers what this call adds.
 local function last_in_run(delayed, due, step)
     local count, reach = 0
@@ -18,37 +17,100 @@ local function last_in_run(delayed, due, step)
     return last and last >= due and last
 end
 
+local function enqueue_ready(jobs, first)
+    redis.call('LLEN', KEYS.notify) -- fails now, not after the write, if the key has another type
+    make_ready(this_queue, jobs, first)
+    wake(KEYS.notify, #jobs - first + 1)
+end
+
 -- Adds the payloads jobs[first..], 1000 at most, in order. `when` is '' for now, '+MS' for a
 -- delay, or Unix milliseconds. Its first write adds data, so a full Redis refuses it whole.
-local function enqueue(queue, when, jobs, first)
-    local ready, notify, delayed = queue.ready, queue.notify, queue.delayed
-    local now = when ~= '' and server_time()
-    local due = now and tonumber(when) / 1000 + (string.sub(when, 1, 1) == '+' and now or 0)
-    redis.call('LLEN', notify) -- fails now, not after the write, if the key has another type
-
-    local start, step
-    if due then
-        start = math.max(due, now)
-        step = 2 ^ (select(2, math.frexp(start)) - 53) -- the smallest that a score can show
-        local last = last_in_run(delayed, start, step)
-        if last then
-            start = last + step
-        elseif due <= now and redis.call('ZCOUNT', delayed, due, now) == 0 then
-            start = nil -- its time has come, and it overtakes no job that was pushed for that time
-        end
+local function enqueue(when, jobs, first)
+    if when == '' then
+        return enqueue_ready(jobs, first)
+    end
+    local delayed, now = KEYS.delayed, server_time()
+    local due = tonumber(when) / 1000 + (string.sub(when, 1, 1) == '+' and now or 0)
+    local start = math.max(due, now)
+    local step = 2 ^ (select(2, math.frexp(start)) - 53) -- the smallest that a score can show
+    local last = last_in_run(delayed, start, step)
+    if last then
+        start = last + step
+    elseif due <= now and redis.call('ZCOUNT', delayed, due, now) == 0 then
+        -- Its time has come, and it overtakes no job that was pushed for that time.
+        return enqueue_ready(jobs, first)
     end
 
-    if not start then
-        redis.call('RPUSH', ready, unpack(jobs, first))
-        wake(notify, #jobs - first + 1)
-        return
-    end
-
+    redis.call('LLEN', KEYS.notify) -- as in enqueue_ready
     local scored = {}
     for i = 0, #jobs - first do
         scored[2 * i + 1] = start + i * step
         scored[2 * i + 2] = jobs[first + i]
     end
     redis.call('ZADD', delayed, unpack(scored))
-    wake_if_first_due(notify, delayed, start)
+    wake_if_first_due(KEYS.notify, delayed, start)
+end
+
+-- Returns the payload to queue, and the id of the job that it duplicates; nil if that is unknown.
+local function admit_one(payload, delay_ms)
+    local id, text = split_new_payload(payload)
+    local flow, duplicate = parse_flow(text), false
+    if flow.unique then
+        local key
+        key, payload = fill_unique(payload, flow.unique)
+        duplicate = find_duplicate(key)
+        if duplicate == nil then
+            return nil
+        elseif not duplicate then
+            take_unique_key(key, id, delay_ms)
+        end
+    end
+    if flow.keep and not flow.batch then
+        expect_result(duplicate or id, flow.keep, delay_ms)
+    end
+    return payload, duplicate
+end
+
+-- Like enqueue, for payloads ARGV[first..] from one envelope, which may have a flow.
+-- Returns for each job that was left out as a duplicate: its number from 0, and the other job's id.
+-- Returns nil, with nothing queued, if the search for a duplicate needs another call.
+local function admit(when, first)
+    local _, text = split_new_payload(ARGV[first])
+    if not text then
+        enqueue(when, ARGV, first)
+        return {}
+    end
+
+    open_flows(server_time())
+    local flow, jobs, duplicates = parse_flow(text), {}, {}
+    local delay_ms = math.max(0, (tonumber(when) or 0) - (when:find('^+') and 0 or flows.now))
+    local batch = flow.batch and change_batch(flow.batch, delay_ms)
+    if flow.batch and not (batch and batch.input == 'open') then
+        error('CLOSED the batch has been cancelled, or has expired', 0)
+    end
+
+    for i = first, #ARGV do
+        local payload, duplicate = ARGV[i], nil
+        if flow.unique or not batch then
+            payload, duplicate = admit_one(payload, delay_ms)
+        end
+        if not payload then
+            flows.changes, flows.change_count = {}, 0
+            continue_sweep()
+            save_fields()
+            return nil
+        elseif duplicate then
+            duplicates[#duplicates + 1], duplicates[#duplicates + 2] = i - first, duplicate
+        else
+            jobs[#jobs + 1] = payload
+        end
+    end
+    if jobs[1] then
+        enqueue(when, jobs, 1)
+    end
+    if batch then
+        batch.total = batch.total + #jobs
+    end
+    save_flows()
+    return duplicates
 end

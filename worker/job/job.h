@@ -35,7 +35,7 @@ struct job {
     const char *queue;
     struct buffer reserved;  /* exactly as Redis has it */
     struct buffer rewritten; /* the original if unreadable; else how it should be reserved */
-    char *reference;     /* if not NULL, `reserved` is only an outline: see lua/lib/outline.lua */
+    char *reference;     /* if not NULL, `reserved` is only an outline: see lua/lib/payload.lua */
     const char *problem; /* why it is unreadable, or NULL */
     struct payload payload;
     struct lease lease;

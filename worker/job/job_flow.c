@@ -50,7 +50,7 @@ bool job_flow_is_step(const struct job *job)
 }
 
 /*
- * Two copies of a job must give the same id, so that Redis queues one step: see lua/lib/steps.lua.
+ * Two copies of a job must give the same id, so that Redis queues one step: see lua/lib/flow.lua.
  * Two jobs that only share an id must not, and nor must a job that is retried by hand and fails
  * again. Where the payload cannot tell those apart, the id holds for this reservation alone.
  */

@@ -10,21 +10,12 @@ enum {
     PAGE_SIZE = 250
 };
 
-/* In the order of lua/failed_read.lua, so that a read names the last that it needs. */
-enum part {
-    PAYLOAD,
-    HISTORY,
-    SUMMARY,
-    FAILED_AT,
-};
-
 static redisReply *read_records(const struct store_queue *queue, const struct span *ids,
-                                size_t count, enum part last_part, struct error *error)
+                                size_t count, enum record_part last_part, struct error *error)
 {
-    struct redis_request *request = redis_script(&script_failed_read);
+    struct redis_request *request = store_script(&script_failed_read, queue);
 
-    store_add_keys(request, queue, KEY_FAILED, KEY_RECORDS);
-    redis_add_integer(request, last_part + 1);
+    failed_read_add_args(request, .last_part = last_part);
     for (size_t i = 0; i < count; i++)
         redis_add(request, ids[i]);
     return redis_call(queue->store->redis, request, error);
@@ -48,10 +39,10 @@ static struct failed_record record_of(const struct store_queue *queue, struct sp
     return (struct failed_record){
         .queue = queue,
         .id = id,
-        .failed_at_ms = time_of(reply_at(row, FAILED_AT)),
-        .summary = reply_span(reply_at(row, SUMMARY)),
-        .history = reply_span(reply_at(row, HISTORY)),
-        .payload = reply_span(reply_at(row, PAYLOAD)),
+        .failed_at_ms = time_of(reply_at(row, PART_FAILED_AT)),
+        .summary = reply_span(reply_at(row, PART_SUMMARY)),
+        .history = reply_span(reply_at(row, PART_HISTORY)),
+        .payload = reply_span(reply_at(row, PART_PAYLOAD)),
     };
 }
 
@@ -59,7 +50,7 @@ int failed_read(const struct store_queue *queue, struct span id,
                 void (*visit)(void *owner, const struct failed_record *record), void *owner,
                 struct error *error)
 {
-    redisReply *reply = read_records(queue, &id, 1, FAILED_AT, error);
+    redisReply *reply = read_records(queue, &id, 1, PART_FAILED_AT, error);
     if (!reply)
         return -1;
 
@@ -90,7 +81,7 @@ static void add_as_new_job(struct redis_request *request, struct span text)
 static int64_t add_retries(struct redis_request *request, const struct store_queue *queue,
                            const struct span *ids, size_t count, struct error *error)
 {
-    redisReply *reply = read_records(queue, ids, count, PAYLOAD, error);
+    redisReply *reply = read_records(queue, ids, count, PART_PAYLOAD, error);
     if (!reply)
         return -1;
 
@@ -110,13 +101,11 @@ int failed_act(const struct store_queue *queue, enum failed_action action, const
                size_t count, int64_t *acted_count, struct error *error)
 {
     while (count > 0) {
-        struct redis_request *request = redis_script(&script_failed_remove);
+        struct redis_request *request = store_script(&script_failed_remove, queue);
         int64_t covered = (int64_t)count;
         int64_t removed;
 
-        store_add_keys(request, queue, KEY_FAILED, KEY_RECORDS, KEY_READY, KEY_NOTIFY, FLOW_KEYS,
-                       KEY_FAILED_EXPORT);
-        redis_add_integer(request, action == FAILED_RETRY);
+        failed_remove_add_args(request, .is_retry = action == FAILED_RETRY);
         if (action == FAILED_RETRY)
             covered = add_retries(request, queue, ids, count, error);
         else
@@ -172,7 +161,7 @@ static int search_records(struct page *page, const size_t *indexes, size_t count
         ids[i] = page->records[indexes[i]].id;
     for (size_t done = 0; done < count;) {
         const struct store_queue *queue = page->records->queue;
-        redisReply *reply = read_records(queue, ids + done, count - done, HISTORY, error);
+        redisReply *reply = read_records(queue, ids + done, count - done, PART_HISTORY, error);
         if (!reply)
             return -1;
 
@@ -210,12 +199,10 @@ static struct redis_request *page_request(const struct store_queue *queue,
                                           const struct failed_walk *walk, int64_t offset,
                                           int64_t count)
 {
-    struct redis_request *request = redis_script(&script_failed_list);
+    struct redis_request *request = store_script(&script_failed_list, queue);
 
-    store_add_keys(request, queue, KEY_FAILED, KEY_RECORDS);
-    redis_add_integer(request, offset);
-    redis_add_integer(request, count);
-    redis_add_integer(request, walk->is_newest_first);
+    failed_list_add_args(request, .offset = offset, .count = count,
+                         .is_newest_first = walk->is_newest_first);
     return request;
 }
 

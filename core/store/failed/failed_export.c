@@ -21,13 +21,10 @@ static int64_t max_payload_bytes(void)
 struct redis_request *failed_export_request(const struct store_queue *queue, struct span handed_id,
                                             int64_t offset, int64_t claim_ms)
 {
-    struct redis_request *request = redis_script(&script_failed_export);
+    struct redis_request *request = store_script(&script_failed_export, queue);
 
-    store_add_keys(request, queue, KEY_FAILED, KEY_RECORDS, KEY_FAILED_EXPORT);
-    redis_add(request, handed_id);
-    redis_add_integer(request, offset);
-    redis_add_integer(request, claim_ms);
-    redis_add_integer(request, max_payload_bytes());
+    failed_export_add_args(request, .exported_id = handed_id, .offset = offset,
+                           .claim_ms = claim_ms, .max_bytes = max_payload_bytes());
     return request;
 }
 

@@ -86,15 +86,15 @@ void fleet_member_free(struct fleet_member *member)
     free(member->bell_key);
 }
 
+/* The scripts that list and remove a worker all take the same keys. */
 static struct redis_request *member_request(const struct redis_script *script,
                                             const struct fleet_member *member)
 {
     struct redis_request *request = redis_script(script);
 
-    redis_add_key(request, member->roster_key);
-    redis_add_key(request, member->record_key);
-    redis_add_key(request, member->bell_key);
-    redis_add(request, span_of(member->id));
+    fleet_join_add_keys(request, .roster = text_copy(member->roster_key),
+                        .record = text_copy(member->record_key),
+                        .bell = text_copy(member->bell_key));
     return request;
 }
 
@@ -102,9 +102,8 @@ struct redis_request *fleet_join(const struct fleet_member *member, struct span 
 {
     struct redis_request *request = member_request(&script_fleet_join, member);
 
-    redis_add(request, record);
-    redis_add_integer(request, RECORD_KEPT_MS);
-    redis_add_integer(request, LISTED_MS);
+    fleet_join_add_args(request, .id = span_of(member->id), .record = record,
+                        .record_ms = RECORD_KEPT_MS, .listed_ms = LISTED_MS);
     return request;
 }
 
@@ -126,9 +125,18 @@ bool fleet_beat_was_kept(const redisReply *reply)
     return reply->type != REDIS_REPLY_NIL;
 }
 
+static struct redis_request *removal_request(const struct redis_script *script,
+                                             const struct fleet_member *member)
+{
+    struct redis_request *request = member_request(script, member);
+
+    fleet_leave_add_args(request, .id = span_of(member->id));
+    return request;
+}
+
 struct redis_request *fleet_leave(const struct fleet_member *member)
 {
-    return member_request(&script_fleet_leave, member);
+    return removal_request(&script_fleet_leave, member);
 }
 
 static int compare_ids(const void *a, const void *b)
@@ -214,7 +222,7 @@ int fleet_give_order(struct store *store, enum fleet_order order, int64_t *seria
     struct redis_request *request = redis_script(&script_fleet_order);
 
     add_fleet_key(request, store, "orders", NO_SPAN);
-    redis_add(request, span_of(names[order]));
+    fleet_order_add_args(request, .order = span_of(names[order]));
     if (store_call_for_integer(store, request, serial, error) < 0)
         return -1;
     return go_round(store, &(struct round){.script = &script_fleet_ring, .key_stem = "bell:"},
@@ -243,7 +251,7 @@ static int drop_workers(struct store *store, struct span ids, struct error *erro
     for (struct span id; status == 0 && ids.size > 0 && span_split(&ids, '\n', &id);) {
         struct fleet_member member;
         fleet_member_init(&member, store, id);
-        status = store_call_for_integer(store, member_request(&script_fleet_drop, &member),
+        status = store_call_for_integer(store, removal_request(&script_fleet_drop, &member),
                                         &(int64_t){0}, error);
         fleet_member_free(&member);
     }

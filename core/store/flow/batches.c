@@ -42,11 +42,10 @@ struct walk {
 static struct redis_request *page_request(const struct walk *walk, const struct store_queue *queue,
                                           int64_t offset)
 {
-    struct redis_request *request = redis_script(&script_batch_list);
+    struct redis_request *request = store_script(&script_batch_list, queue);
 
-    store_add_keys(request, queue, FLOW_KEYS);
-    redis_add_integer(request, offset);
-    redis_add_integer(request, smaller(PAGE_SIZE, walk->most - offset));
+    batch_list_add_args(request, .offset = offset,
+                        .count = smaller(PAGE_SIZE, walk->most - offset));
     return request;
 }
 
@@ -130,12 +129,12 @@ static int add_callback(struct redis_request *request, const struct job_options 
 int batch_open(const struct store_queue *queue, const struct job_options *options, const char *job,
                struct error *error)
 {
-    struct redis_request *request = flow_request(&script_batch_open, queue, options->batch);
+    struct redis_request *request = store_script(&script_batch_open, queue);
     struct span catch_job = span_of(options->catch_job);
     struct span finally_job = span_of(options->finally_job);
 
-    redis_add(request, span_of(job));
-    redis_add_integer(request, options->keep_result_ms);
+    batch_open_add_args(request, .id = span_of(options->batch), .job_name = span_of(job),
+                        .keep_ms = options->keep_result_ms);
     if (add_callback(request, options, options->then.names, options->then.count, error) < 0 ||
         add_callback(request, options, &catch_job, catch_job.size > 0, error) < 0 ||
         add_callback(request, options, &finally_job, finally_job.size > 0, error) < 0) {
@@ -147,19 +146,21 @@ int batch_open(const struct store_queue *queue, const struct job_options *option
 
 int batch_touch(const struct store_queue *queue, const char *id, struct error *error)
 {
-    return store_call_for_integer(queue->store, flow_request(&script_batch_touch, queue, id),
-                                  &(int64_t){0}, error);
+    struct redis_request *request = store_script(&script_batch_touch, queue);
+
+    batch_touch_add_args(request, .id = span_of(id));
+    return store_call_for_integer(queue->store, request, &(int64_t){0}, error);
 }
 
 /* Returns 1, 0 if there is no such batch, or -1. */
 static int close_as(const struct store_queue *queue, const char *id, const char *why,
                     int64_t replicas, struct error *error)
 {
-    struct redis_request *request = flow_request(&script_batch_close, queue, id);
+    struct redis_request *request = store_script(&script_batch_close, queue);
     int64_t is_found;
 
     request->replicas = replicas;
-    redis_add(request, span_of(why));
+    batch_close_add_args(request, .id = span_of(id), .why = span_of(why));
     return store_call_for_integer(queue->store, request, &is_found, error) < 0 ? -1 : (int)is_found;
 }
 
@@ -190,8 +191,8 @@ static int note_deleted(void *owner, const redisReply *step, struct error *error
 static int delete_jobs(struct deletion *deletion, const char *id, struct error *error)
 {
     struct span batch = span_of(id);
-    struct queue_scan queue_scan = {
-        &script_batch_cancel, QUEUE_SCAN_DELAYED, &batch, 1, note_deleted, deletion};
+    struct queue_scan queue_scan = {&script_batch_cancel, PLACE_DELAYED, &batch, 1,
+                                    note_deleted,         deletion};
 
     for (int64_t last_version = 0, searched_version = 0;;) {
         struct flow_news news;

@@ -27,12 +27,12 @@ struct batch_status {
     int64_t done;
     int64_t failed;
     int64_t cancelled;
-    int64_t lost;            /* left the queue without a word, as under a stock Laravel worker */
+    int64_t lost;            /* left the queue unreported, as under a stock Laravel worker */
     bool was_cut;            /* its input did not come to its end */
     int64_t dropped_results; /* for want of a waiter to read them */
 };
 
-/* Reads a row of lua/lib/batch_row.lua. */
+/* Reads what batch_row of lua/lib/batch.lua gives. */
 struct batch_status batch_status_of(const redisReply *row);
 
 typedef void batch_visitor(void *owner, const struct store_queue *queue,

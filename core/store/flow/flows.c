@@ -9,25 +9,13 @@ enum {
     SEARCHES_TO_BE_SURE = 2
 };
 
-struct redis_request *flow_request(const struct redis_script *script,
-                                   const struct store_queue *queue, const char *id)
-{
-    struct redis_request *request = redis_script(script);
-
-    store_add_keys(request, queue, KEY_READY, KEY_NOTIFY, FLOW_KEYS);
-    redis_add(request, span_of(id));
-    return request;
-}
-
 int flow_poll(const struct store_queue *queue, const char *id, int64_t heard,
               struct flow_news *news, struct error *error)
 {
-    struct redis_request *request = redis_script(&script_flow_poll);
+    struct redis_request *request = store_script(&script_flow_poll, queue);
 
-    store_add_keys(request, queue, KEY_READY, KEY_NOTIFY, FLOW_KEYS);
-    job_keys_add_results(request, queue, span_of(id));
-    redis_add(request, span_of(id));
-    redis_add_integer(request, heard);
+    flow_poll_add_keys(request, .results = job_key(queue, "results", span_of(id)));
+    flow_poll_add_args(request, .id = span_of(id), .last_read = heard);
 
     redisReply *reply = redis_call(queue->store->redis, request, error);
     if (!reply)
@@ -70,8 +58,8 @@ int flow_give_up_if_gone(const struct store_queue *queue, const char *id, int64_
 {
     int64_t found = 0;
     struct span sought = span_of(id);
-    struct queue_scan queue_scan = {
-        &script_flow_search, QUEUE_SCAN_DELAYED, &sought, 1, note_finding, &found};
+    struct queue_scan queue_scan = {&script_flow_search, PLACE_DELAYED, &sought, 1,
+                                    note_finding,        &found};
 
     for (int i = 0; i < SEARCHES_TO_BE_SURE && found == 0; i++)
         if (queue_scan_run(queue, &queue_scan, error) < 0)
@@ -79,7 +67,7 @@ int flow_give_up_if_gone(const struct store_queue *queue, const char *id, int64_
     if (found > 0)
         return 0;
 
-    struct redis_request *request = flow_request(&script_flow_give_up, queue, id);
-    redis_add_integer(request, version);
+    struct redis_request *request = store_script(&script_flow_give_up, queue);
+    flow_give_up_add_args(request, .id = sought, .version = version);
     return store_call_for_integer(queue->store, request, &found, error);
 }

@@ -39,7 +39,3 @@ void flow_news_free(struct flow_news *news);
  */
 int flow_give_up_if_gone(const struct store_queue *queue, const char *id, int64_t version,
                          struct error *error);
-
-/* For this folder. A script call with the usual keys, and the id as its first argument. */
-struct redis_request *flow_request(const struct redis_script *script,
-                                   const struct store_queue *queue, const char *id);

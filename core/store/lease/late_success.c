@@ -1,5 +1,6 @@
 #include "core/store/lease/late_success.h"
 
+#include "core/store/queue/job_keys.h"
 #include "lua/scripts.h"
 
 #include <stdlib.h>
@@ -14,14 +15,12 @@ void late_cursor_free(struct late_cursor *cursor)
 struct redis_request *late_search_request(const struct lease_queue *leases,
                                           const struct late_cursor *cursor)
 {
-    struct redis_request *request = redis_script(&script_late_find);
+    struct redis_request *request = store_script(&script_late_find, leases->queue);
 
-    store_add_keys(request, leases->queue, KEY_DELAYED, KEY_READY, KEY_RESERVED, KEY_FAILED,
-                   KEY_RECORDS);
-    /* From the slash on, as a stock worker puts a backslash before it. */
-    redis_add(request, span_of(strchr(leases->owner, '/')));
-    redis_add(request, span_of(cursor->stage ? cursor->stage : "0"));
-    redis_add(request, span_of(cursor->position));
+    /* The text starts at the slash, as a stock worker puts a backslash before it. */
+    late_find_add_args(request, .text = span_of(strchr(leases->owner, '/')),
+                       .stage = span_of(cursor->stage ? cursor->stage : "0"),
+                       .cursor = span_of(cursor->position));
     return request;
 }
 
@@ -57,22 +56,12 @@ struct redis_request *late_settle_request(const struct lease_queue *leases,
                                           const struct late_find *find,
                                           const struct settlement *settlement, bool respects_claim)
 {
-    struct redis_request *request = redis_script(&script_late_settle);
+    struct redis_request *request = store_script(&script_late_settle, leases->queue);
 
-    store_add_keys(request, leases->queue, KEY_READY, KEY_NOTIFY, KEY_DELAYED);
-    redis_add_key(request, leases->last_serial_key);
-    store_add_keys(request, leases->queue, KEY_FAILED, KEY_RECORDS, FLOW_KEYS);
-    hold_add_steps_key(request, leases);
-    store_add_keys(request, leases->queue, KEY_FAILED_EXPORT);
-    history_add_key(request, leases, settlement->id);
-
-    redis_add(request, find->place);
-    redis_add(request, find->where);
-    redis_add(request, find->payload);
-    redis_add_integer(request, respects_claim);
-    redis_add(request, settlement->id);
-    redis_add(request, settlement->flow);
-    redis_add(request, settlement->result);
-    redis_add(request, settlement->next);
+    late_settle_add_keys(request, .history = job_key(leases->queue, "history", settlement->id));
+    late_settle_add_args(request, .place = find->place, .where = find->where,
+                         .payload = find->payload, .respects_claim = respects_claim,
+                         .id = settlement->id, .flow = settlement->flow,
+                         .result = settlement->result, .next_payload = settlement->next);
     return request;
 }

@@ -11,7 +11,7 @@ struct late_cursor {
 
 void late_cursor_free(struct late_cursor *cursor);
 
-/* One step of a search for waiting and failed jobs that mention the holder. Add the jobs' ids. */
+/* One step of a search for waiting and failed jobs that mention the owner. Add the jobs' ids. */
 struct redis_request *late_search_request(const struct lease_queue *leases,
                                           const struct late_cursor *cursor);
 
@@ -30,12 +30,6 @@ struct late_find late_find_at(const redisReply *reply, size_t index);
 
 /* Returns false, and frees the cursor, at the end of the search. */
 bool late_cursor_advance(struct late_cursor *cursor, const redisReply *reply);
-
-enum late_result {
-    LATE_MOVED,
-    LATE_DONE,
-    LATE_CLAIMED, /* its record is on its way to the application's own store */
-};
 
 /* Of the settlement it uses the id and what concerns a flow. The reply is a late_result. */
 struct redis_request *late_settle_request(const struct lease_queue *leases,

@@ -2,17 +2,10 @@
 
 #include "lua/scripts.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 enum {
     SEARCH_STEP = 100
-};
-
-static const char *const guess_names[] = {
-    [GUESS_NONE] = "",
-    [GUESS_NOTHING] = "nothing",
-    [GUESS_BACKLOG] = "backlog",
 };
 
 void lease_queue_init(struct lease_queue *leases, struct store *store, const char *queue,
@@ -21,71 +14,58 @@ void lease_queue_init(struct lease_queue *leases, struct store *store, const cha
     struct key_space space = store_key_space(store);
     char *last_serial = text_format("holder:%s", owner);
 
-    *leases = (struct lease_queue){
-        .queue = store_queue_new(store, queue),
-        .owner = owner,
-        .last_serial_key = key_beside_queue(&space, queue, last_serial),
-        .history_key_stem = key_beside_queue(&space, queue, "history:"),
-    };
+    *leases = (struct lease_queue){.queue = store_queue_new(store, queue), .owner = owner};
+    leases->queue->keys[KEY_LAST_SERIAL] = key_beside_queue(&space, queue, last_serial);
     free(last_serial);
 }
 
 void lease_queue_free(struct lease_queue *leases)
 {
     store_queue_free(leases->queue);
-    free(leases->last_serial_key);
-    free(leases->history_key_stem);
-}
-
-static void add_reclaim_terms(struct redis_request *request, const struct reclaim_terms *terms)
-{
-    char *text = terms->before_ms
-                     ? text_format("%" PRId64 " %" PRId64, terms->before_ms, terms->max_lease_ms)
-                     : NULL;
-
-    redis_add(request, span_of(text));
-    free(text);
 }
 
 void reserve_send(const struct reserve_call *call, redis_callback *callback, void *owner)
 {
-    struct redis_request *request = redis_script(&script_reserve);
-    const struct reserve_options *end = call->queues + call->queue_count;
+    struct redis_request *request =
+        redis_script(call->guess == GUESS_BACKLOG ? &script_reserve_backlog : &script_reserve);
+    const struct reserve_options *last = &call->queues[call->queue_count - 1];
 
-    for (const struct reserve_options *each = call->queues; each < end; each++) {
-        store_add_keys(request, each->leases->queue, KEY_READY, KEY_NOTIFY, KEY_DELAYED,
-                       KEY_RESERVED, KEY_CONTROL);
-        redis_add_key(request, each->leases->last_serial_key);
+    for (const struct reserve_options *each = call->queues; each <= last; each++)
+        store_add_script_keys(request, each->leases->queue);
+    reserve_add_args(request, .owner = span_of(last->leases->owner), .call_number = call->number,
+                     .wanted = (int64_t)call->wanted, .lease_ms = call->lease_ms,
+                     .horizon_ms = call->horizon_ms,
+                     .expects_nothing = call->guess == GUESS_NOTHING,
+                     .last_confirmed_serial = last->leases->confirmed_serial);
+    for (const struct reserve_options *each = call->queues; each <= last; each++)
+        reserve_add_repeated(
+            request, .quota = (int64_t)each->quota,
+            .confirmed_serial = each->leases->confirmed_serial,
+            .should_promote = each->should_promote || each->was_woken, .was_woken = each->was_woken,
+            .reclaim_before_ms = each->reclaim.before_ms,
+            .reclaim_max_lease_ms = each->reclaim.max_lease_ms, .expected_ms = each->expected_ms);
+
+    /* These calls overlap. One that had to be sent again with its source would be overtaken. */
+    if (call->guess == GUESS_BACKLOG) {
+        request->needs_source = !last->leases->queue->has_sent_backlog_script;
+        last->leases->queue->has_sent_backlog_script = true;
     }
-    redis_add(request, span_of(call->queues->leases->owner));
-    redis_add_integer(request, call->number);
-    redis_add_integer(request, (int64_t)call->wanted);
-    redis_add_integer(request, call->lease_ms);
-    redis_add_integer(request, call->horizon_ms);
-    redis_add(request, span_of(guess_names[call->guess]));
-    for (const struct reserve_options *each = call->queues; each < end; each++) {
-        redis_add_integer(request, (int64_t)each->quota);
-        redis_add_integer(request, each->leases->confirmed_serial);
-        redis_add(request, span_of(each->was_woken ? "w" : each->should_promote ? "t" : ""));
-        add_reclaim_terms(request, &each->reclaim);
-        redis_add_integer(request, each->expected_ms);
-    }
-    request->may_be_overtaken = true; /* the witness bars a call that comes after a later one */
-    redis_send(call->queues->leases->queue->store->redis, request, callback, owner);
+    request->may_be_overtaken = true; /* the script refuses a call that arrives after a later one */
+    redis_send(last->leases->queue->store->redis, request, callback, owner);
 }
 
 struct reserve_report reserve_read_report(const redisReply *reply, size_t index, size_t count)
 {
-    bool is_backlog = reply_span(reply_at(reply, 0)).data;
-    const redisReply *row = is_backlog ? NULL : reply_at(reply, index + 1);
+    const redisReply *backlog_jobs = reply_at(reply, 0);
+    const redisReply *row = reply_at(reply, index + 2);
 
-    if (is_backlog && index == count - 1)
+    if (reply_count(backlog_jobs) > 0 && index == count - 1)
         return (struct reserve_report){
             .state = QUEUE_OPEN,
             .waiting = NOT_COUNTED,
             .due_in_ms = NOT_CHECKED,
             .expiry_in_ms = NOT_CHECKED,
-            .jobs = reply,
+            .jobs = backlog_jobs,
         };
     if (!row)
         return (struct reserve_report){
@@ -96,7 +76,7 @@ struct reserve_report reserve_read_report(const redisReply *reply, size_t index,
     return (struct reserve_report){
         .problem = reply_span(row).data,
         .state = (enum queue_state)reply_integer(reply_at(row, 0)),
-        .server_ms = reply_integer(reply_at(reply, 0)),
+        .server_ms = reply_integer(reply_at(reply, 1)),
         .waiting = reply_integer(reply_at(row, 1)),
         .due_in_ms = reply_integer(reply_at(row, 2)),
         .expiry_in_ms = reply_integer(reply_at(row, 3)),
@@ -112,21 +92,16 @@ struct reserve_report reserve_read_report(const redisReply *reply, size_t index,
 struct redis_request *renew_request(const struct lease_queue *leases, int64_t lease_ms,
                                     bool may_restore, int64_t fence)
 {
-    struct redis_request *request = redis_script(&script_renew);
+    struct redis_request *request = store_script(&script_renew, leases->queue);
 
-    store_add_keys(request, leases->queue, KEY_RESERVED);
-    redis_add_key(request, leases->last_serial_key);
-    store_add_keys(request, leases->queue, KEY_NOTIFY, KEY_CONTROL);
-    redis_add_integer(request, lease_ms);
-    redis_add_integer(request, may_restore ? 0 : leases->confirmed_serial);
-    redis_add_integer(request, fence);
+    renew_add_args(request, .lease_ms = lease_ms,
+                   .confirmed_serial = may_restore ? 0 : leases->confirmed_serial, .fence = fence);
     return request;
 }
 
 void renew_add_job(struct redis_request *request, int64_t serial, struct span reserved)
 {
-    redis_add_integer(request, serial);
-    redis_add(request, reserved);
+    renew_add_repeated(request, .serial = serial, .reserved = reserved);
 }
 
 struct renewal_report renew_read_report(const redisReply *reply)
@@ -139,7 +114,7 @@ struct redis_request *owned_search_request(const struct lease_queue *leases, str
     struct redis_request *request = redis_command("ZSCAN");
     char *pattern = text_format("*\"lease\":\"%s:*", leases->owner);
 
-    store_add_keys(request, leases->queue, KEY_RESERVED);
+    redis_add_key(request, leases->queue->keys[KEY_RESERVED]);
     redis_add(request, cursor);
     redis_add(request, SPAN("MATCH"));
     redis_add(request, span_of(pattern));
@@ -169,6 +144,6 @@ redisReply *owned_search_item(const struct search_page *page, size_t index)
 struct redis_request *last_serial_delete_request(const struct lease_queue *leases)
 {
     struct redis_request *request = redis_command("DEL");
-    redis_add_key(request, leases->last_serial_key);
+    redis_add_key(request, leases->queue->keys[KEY_LAST_SERIAL]);
     return request;
 }

@@ -4,17 +4,14 @@
 #include "core/store/store.h"
 
 enum {
-    SERIALS_PER_CALL = 1000, /* a reserve call's jobs count up from its number times this */
     MAX_JOBS_PER_CALL = 500,
     MAX_QUEUES_PER_CALL = 128,
 };
 
-/* One holder's hold on one queue. Release with lease_queue_free. */
+/* A queue, as one owner of leases uses it. Release with lease_queue_free. */
 struct lease_queue {
     struct store_queue *queue;
-    const char *owner; /* HOST:PID/NONCE; not owned */
-    char *last_serial_key;
-    char *history_key_stem;
+    const char *owner;        /* HOST:PID/NONCE; not owned */
     int64_t confirmed_serial; /* the highest that Redis has said it has */
 };
 
@@ -23,8 +20,8 @@ void lease_queue_init(struct lease_queue *leases, struct store *store, const cha
 void lease_queue_free(struct lease_queue *leases);
 
 /*
- * Each operation below answers through a redis_callback. After any failure, the holder no longer
- * knows what it holds: it must renew with a fence and search for strays before it goes on.
+ * Each operation below answers through a redis_callback. After any failure, the owner no longer
+ * knows which jobs it has. It must renew with a fence, and search for reservations in its name.
  */
 
 /* Which expired leases to take over. A zeroed one takes none. */
@@ -39,14 +36,14 @@ struct reserve_options {
     bool should_promote;          /* make due and expired jobs ready, even if enough others are */
     bool was_woken;               /* by a token of this queue */
     struct reclaim_terms reclaim; /* needs `should_promote` */
-    int64_t expected_ms;          /* from lease_watch_expected_ms */
+    int64_t expected_ms;          /* the latest that the clock can show without a step, or 0 */
 };
 
-/* What the last look suggests. A right guess saves Redis most of the call's work. */
+/* What the last poll suggests. A right guess saves Redis most of the call's work. */
 enum reserve_guess {
     GUESS_NONE,
     GUESS_NOTHING, /* every queue is empty */
-    GUESS_BACKLOG, /* so are all but the last, which has given us jobs and needs no tending */
+    GUESS_BACKLOG, /* so are all but the last, which has jobs to spare and none to promote */
 };
 
 struct reserve_call {
@@ -61,17 +58,8 @@ struct reserve_call {
 
 void reserve_send(const struct reserve_call *call, redis_callback *callback, void *owner);
 
-enum queue_state {
-    QUEUE_OPEN,
-    QUEUE_PAUSED,
-    QUEUE_EMPTY,   /* of delayed and reserved jobs too */
-    QUEUE_LIMITED, /* it has ready jobs, but its rate or concurrency allows no more for now */
-};
-
 enum {
-    NOT_COUNTED = -1,
-    BEYOND_HORIZON = -1,
-    NOT_CHECKED = -2,
+    NOT_COUNTED = -1
 };
 
 struct reserve_report {
@@ -85,16 +73,16 @@ struct reserve_report {
     int64_t open_in_ms;           /* if it is limited by its rate; else 0 or less */
     bool limits_concurrency;      /* known only if there are jobs */
     int64_t passed_over_lease_ms; /* the shortest that was too long to reclaim, or 0 */
-    struct span outline;          /* of a large job to reclaim, if any: see lua/lib/outline.lua */
+    struct span outline;          /* of a large job to reclaim, if any: see lua/lib/payload.lua */
     struct span reference;        /* to that job */
 };
 
-/* What a reply to reserve_send says about the wish at `index`, of `count`. */
+/* What a reply to reserve_send says about the queue at `index`, of `count`. */
 struct reserve_report reserve_read_report(const redisReply *reply, size_t index, size_t count);
 
 /*
  * With `may_restore`, lost reservations are restored, so jobs must come by rising serial. Reserve
- * calls up to the serial `fence` are barred.
+ * calls up to the serial `fence` are refused from then on.
  */
 struct redis_request *renew_request(const struct lease_queue *leases, int64_t lease_ms,
                                     bool may_restore, int64_t fence);
@@ -107,7 +95,7 @@ struct renewal_report {
 
 struct renewal_report renew_read_report(const redisReply *reply);
 
-/* One step of a search for all that is reserved in the holder's name. The first cursor is "0". */
+/* One step of a search for all that is reserved in the owner's name. The first cursor is "0". */
 struct redis_request *owned_search_request(const struct lease_queue *leases, struct span cursor);
 
 struct search_page {
@@ -119,5 +107,5 @@ struct search_page {
 struct search_page owned_search_read(const redisReply *reply);
 redisReply *owned_search_item(const struct search_page *page, size_t index);
 
-/* For a holder that holds nothing and is leaving. */
+/* For an owner that has no jobs left and is leaving. */
 struct redis_request *last_serial_delete_request(const struct lease_queue *leases);

@@ -16,5 +16,5 @@ struct redis_request *restore_request(const struct lease_queue *leases, int64_t 
 void restore_add_job(struct redis_request *request, int64_t serial, struct span reserved,
                      struct span original, struct span step_id, struct span superseded);
 
-/* The reply lists reserved payloads that name the holder and whose lease ends within that time. */
+/* The reply lists reserved payloads that name the owner and whose lease ends within that time. */
 struct redis_request *unrenewed_search_request(const struct lease_queue *leases, int64_t within_ms);

@@ -39,15 +39,6 @@ struct settlement {
     struct span next;   /* the payload that follows it in its chain */
 };
 
-/* Adds the key of lua/lib/steps.lua. */
-void hold_add_steps_key(struct redis_request *request, const struct lease_queue *leases);
-
-enum settle_result {
-    SETTLED_NOTHING, /* it was no longer reserved */
-    SETTLED_AS_ASKED,
-    SETTLED_OUT_OF_EXCEPTIONS,
-};
-
 /* The reply lists a settle_result for each. */
 struct redis_request *settle_request(const struct lease_queue *leases,
                                      const struct settlement *settlements, size_t count);

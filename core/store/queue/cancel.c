@@ -18,15 +18,15 @@ struct search {
     const struct store_queue *queue;
     struct cancellation *each;
     size_t count;
-    size_t left;                      /* of those */
-    enum queue_scan_place only_place; /* QUEUE_SCAN_END for any */
-    bool has_moved;                   /* a job was seen, but gone before it could be removed */
+    size_t left;               /* of those */
+    enum queue_key only_place; /* KEY_NONE for any */
+    bool has_moved;            /* a job was seen, but gone before it could be removed */
 };
 
 /* Where a job was seen. */
 struct sighting {
     struct span payload;
-    enum queue_scan_place place;
+    enum queue_key place;
     int64_t index;
 };
 
@@ -46,7 +46,7 @@ static enum cancel_result result_of(const redisReply *deleted)
     struct listed_job job = {.place = KEY_RESERVED};
     struct buffer text = {0};
 
-    if (reply_integer(reply_at(deleted, 0)) != QUEUE_SCAN_RESERVED)
+    if (reply_integer(reply_at(deleted, 0)) != PLACE_RESERVED)
         return CANCELLED_WAITING;
     jobs_read(&job, reply_span(reply_at(deleted, 1)), &text);
     buffer_free(&text);
@@ -56,12 +56,10 @@ static enum cancel_result result_of(const redisReply *deleted)
 static int remove_seen(struct search *search, struct cancellation *sought, struct sighting seen,
                        struct error *error)
 {
-    struct redis_request *request = queue_scan_request(&script_cancel, search->queue);
+    struct redis_request *request = store_script(&script_cancel, search->queue);
 
-    redis_add(request, seen.payload);
-    redis_add_integer(request, seen.place);
-    redis_add_integer(request, seen.index);
-    redis_add(request, search->only_place ? NO_SPAN : sought->id);
+    cancel_add_args(request, .payload = seen.payload, .place = seen.place, .index = seen.index,
+                    .id = search->only_place ? NO_SPAN : sought->id);
     redisReply *deleted = redis_call(search->queue->store->redis, request, error);
     if (!deleted)
         return -1;
@@ -77,7 +75,7 @@ static int remove_seen(struct search *search, struct cancellation *sought, struc
     return status;
 }
 
-/* Holders hear of it at once, as the rest of the search may be long. */
+/* Workers hear of it at once, as the rest of the search may be long. */
 static int tell_workers(const struct search *search, struct error *error)
 {
     return fleet_give_order(search->queue->store, FLEET_RECHECK, &(int64_t){0}, error);
@@ -93,7 +91,7 @@ static int remove_sought(void *owner, const redisReply *step, struct error *erro
 
     for (size_t i = 0; status == 0 && i < reply_count(found); i += 3) {
         struct sighting seen = {reply_span(reply_at(found, i + 2)),
-                                (enum queue_scan_place)reply_integer(reply_at(found, i)),
+                                (enum queue_key)reply_integer(reply_at(found, i)),
                                 reply_integer(reply_at(found, i + 1))};
         struct listed_job job = {.queue = search->queue};
 
@@ -113,8 +111,8 @@ static int remove_sought(void *owner, const redisReply *step, struct error *erro
 static int search_once(struct search *search, struct error *error)
 {
     struct span texts[MAX_TEXTS];
-    struct queue_scan queue_scan = {
-        &script_job_search, QUEUE_SCAN_MOVING, texts, 0, remove_sought, search};
+    struct queue_scan queue_scan = {&script_job_search, PLACE_MOVING, texts, 0,
+                                    remove_sought,      search};
     bool are_all_in_text = search->left <= MAX_TEXTS;
 
     for (size_t i = 0; are_all_in_text && i < search->count; i++) {
@@ -195,15 +193,12 @@ static bool keep_if_sought(void *owner, const struct listed_job *job)
 int cancel_listed_job(const struct store_queue *queue, enum queue_key place,
                       struct job_cursor cursor, struct cancellation *one, struct error *error)
 {
-    enum queue_scan_place only_place = place == KEY_READY     ? QUEUE_SCAN_READY
-                                       : place == KEY_DELAYED ? QUEUE_SCAN_DELAYED
-                                                              : QUEUE_SCAN_RESERVED;
-    struct near_search near = {.search = {queue, one, 1, .left = 1, only_place}};
+    struct near_search near = {.search = {queue, one, 1, .left = 1, place}};
     struct jobs_walk walk = {place, .cursor = cursor, .visit = keep_if_sought, .owner = &near};
     int status = jobs_walk(queue, &walk, error);
 
     if (status == 0 && near.payload.size > 0) {
-        struct sighting seen = {buffer_span(&near.payload), only_place, walk.cursor.offset};
+        struct sighting seen = {buffer_span(&near.payload), place, walk.cursor.offset};
         status = remove_seen(&near.search, one, seen, error);
     }
     buffer_free(&near.payload);

@@ -11,28 +11,26 @@ enum {
     KEYS_PER_DELETION = 1000
 };
 
-static void add_job_key(struct redis_request *request, const struct store_queue *queue,
-                        const char *kind, struct span id)
+char *job_key(const struct store_queue *queue, const char *kind, struct span id)
 {
     struct key_space space = store_key_space(queue->store);
     char *name = text_format("%s:%.*s", kind, SPAN_ARGS(id));
     char *key = key_beside_queue(&space, queue->name, name);
 
-    redis_add_key(request, key);
-    free(key);
     free(name);
+    return key;
 }
 
 void job_keys_add_history(struct redis_request *request, const struct store_queue *queue,
                           struct span id)
 {
-    add_job_key(request, queue, "history", id);
+    store_add_own_key(request, job_key(queue, "history", id));
 }
 
 void job_keys_add_results(struct redis_request *request, const struct store_queue *queue,
                           struct span id)
 {
-    add_job_key(request, queue, "results", id);
+    store_add_own_key(request, job_key(queue, "results", id));
 }
 
 void job_keys_move_result(struct redis_request **request, const struct store_queue *queue,
@@ -43,13 +41,11 @@ void job_keys_move_result(struct redis_request **request, const struct store_que
     struct span batch = flow.members[FLOW_BATCH];
     struct span group = batch.data ? batch : flow.members[FLOW_ROOT];
 
-    /* A duplicate that a unique job kept out may have asked for its result. */
+    /* A duplicate of a unique job may have asked for its result. */
     if ((!keep.data || span_equals(keep, SPAN("0"))) && !flow.members[FLOW_UNIQUE].data)
         return;
-    if (!*request) {
-        *request = redis_script(&script_results_move);
-        store_add_keys(*request, queue, KEY_READY, KEY_NOTIFY, FLOW_KEYS);
-    }
+    if (!*request)
+        *request = store_script(&script_results_move, queue);
     job_keys_add_results(*request, queue, group.data ? value_unquoted(group) : payload_id(payload));
 }
 

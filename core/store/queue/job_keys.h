@@ -1,16 +1,19 @@
 /*
  * The keys that a job has to itself: its history, and its results. A script may touch only the keys
- * that it was given, so whoever learns that a job has left sees to these next.
+ * that it was given, so whoever learns that a job has left cleans these up next.
  */
 #pragma once
 
 #include "core/store/store.h"
 #include "proto/payload.h"
 
+/* `kind` is "history" or "results". Release with free. */
+char *job_key(const struct store_queue *queue, const char *kind, struct span id);
+
 void job_keys_add_history(struct redis_request *request, const struct store_queue *queue,
                           struct span id);
 
-/* `id` is a job's, a chain's or a batch's. See lua/lib/result_key.lua. */
+/* `id` is a job's, a chain's or a batch's. See lua/lib/results.lua. */
 void job_keys_add_results(struct redis_request *request, const struct store_queue *queue,
                           struct span id);
 
@@ -28,7 +31,7 @@ int job_keys_clean_up(const struct store_queue *queue, const redisReply *payload
                       struct error *error);
 
 /*
- * Deletes every history of these queues, also those whose jobs left without a word. It needs a
+ * Deletes every history of these queues, also those whose jobs left unreported. It needs a
  * scan of the keys, and does nothing where that is refused: such histories expire.
  */
 void job_keys_delete_histories(struct store *store, char *const *names);

@@ -56,7 +56,7 @@ static redisReply *read_page(const struct store_queue *queue, const struct jobs_
     struct redis_request *request = redis_command(walk->place == KEY_READY ? "LRANGE" : "ZRANGE");
     int64_t first = walk->is_last_first ? -walk->cursor.offset - count : walk->cursor.offset;
 
-    store_add_keys(request, queue, walk->place);
+    redis_add_key(request, queue->keys[walk->place]);
     redis_add_integer(request, first);
     redis_add_integer(request, first + count - 1);
     if (walk->place != KEY_READY)
@@ -125,10 +125,7 @@ static int64_t wait_of(struct span bytes, int64_t now_ms)
 
 struct redis_request *jobs_oldest_wait_request(const struct store_queue *queue)
 {
-    struct redis_request *request = redis_script(&script_oldest);
-
-    store_add_keys(request, queue, KEY_READY, KEY_DELAYED);
-    return request;
+    return store_script(&script_oldest, queue);
 }
 
 int64_t jobs_oldest_wait_read(const redisReply *reply)

@@ -14,7 +14,7 @@ struct listed_job {
     struct payload payload;
     int64_t age_ms;     /* since it was dispatched; negative if it does not say */
     int64_t until_ms;   /* Unix time at which it is due, or its lease ends; negative if ready */
-    struct span worker; /* HOST:PID of its holder; absent unless one of ours has reserved it */
+    struct span worker; /* HOST:PID of its worker; absent unless one of ours has reserved it */
 };
 
 /* Fills in a job whose queue and place are set. Its id and name point into `text`. */

@@ -11,11 +11,10 @@ static void ask_for_ids(void *owner, const struct store_queue *queue,
 {
     const struct lookup *lookup = owner;
 
-    *requests = redis_script(&script_lookup);
-    store_add_keys(*requests, queue, KEY_READY, KEY_DELAYED, KEY_RESERVED, KEY_FAILED, KEY_FLOWS);
+    *requests = store_script(&script_lookup, queue);
     for (size_t i = 0; lookup->wanted_kinds & ID_RESULT && i < lookup->count; i++)
         job_keys_add_results(*requests, queue, span_of(lookup->ids[i].id));
-    redis_add_integer(*requests, (lookup->wanted_kinds & ID_UNFINISHED) != 0);
+    lookup_add_args(*requests, .wants_unfinished = (lookup->wanted_kinds & ID_UNFINISHED) != 0);
     for (size_t i = 0; i < lookup->count; i++)
         redis_add(*requests, span_of(lookup->ids[i].id));
 }

@@ -3,14 +3,6 @@
 
 #include "core/store/store.h"
 
-/* lua/lookup.lua has the same numbers. All but the first are likely, not certain. */
-enum id_kind {
-    ID_FAILED = 1 << 0,
-    ID_BATCH = 1 << 1,
-    ID_RESULT = 1 << 2,     /* of a job or chain, kept or pending */
-    ID_UNFINISHED = 1 << 3, /* ready, delayed or reserved; in a long queue any id may be */
-};
-
 enum {
     LOOKUP_MAX_IDS = 1000 /* in one visit */
 };
@@ -26,7 +18,7 @@ typedef int lookup_visitor(void *owner, const struct store_queue *queue, struct 
                            size_t count, struct error *error);
 
 struct lookup {
-    unsigned wanted_kinds;
+    unsigned wanted_kinds; /* of enum id_kind */
     struct sought_id *ids;
     size_t count;
     lookup_visitor *visit;

@@ -15,7 +15,6 @@ enum {
     TIMING_BYTES = 64, /* and what it adds for a struct job_timing */
     STALE_MS = 50,     /* jobs that have waited this long to be sent get new times */
     IDS_PER_REFILL = 64,
-    NUMBER_BYTES = 6, /* as lua/lib/batch_marks.lua reads them */
 };
 
 /* A payload up to the end of its data, as a place in the request's arguments. */
@@ -42,7 +41,8 @@ struct push_request {
     void *owner;
 };
 
-static void add_when(struct redis_request *request, const struct job_options *options)
+/* Gives the `when` of enqueue in lua/lib/enqueue.lua. Release with buffer_free. */
+static struct buffer format_when(const struct job_options *options)
 {
     struct buffer when = {0};
 
@@ -50,8 +50,7 @@ static void add_when(struct redis_request *request, const struct job_options *op
         buffer_add_byte(&when, '+');
     if (options->delay_ms > 0 || options->at_ms >= 0)
         buffer_add_integer(&when, larger(options->delay_ms, options->at_ms));
-    redis_add(request, buffer_span(&when));
-    buffer_free(&when);
+    return when;
 }
 
 /* `claim` may be NULL. */
@@ -60,21 +59,21 @@ static struct push_request *begin_push(const struct store_queue *queue,
                                        const struct push_claim *claim)
 {
     struct push_request *push = allocate(1, sizeof *push);
+    struct buffer when = format_when(options);
 
     push->redis = queue->store->redis;
     push->created_ms = unix_ms();
     push->is_unique = options->is_unique || options->unique_key;
-    push->request = redis_script(claim ? &script_task_push : &script_push);
+    push->request = store_script(claim ? &script_task_push : &script_push, queue);
     push->request->replicas = options->replicas;
-    store_add_keys(push->request, queue, KEY_READY, KEY_NOTIFY, KEY_DELAYED, KEY_RESERVED,
-                   FLOW_KEYS);
-    if (claim)
-        redis_add_key(push->request, claim->key);
-    add_when(push->request, options);
     if (claim) {
-        redis_add_integer(push->request, claim->instant);
-        redis_add(push->request, span_of(claim->owner));
+        task_push_add_keys(push->request, .claims = text_copy(claim->key));
+        task_push_add_args(push->request, .when = buffer_span(&when), .instant = claim->instant,
+                           .owner = span_of(claim->owner));
+    } else {
+        push_add_args(push->request, .when = buffer_span(&when));
     }
+    buffer_free(&when);
     push->preamble_size = push->request->arguments.size;
     return push;
 }
@@ -157,7 +156,7 @@ int push_request_add(struct push_request *push, const struct envelope *envelope,
     char uuid[UUID_LENGTH];
     if (index == 0)
         random_bytes(push->random, sizeof push->random);
-    for (int i = 0; push->is_numbered && i < NUMBER_BYTES; i++)
+    for (int i = 0; push->is_numbered && i < JOB_NUMBER_BYTES; i++)
         push->random[index][UUID_RANDOM_BYTES - 1 - i] = (push->next_number >> 8 * i) & 0xff;
     push->next_number++;
     uuid_format(uuid, push->random[index]);

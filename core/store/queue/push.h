@@ -1,4 +1,4 @@
-/* New jobs, gathered into batches that Redis takes whole or not at all. */
+/* New jobs, in requests that Redis takes whole or not at all. */
 #pragma once
 
 #include "core/store/store.h"
@@ -21,11 +21,10 @@ int push_request_add(struct push_request *push, const struct envelope *envelope,
 bool push_request_is_full(const struct push_request *push);
 size_t push_request_count(const struct push_request *push);
 
-/* The jobs' ids, each followed by a newline. In the callback, a duplicate's stands for its job's.
- */
+/* The jobs' ids, a line each. In the callback, a duplicate has the id of the job already queued. */
 struct span push_request_ids(const struct push_request *push);
 
-/* In the callback: how many of the jobs a duplicate has kept out. */
+/* In the callback: how many of the jobs were left out as duplicates. */
 size_t push_request_duplicate_count(const struct push_request *push);
 
 /* With an error of EX_TEMPFAIL the jobs may be queued; with any other they are not. */
@@ -48,13 +47,12 @@ struct redis_request *push_claiming(const struct store_queue *queue,
                                     const struct envelope *envelope, struct span data,
                                     const struct push_claim *claim, struct error *error);
 
-/* Whether nothing was queued, as the search for a duplicate has further to go. Send it again at
- * once. */
+/* Whether nothing was queued, as the search for a duplicate must go on. Send it again at once. */
 bool push_must_repeat(const redisReply *reply);
 
 struct claimed_push {
     struct span owner; /* of the instant; empty if that is too old to tell */
-    struct span id;    /* of its job, or of the duplicate that kept that out */
+    struct span id;    /* of its job, or of the job that it duplicates */
     bool is_duplicate;
 };
 

@@ -87,10 +87,7 @@ int queues_find_ready(struct store *store,
 
 struct redis_request *queue_counts_request(const struct store_queue *queue)
 {
-    struct redis_request *request = redis_script(&script_count);
-    store_add_keys(request, queue, KEY_READY, KEY_DELAYED, KEY_RESERVED, KEY_FAILED, KEY_CONTROL,
-                   KEY_BATCHES);
-    return request;
+    return store_script(&script_count, queue);
 }
 
 struct queue_counts queue_counts_read(const redisReply *reply)
@@ -151,9 +148,8 @@ int queues_count(struct store *store, char *const *names, counts_visitor *visit,
 static void ask_to_pause(void *is_paused, const struct store_queue *queue,
                          struct redis_request **requests)
 {
-    *requests = redis_script(&script_pause);
-    store_add_keys(*requests, queue, KEY_READY, KEY_NOTIFY, KEY_CONTROL);
-    redis_add_integer(*requests, *(const bool *)is_paused);
+    *requests = store_script(&script_pause, queue);
+    pause_add_args(*requests, .is_paused = *(const bool *)is_paused);
 }
 
 int queues_set_paused(struct store *store, char *const *names, bool is_paused, struct error *error)
@@ -167,11 +163,9 @@ static void ask_to_limit(void *owner, const struct store_queue *queue,
 {
     const struct queue_limits *limits = owner;
 
-    *requests = redis_script(&script_limit);
-    store_add_keys(*requests, queue, KEY_READY, KEY_NOTIFY, KEY_CONTROL);
-    redis_add_integer(*requests, limits->rate);
-    redis_add_integer(*requests, limits->period_ms);
-    redis_add_integer(*requests, limits->concurrency);
+    *requests = store_script(&script_limit, queue);
+    limit_add_args(*requests, .rate = limits->rate, .period_ms = limits->period_ms,
+                   .concurrency = limits->concurrency);
 }
 
 int queues_set_limits(struct store *store, char *const *names, struct queue_limits limits,
@@ -184,11 +178,11 @@ int queues_set_limits(struct store *store, char *const *names, struct queue_limi
 int queue_clear(const struct store_queue *queue, int64_t expected, int64_t *deleted,
                 struct error *error)
 {
-    int64_t deleted_from[3] = {0}; /* each place */
+    int64_t deleted_from[PLACE_RESERVED] = {0}; /* each place */
 
     for (bool has_more = true; has_more;) {
         redisReply *reply =
-            redis_call(queue->store->redis, queue_scan_request(&script_clear, queue), error);
+            redis_call(queue->store->redis, store_script(&script_clear, queue), error);
         if (!reply)
             return -1;
 
@@ -206,6 +200,6 @@ int queue_clear(const struct store_queue *queue, int64_t expected, int64_t *dele
         if (status < 0)
             return -1;
     }
-    return queue_scan_run(
-        queue, &(struct queue_scan){&script_flow_clear, .start = QUEUE_SCAN_DELAYED}, error);
+    return queue_scan_run(queue, &(struct queue_scan){&script_flow_clear, .start = PLACE_DELAYED},
+                          error);
 }

@@ -1,23 +1,14 @@
 #include "core/store/queue/scan_queue.h"
 
-struct redis_request *queue_scan_request(const struct redis_script *script,
-                                         const struct store_queue *queue)
-{
-    struct redis_request *request = redis_script(script);
-
-    store_add_keys(request, queue, KEY_DELAYED, KEY_READY, KEY_RESERVED, KEY_NOTIFY, FLOW_KEYS);
-    return request;
-}
-
 int queue_scan_run(const struct store_queue *queue, const struct queue_scan *queue_scan,
                    struct error *error)
 {
     redisReply *step = NULL;
     int status = 0;
 
-    for (int64_t place = queue_scan->start; status == 0 && place != QUEUE_SCAN_END;
+    for (int64_t place = queue_scan->start; status == 0 && place != PLACE_NONE;
          place = reply_integer(reply_at(step, 0))) {
-        struct redis_request *request = queue_scan_request(queue_scan->script, queue);
+        struct redis_request *request = store_script(queue_scan->script, queue);
         redis_add_integer(request, place);
         redis_add(request, step ? reply_span(reply_at(step, 1)) : SPAN("0"));
         for (size_t i = 0; i < queue_scan->argument_count; i++)

@@ -1,16 +1,8 @@
-/* For this folder. Runs the scripts that go through a whole queue in steps: lua/lib/census.lua. */
+/* Runs the scripts that go through a whole queue in steps, with scan_queue of lua/lib/places.lua.
+ */
 #pragma once
 
 #include "core/store/store.h"
-
-/* The scripts have the same numbers. */
-enum queue_scan_place {
-    QUEUE_SCAN_END,
-    QUEUE_SCAN_DELAYED,
-    QUEUE_SCAN_READY,
-    QUEUE_SCAN_RESERVED,
-    QUEUE_SCAN_MOVING, /* the jobs that run now or next, and then all from QUEUE_SCAN_DELAYED on */
-};
 
 enum {
     QUEUE_SCAN_STOP = 1
@@ -18,7 +10,7 @@ enum {
 
 struct queue_scan {
     const struct redis_script *script;
-    enum queue_scan_place start;
+    int start; /* PLACE_DELAYED, or PLACE_MOVING if the script allows it */
     const struct span *arguments;
     size_t argument_count;
 
@@ -26,10 +18,6 @@ struct queue_scan {
     int (*hear)(void *owner, const redisReply *step, struct error *error);
     void *owner;
 };
-
-/* A call with the keys that all these scripts take. */
-struct redis_request *queue_scan_request(const struct redis_script *script,
-                                         const struct store_queue *queue);
 
 /* Runs the loop until the last step. */
 int queue_scan_run(const struct store_queue *queue, const struct queue_scan *queue_scan,

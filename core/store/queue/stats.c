@@ -64,20 +64,9 @@ void stats_add_time(struct stats_times *times, int64_t ms)
     times->longest_ms = larger(times->longest_ms, ms);
 }
 
-static struct redis_request *with_stats_key(struct redis_request *request,
-                                            const struct store_queue *queue)
-{
-    struct key_space space = store_key_space(queue->store);
-    char *key = key_beside_queue(&space, queue->name, "stats");
-
-    redis_add_key(request, key);
-    free(key);
-    return request;
-}
-
 struct redis_request *stats_recording(const struct store_queue *queue, const struct stats *stats)
 {
-    struct redis_request *request = with_stats_key(redis_script(&script_stats_add), queue);
+    struct redis_request *request = store_script(&script_stats_add, queue);
     struct stats copy = *stats;
     struct buffer row = {0};
     int64_t *columns[COLUMNS];
@@ -87,14 +76,12 @@ struct redis_request *stats_recording(const struct store_queue *queue, const str
         buffer_add_integer(&row, *columns[i]);
         buffer_add_byte(&row, ' ');
     }
-    redis_add(request, buffer_span(&row));
-    redis_add_integer(request, MAXIMA);
-    redis_add_integer(request, HISTORY_COLUMNS);
-    redis_add_integer(request, STATS_KEPT_DAYS * INT64_C(86400));
-    for (enum stats_range range = 0; range < STATS_RANGE_COUNT; range++) {
-        redis_add_integer(request, rings[range].step_s);
-        redis_add_integer(request, rings[range].size);
-    }
+    stats_add_add_args(request, .row = buffer_span(&row), .maxima = MAXIMA,
+                       .ring_columns = HISTORY_COLUMNS,
+                       .kept_seconds = STATS_KEPT_DAYS * INT64_C(86400));
+    for (enum stats_range range = 0; range < STATS_RANGE_COUNT; range++)
+        stats_add_add_repeated(request, .step_seconds = rings[range].step_s,
+                               .size = rings[range].size);
     buffer_free(&row);
     return request;
 }
@@ -106,12 +93,13 @@ int stats_read_clock(struct store *store, char *const *names, int64_t *now_ms, s
         return 0;
 
     struct store_queue *queue = store_queue_new(store, *names);
-    struct redis_request *request = with_stats_key(redis_script(&script_time), queue);
+    struct redis_request *request = store_script(&script_time, queue);
     store_queue_free(queue);
     return store_call_for_integer(store, request, now_ms, error);
 }
 
-/* Some steps of a ring, numbered from the Unix epoch. lua/stats_add.lua describes their fields. */
+/* Some steps of a ring, numbered from the Unix epoch. lua/queue/stats_add.lua describes their
+ * fields. */
 struct window {
     const struct ring *ring;
     int64_t first;
@@ -127,7 +115,8 @@ static struct window latest_steps(enum stats_range range, int64_t count, int64_t
  */
 static struct redis_request *window_request(const struct store_queue *queue, struct window window)
 {
-    struct redis_request *request = with_stats_key(redis_command("HMGET"), queue);
+    struct redis_request *request = redis_command("HMGET");
+    redis_add_key(request, queue->keys[KEY_STATS]);
     struct buffer field = {0};
 
     for (int64_t step = window.first; step < window.first + window.count; step++) {

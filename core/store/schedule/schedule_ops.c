@@ -16,9 +16,8 @@ struct redis_request *schedule_ops_claim(struct store *store, const char *scope,
 {
     struct redis_request *request = redis_script(&script_task_claim);
 
-    schedule_add_key(request, store, "claims", scope);
-    redis_add_integer(request, instant);
-    redis_add(request, span_of(owner));
+    task_claim_add_keys(request, .claims = schedule_key(store, "claims", scope));
+    task_claim_add_args(request, .instant = instant, .owner = span_of(owner));
     return request;
 }
 
@@ -35,24 +34,15 @@ char *schedule_ops_claims_beside(struct store *store, const char *queue, const c
 struct redis_request *schedule_ops_lock(struct store *store, const char *scope,
                                         const struct lock_request *lock)
 {
-    static const char *const names[] = {
-        [LOCK_TAKE] = "take",
-        [LOCK_RENEW] = "renew",
-        [LOCK_RELEASE] = "release",
-        [LOCK_BREAK] = "break",
-    };
     struct redis_request *request = redis_script(&script_task_lock);
 
-    schedule_add_key(request, store, "lock", scope);
-    schedule_add_key(request, store, "history", NULL);
-    schedule_add_key(request, store, "server", NULL);
-    redis_add(request, span_of(names[lock->action]));
-    redis_add(request, span_of(lock->owner));
-    redis_add_integer(request, LOCK_LEASE_MS);
-    redis_add_integer(request, lock->since_ms);
-    redis_add(request, lock->abandoned_expiry);
-    redis_add(request, lock->settled_doubt);
-    redis_add_integer(request, lock->has_reconnected);
+    task_lock_add_keys(request, .lock = schedule_key(store, "lock", scope),
+                       .history = schedule_key(store, "history", NULL),
+                       .server = schedule_key(store, "server", NULL));
+    task_lock_add_args(
+        request, .action = lock->action, .owner = span_of(lock->owner), .lease_ms = LOCK_LEASE_MS,
+        .since_ms = lock->since_ms, .abandoned_expiry = lock->abandoned_expiry,
+        .settled_doubt = lock->settled_doubt, .has_reconnected = lock->has_reconnected);
     return request;
 }
 
@@ -123,11 +113,9 @@ static void add_notice(struct redis_request *request, const struct task_notice *
     buffer_clear(&about);
     json_write(&about, JSON_SET(object, {"action", stored_text(span_of(task->action))}));
 
-    redis_add(request, span_of(task->scope));
-    redis_add(request, buffer_span(&about));
-    redis_add(request, span_head(buffer_span(&about), timing_size));
-    redis_add_integer(request, task->next);
-    redis_add_integer(request, task->start);
+    task_publish_add_repeated(request, .scope = span_of(task->scope), .about = buffer_span(&about),
+                              .timing = span_head(buffer_span(&about), timing_size),
+                              .next = task->next, .start = task->start);
     buffer_free(&about);
 }
 
@@ -136,11 +124,11 @@ struct redis_request *schedule_ops_publication(struct store *store, const struct
 {
     struct redis_request *request = redis_script(&script_task_publish);
 
-    schedule_add_key(request, store, "tasks", NULL);
-    schedule_add_key(request, store, "history", NULL);
+    task_publish_add_keys(request, .tasks = schedule_key(store, "tasks", NULL),
+                          .history = schedule_key(store, "history", NULL));
     for (size_t i = 0; i < count; i++)
         schedule_add_key(request, store, "state", tasks[i].scope);
-    redis_add_integer(request, PUBLISHED_FOR_MS);
+    task_publish_add_args(request, .listed_ms = PUBLISHED_FOR_MS);
     for (size_t i = 0; i < count; i++)
         add_notice(request, &tasks[i]);
     return request;
@@ -176,7 +164,6 @@ void task_record_free(struct task_record *record)
 struct redis_request *schedule_ops_recording(struct store *store, const struct task_record *records,
                                              size_t count, bool is_repeat)
 {
-    static const char *const marks[2][2] = {{"", "s"}, {"o", "os"}};
     struct redis_request *request = redis_script(&script_task_record);
 
     schedule_add_key(request, store, "history", NULL);
@@ -184,12 +171,10 @@ struct redis_request *schedule_ops_recording(struct store *store, const struct t
         schedule_add_key(request, store, "state", records[i].scope);
         schedule_add_key(request, store, "history", records[i].task);
     }
-    redis_add_integer(request, is_repeat);
-    for (const struct task_record *record = records; record < records + count; record++) {
-        redis_add(request, buffer_span(&record->event));
-        redis_add(request, span_of(marks[record->is_outcome][record->is_shared]));
-        redis_add_integer(request, record->instant);
-        redis_add_integer(request, record->next);
-    }
+    task_record_add_args(request, .is_repeat = is_repeat);
+    for (const struct task_record *record = records; record < records + count; record++)
+        task_record_add_repeated(request, .json = buffer_span(&record->event),
+                                 .is_outcome = record->is_outcome, .is_shared = record->is_shared,
+                                 .instant = record->instant, .next = record->next);
     return request;
 }

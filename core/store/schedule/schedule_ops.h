@@ -13,13 +13,6 @@ struct redis_request *schedule_ops_claim(struct store *store, const char *scope,
 /* The key of a job task's claims, beside its queue so that one script can claim and push. */
 char *schedule_ops_claims_beside(struct store *store, const char *queue, const char *scope);
 
-enum lock_action {
-    LOCK_TAKE,
-    LOCK_RENEW, /* also after it has lapsed or Redis has lost it, unless it was taken */
-    LOCK_RELEASE,
-    LOCK_BREAK, /* whoever has it; that holder's next renewal fails */
-};
-
 /* core/lease/lease_timing.h derives the rest from it. Every scheduler must use the same. */
 enum {
     LOCK_LEASE_MS = 5000

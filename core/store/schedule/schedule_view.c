@@ -266,12 +266,11 @@ void schedule_read_history(struct store *store, const char *task, size_t limit,
 
 static struct redis_request *steering(struct store *store, const char *field, const char *value)
 {
-    struct redis_request *request = redis_script(&script_task_steer);
+    struct redis_request *request = redis_script(&script_task_control);
 
-    schedule_add_key(request, store, "control", NULL);
-    schedule_add_key(request, store, "history", NULL);
-    redis_add(request, span_of(field));
-    redis_add(request, span_of(value));
+    task_control_add_keys(request, .control = schedule_key(store, "control", NULL),
+                          .history = schedule_key(store, "history", NULL));
+    task_control_add_args(request, .field = span_of(field), .value = span_of(value));
     return request;
 }
 

@@ -1,0 +1,166 @@
+-- settle: reserved jobs become done, ready, delayed or failed, or have their reservation amended.
+-- QUEUE: ready, notify, delayed, reserved, flows, expiries, batches, last_serial, failed, records,
+--        steps
+-- ARGV: confirmed_serial:int
+-- REPEATED: action, reserved, payload, lease, delay_ms:int, id, attempts, summary,
+--           brief_summary, max_exceptions:int, flow, result, next_payload, predecessor
+-- Each job also has a history key. core/store/lease/settle.h explains the arguments. A retry that
+-- brings the job's exceptions to `max_exceptions` fails it instead. A failure with no summary
+-- leaves no record. If `reserved` is '', `payload` is a reference to a large job, whose bytes stay
+-- as they are. A full Redis gets no attempts, the brief summary, and no long result.
+-- Returns a settle_result for each job.
+
+local notify, delayed, reserved, failed = KEYS.notify, KEYS.delayed, KEYS.reserved, KEYS.failed
+local LATEST_ATTEMPTS = 9 -- kept beside the first
+local HISTORY_SECONDS = 7 * 86400 -- past the next attempt's due time
+
+local now = server_time()
+local is_full = is_redis_full(KEYS.last_serial)
+local returned = {} -- reservations that end once save_returns has queued their jobs
+local made_ready, made_delayed, first_due = 0, 0, nil
+
+local function note_attempts(history, lines)
+    local start = 1
+    while start < #lines do
+        local stop = find(lines, '\n', start, true)
+        local line = sub(lines, start, stop - 1)
+        local attempt = string.match(line, '%d+')
+        redis.call('HSET', history, attempt, line)
+        if attempt - LATEST_ATTEMPTS > 1 then
+            redis.call('HDEL', history, attempt - LATEST_ATTEMPTS)
+        end
+        start = stop + 1
+    end
+end
+
+local function read_attempts(history)
+    local fields, attempts, lines = redis.call('HGETALL', history), {}, {}
+    for i = 1, #fields, 2 do
+        local attempt = tonumber(fields[i])
+        if attempt then
+            attempts[#attempts + 1] = attempt
+            lines[attempt] = fields[i + 1]
+        end
+    end
+    table.sort(attempts)
+    for i, attempt in ipairs(attempts) do
+        attempts[i] = lines[attempt]
+    end
+    return '[' .. table.concat(attempts, ',') .. ']'
+end
+
+-- Jobs may share an id, and no record may replace another.
+local function unused_id(id)
+    local candidate, suffix = id, 2
+    while redis.call('ZSCORE', failed, candidate) do
+        candidate = string.format('%s~%.0f', id, suffix)
+        suffix = math.max(suffix + 1, now * 1e6)
+    end
+    return candidate
+end
+
+local function fail(id, payload, summary, history)
+    add_record(failed, KEYS.records, unused_id(id), now, summary, payload,
+        not is_full and read_attempts(history))
+    redis.call('DEL', history)
+end
+
+local function retry(payload, delay, lease)
+    if delay == 0 then
+        make_ready(this_queue, {payload})
+        made_ready = made_ready + 1
+        return
+    end
+    local due = now + delay + made_delayed / 2 ^ 22 -- the smallest step, to keep their order
+    if redis.call('ZADD', delayed, 'NX', due, payload) == 0 then
+        -- An identical job is already delayed, so a lease keeps the two apart. Without the '~',
+        -- this worker would later take that lease for a reservation that it had lost track of.
+        redis.call('ZADD', delayed, due, add_uncounted_lease(payload, '~' .. lease))
+    end
+    made_delayed, first_due = made_delayed + 1, math.min(first_due or math.huge, due)
+end
+
+-- Adds the job's failed attempts to its history. Returns whether it has run out of exceptions.
+local function update_history(job, history)
+    if not is_full then
+        note_attempts(history, job.attempts)
+    end
+    local is_out = job.max_exceptions ~= 0
+        and redis.call('HINCRBY', history, 'exceptions', 1) >= job.max_exceptions
+    if job.attempts ~= '' then
+        redis.call('EXPIRE', history, math.ceil(job.delay_ms / 1000) + HISTORY_SECONDS)
+    end
+    return is_out
+end
+
+local function finish(job, history, is_done)
+    if is_done or job.summary == '' then
+        redis.call('DEL', history)
+    else
+        fail(job.id, job.payload, is_full and job.brief_summary or job.summary, history)
+    end
+    job.ending = is_done and 'done' or 'failed'
+    job.text = is_full and brief_result(job.result, is_done) or job.result
+    made_ready = made_ready + finish_and_continue(job, job.next_payload)
+end
+
+local function keep_in_queue(job, expiry)
+    if job.action == ACTION_AMEND then
+        redis.call('ZADD', reserved, expiry, job.payload)
+    elseif job.action == ACTION_RETURN then
+        return_job(job.payload, job.predecessor)
+        made_ready = made_ready + 1
+    else
+        retry(job.payload, job.delay_ms / 1000, job.lease)
+    end
+    if job.flow then
+        extend_flow(job.flow, job.id, job.delay_ms)
+    end
+end
+
+local function settle(job, history)
+    if job.reserved == '' then
+        job.reserved = follow_reference(reserved, job.payload) or ''
+        job.payload, job.next_payload = job.reserved, restore_data(job.next_payload, job.reserved)
+    end
+    local expiry = redis.call('ZSCORE', reserved, job.reserved)
+    if not expiry then
+        return SETTLED_NOTHING
+    end
+
+    local is_out_of_exceptions = update_history(job, history)
+    job.action = is_out_of_exceptions and ACTION_FAIL or job.action
+    job.flow = job.flow ~= '' and parse_flow(job.flow)
+    if job.action == ACTION_DONE or job.action == ACTION_FAIL then
+        finish(job, history, job.action == ACTION_DONE)
+    else
+        keep_in_queue(job, expiry)
+    end
+    if job.action == ACTION_RETURN then
+        returned[#returned + 1] = job.reserved
+    else
+        redis.call('ZREM', reserved, job.reserved)
+    end
+    return is_out_of_exceptions and SETTLED_OUT_OF_EXCEPTIONS or SETTLED_AS_ASKED
+end
+
+read_last_serial(KEYS.last_serial, ARGV.confirmed_serial)
+pass_memory_limit(notify)
+open_flows(now)
+
+local results = {}
+for i = 1, REPEATS do
+    results[i] = settle(repeated_args(i), KEYS[FIXED_KEYS + i])
+end
+save_returns()
+if returned[1] then
+    redis.call('ZREM', reserved, unpack(returned))
+end
+save_flows()
+if made_ready > 0 then
+    wake(notify, made_ready)
+end
+if first_due then
+    wake_if_first_due(notify, delayed, first_due)
+end
+return results

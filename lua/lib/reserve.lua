@@ -1,0 +1,206 @@
+-- The work of lease/reserve.lua and lease/reserve_backlog.lua. The first has the contract.
+
+local call_time = server_time()
+local jobs_wanted = tonumber(ARGV.wanted)
+local jobs_taken = 0 -- from all queues
+
+-- Reserves the first `count` ready jobs. The caller must then raise the last serial.
+local function reserve_jobs(ready, notify, reserved, serial_key, confirmed, count)
+    if read_last_serial(serial_key, confirmed) >= ARGV.call_number * SERIALS_PER_CALL then
+        error('STALE this call was given up before it arrived', 0)
+    end
+    local jobs = read_front('LRANGE', ready, count)
+    if not jobs[1] then
+        return jobs
+    end
+
+    -- Formatting a number costs as much as patching a job.
+    local digits = {'0', '1', '2', '3', '4', '5', '6', '7', '8', '9'}
+    local score = string.format('%.3f', call_time + ARGV.lease_ms / 1000)
+    local scored, stem = {score, jobs[1]}, nil
+    for i = 1, #jobs do
+        local units = jobs_taken % 10
+        if units == 0 or not stem then
+            local tens = (jobs_taken - units) / 10
+            local hundreds = (tens - tens % 10) / 10
+            stem = ARGV.owner .. ':' .. ARGV.call_number
+                .. digits[hundreds + 1] .. digits[tens % 10 + 1]
+        end
+        local payload = add_lease(jobs[i], stem, digits[units + 1])
+        jobs[i], scored[2 * i - 1], scored[2 * i] = payload, score, payload
+        jobs_taken = jobs_taken + 1
+    end
+
+    -- A removal first, as in pass_memory_limit. Tokens are all alike, and the last ones go fastest.
+    redis.call('LTRIM', notify, '0', '-' .. (digits[#jobs + 2] or #jobs + 1))
+    redis.call('ZADD', reserved, unpack(scored))
+    redis.call('LTRIM', ready, digits[#jobs + 1] or #jobs, '-1')
+    return jobs
+end
+
+local moves_left = 256
+
+local function first_score(key)
+    if redis.call('ZCOUNT', key, '-inf', call_time + ARGV.horizon_ms / 1000) > 0 then
+        return tonumber(redis.call('ZRANGE', key, 0, 0, 'WITHSCORES')[2])
+    end
+end
+
+local function ms_until(score)
+    return score and math.max(0, math.ceil((score - call_time) * 1000)) or BEYOND_HORIZON
+end
+
+local function read_scored_up_to(key, cutoff)
+    local count = redis.call('ZCOUNT', key, '-inf', cutoff)
+    return read_front('ZRANGE', key, math.min(count, moves_left))
+end
+
+local function move_to_ready(queue, jobs, is_to_front)
+    pass_memory_limit(queue.notify)
+    make_ready(queue, jobs, 1, is_to_front)
+    moves_left = moves_left - #jobs
+    queue.waiting = queue.waiting + #jobs
+    queue.owed_tokens = queue.owed_tokens + #jobs
+    bytes_left = math.max(bytes_left, 1) -- so that one of them can start
+end
+
+-- Returns the ms until the next job is due.
+local function promote_due(queue)
+    local score = first_score(queue.delayed)
+    local jobs = score and score <= call_time and read_scored_up_to(queue.delayed, call_time) or {}
+    if jobs[1] then
+        move_to_ready(queue, jobs, false)
+        redis.call('ZREMRANGEBYRANK', queue.delayed, 0, #jobs - 1)
+        score = first_score(queue.delayed)
+    end
+    return ms_until(score)
+end
+
+-- Expired jobs have waited their turn once, so they go to the front.
+local function reclaim_expired(queue)
+    -- The clock may have gone back since the caller saw that time.
+    local cutoff = math.min(queue.reclaim_before_ms / 1000, call_time)
+    local choice = choose_abandoned(queue.reserved, read_scored_up_to(queue.reserved, cutoff),
+        queue.reclaim_max_lease_ms)
+    if choice.jobs[1] then
+        move_to_ready(queue, choice.jobs, true)
+        redis.call('ZREM', queue.reserved, unpack(choice.jobs))
+    end
+    queue.passed_over_ms, queue.large = choice.passed_over_ms, choice.large
+end
+
+local function read_control(queue)
+    local control = redis.call('HMGET', queue.control, 'paused', 'rate', 'concurrency')
+    if control[1] then
+        queue.state = QUEUE_PAUSED
+    elseif control[2] or control[3] then
+        queue.limits_concurrency = control[3]
+        queue.limit = read_limit(queue.control, queue.reserved, control[2], control[3],
+            call_time * 1000)
+    end
+end
+
+local function inspect_queue(queue)
+    if queue.expected_ms > 0 and call_time * 1000 > queue.expected_ms + MIN_CLOCK_STEP_MS then
+        follow_clock(queue.control, queue.expected_ms, call_time * 1000)
+    end
+    queue.waiting = redis.call('LLEN', queue.ready)
+    if queue.waiting < queue.quota or queue.should_promote == 1 then
+        if queue.reclaim_before_ms ~= 0 then
+            reclaim_expired(queue)
+        end
+        queue.expiry = ms_until(first_score(queue.reserved))
+        queue.due = promote_due(queue)
+    end
+    if queue.waiting == 0 then
+        local is_empty = redis.call('EXISTS', queue.delayed, queue.reserved) == 0
+        queue.state = is_empty and QUEUE_EMPTY or QUEUE_OPEN
+    else
+        read_control(queue)
+    end
+end
+
+local function serve_queue(queue)
+    local jobs, reopening = {}, nil
+    if queue.share > 0 then
+        jobs = reserve_jobs(queue.ready, queue.notify, queue.reserved, queue.last_serial,
+            queue.confirmed_serial, queue.share)
+    end
+    if jobs[1] then
+        write_last_serial(queue.last_serial, ARGV.call_number .. '999')
+        queue.waiting = queue.waiting - #jobs
+    end
+    if queue.limit then
+        reopening = spend_limit(queue.limit, queue.control, #jobs, call_time * 1000)
+        queue.state = reopening and queue.waiting > 0 and QUEUE_LIMITED or QUEUE_OPEN
+    end
+    if queue.waiting == 0 or queue.state ~= QUEUE_OPEN then
+        if queue.owed_tokens > 0 or jobs[1] then
+            redis.call('DEL', queue.notify)
+        end
+    elseif queue.owed_tokens > 0 then
+        -- What we leave behind must wake another worker.
+        pass_memory_limit(queue.notify)
+        wake(queue.notify, math.min(queue.owed_tokens, queue.waiting))
+    end
+    return {queue.state, queue.waiting, queue.due, queue.expiry, jobs, reopening or 0,
+        queue.limits_concurrency and 1 or 0, queue.passed_over_ms or 0, queue.large}
+end
+
+-- One queue's trouble, such as a key of the wrong type, must not stop the others.
+local function guarded(step, queue)
+    local is_done, result = pcall(step, queue)
+    if is_done then
+        return result
+    end
+    queue.failure = {err = type(result) == 'table' and result.err or result}
+end
+
+-- Adds up to `max_count` to the number of jobs that the queue will give.
+local function allot_jobs(queue, max_count)
+    if queue.state == QUEUE_OPEN and not queue.failure then
+        local ready = queue.limit and math.min(queue.limit.room, queue.waiting) or queue.waiting
+        local count = math.min(max_count, jobs_wanted, ready - queue.share)
+        queue.share, jobs_wanted = queue.share + count, jobs_wanted - count
+    end
+end
+
+-- The arguments and keys of the call's queue with this number, and what we have found out so far.
+local function open_queue(number)
+    local queue, at = repeated_args(number), (number - 1) * FIXED_KEYS
+    queue.ready, queue.notify = KEYS[at + KEY_POSITION.ready], KEYS[at + KEY_POSITION.notify]
+    queue.delayed = KEYS[at + KEY_POSITION.delayed]
+    queue.reserved = KEYS[at + KEY_POSITION.reserved]
+    queue.control = KEYS[at + KEY_POSITION.control]
+    queue.last_serial = KEYS[at + KEY_POSITION.last_serial]
+    queue.state, queue.waiting, queue.share, queue.owed_tokens = QUEUE_OPEN, 0, 0, queue.was_woken
+    queue.due, queue.expiry = NOT_CHECKED, NOT_CHECKED
+    return queue
+end
+
+local function reserve_from_all()
+    local queues, reply = {}, {{}, math.floor(call_time * 1000)}
+    for i = 1, #KEYS / FIXED_KEYS do
+        queues[i] = open_queue(i)
+        guarded(inspect_queue, queues[i])
+        allot_jobs(queues[i], queues[i].quota)
+    end
+    for i, queue in ipairs(queues) do
+        if jobs_wanted > 0 then
+            allot_jobs(queue, jobs_wanted)
+        end
+        reply[i + 2] = queue.failure or guarded(serve_queue, queue) or queue.failure
+    end
+    return reply
+end
+
+-- Whether the queues whose keys are KEYS[1..last] have no jobs, and the key `also` is absent too.
+local function are_queues_empty(last, also)
+    local keys = {also}
+    for at = 0, last - 1, FIXED_KEYS do
+        keys[#keys + 1] = KEYS[at + KEY_POSITION.ready]
+        keys[#keys + 1] = KEYS[at + KEY_POSITION.delayed]
+        keys[#keys + 1] = KEYS[at + KEY_POSITION.reserved]
+    end
+    return redis.call('EXISTS', unpack(keys)) == 0
+end

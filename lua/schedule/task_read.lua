@@ -1,0 +1,19 @@
+-- task_read: what is known of some tasks.
+-- KEYS: control
+-- Each task has a state key and a lock key, and its name as an argument.
+-- Returns for each task: description, next instant, last outcome, holder of its lock, since when,
+-- 1 if it is paused, and when the holder's lease ended, if it has. Those two times are in ms.
+
+local now = server_time()
+local results = {}
+
+for i = 1, (#KEYS - 1) / 2 do
+    local about, upcoming, last = unpack(redis.call('HMGET', KEYS[2 * i], 'about', 'next', 'last'))
+    local holder, expiry, since =
+        unpack(redis.call('HMGET', KEYS[2 * i + 1], 'holder', 'expiry', 'since'))
+    local all, own = unpack(redis.call('HMGET', KEYS.control, 'paused', 'paused:' .. ARGV[i]))
+    local has_lapsed = holder and tonumber(expiry) <= now
+    results[i] = {about, tonumber(upcoming) or false, last, holder, tonumber(since) or false,
+        (all or own) and 1 or 0, has_lapsed and expiry * 1000}
+end
+return results

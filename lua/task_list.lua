@@ -1,7 +1,0 @@
--- task_list: the tasks that running schedulers have published.
--- KEYS: tasks
--- Returns their scopes, 20,000 at most.
-
---#include clock
-
-return redis.call('ZRANGEBYSCORE', KEYS[1], server_time(), '+inf', 'LIMIT', 0, 20000)
