@@ -26,6 +26,13 @@ add_test(NAME e2e COMMAND /usr/bin/python3 -m pytest -n 6 -p no:cacheprovider
 set_tests_properties(e2e PROPERTIES TIMEOUT 2400 RUN_SERIAL ON ENVIRONMENT
     "QUEUE_WORK_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};$<$<BOOL:${QUEUE_WORK_SANITIZE}>:QUEUE_WORK_SANITIZED=1>")
 
+add_executable(lease_in_c lua/lease_in_c.c)
+set_target_properties(lease_in_c PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(lease_in_c PRIVATE proto)
+add_test(NAME lua COMMAND /usr/bin/python3 -m pytest -p no:cacheprovider
+         WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/lua)
+set_tests_properties(lua PROPERTIES ENVIRONMENT QUEUE_WORK_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+
 # What is installed is never a sanitized build, and the test of a fresh clone makes its own.
 if(NOT QUEUE_WORK_SANITIZE)
     add_test(NAME install COMMAND /usr/bin/python3 -m pytest -p no:cacheprovider install
