@@ -29,6 +29,9 @@ local function count_unfinished_jobs()
     return count
 end
 
+-- DIGITS[n + 1] is n as text. Formatting a number costs as much as patching a job.
+local DIGITS = {'0', '1', '2', '3', '4', '5', '6', '7', '8', '9'}
+
 local bytes_left = 1024 * 1024 -- for the whole script
 
 -- The first `count` items of a list (LRANGE) or sorted set (ZRANGE), or fewer once the script has
@@ -47,7 +50,8 @@ local function read_front(command, key, count)
         end
 
         local step = math.min(64, math.ceil(bytes_left * #chunk / (bytes + 1)))
-        chunk = redis.call(command, key, found, math.min(found + step, count) - 1)
+        local stop = math.min(found + step, count)
+        chunk = redis.call(command, key, DIGITS[found + 1] or found, DIGITS[stop] or stop - 1)
         for i = 1, #chunk do
             items[found + i] = chunk[i]
         end

@@ -14,27 +14,25 @@ local function reserve_jobs(ready, notify, reserved, serial_key, confirmed, coun
         return jobs
     end
 
-    -- Formatting a number costs as much as patching a job.
-    local digits = {'0', '1', '2', '3', '4', '5', '6', '7', '8', '9'}
     local score = string.format('%.3f', call_time + ARGV.lease_ms / 1000)
-    local scored, stem = {score, jobs[1]}, nil
+    local scored, stem = {score, jobs[1], nil, nil, nil, nil, nil, nil}, nil -- room saves regrowth
     for i = 1, #jobs do
         local units = jobs_taken % 10
         if units == 0 or not stem then
             local tens = (jobs_taken - units) / 10
             local hundreds = (tens - tens % 10) / 10
             stem = ARGV.owner .. ':' .. ARGV.call_number
-                .. digits[hundreds + 1] .. digits[tens % 10 + 1]
+                .. DIGITS[hundreds + 1] .. DIGITS[tens % 10 + 1]
         end
-        local payload = add_lease(jobs[i], stem, digits[units + 1])
+        local payload = add_lease(jobs[i], stem, DIGITS[units + 1])
         jobs[i], scored[2 * i - 1], scored[2 * i] = payload, score, payload
         jobs_taken = jobs_taken + 1
     end
 
     -- A removal first, as in pass_memory_limit. Tokens are all alike, and the last ones go fastest.
-    redis.call('LTRIM', notify, '0', '-' .. (digits[#jobs + 2] or #jobs + 1))
+    redis.call('LTRIM', notify, '0', '-' .. (DIGITS[#jobs + 2] or #jobs + 1))
     redis.call('ZADD', reserved, unpack(scored))
-    redis.call('LTRIM', ready, digits[#jobs + 1] or #jobs, '-1')
+    redis.call('LTRIM', ready, DIGITS[#jobs + 1] or #jobs, '-1')
     return jobs
 end
 
@@ -79,9 +77,9 @@ end
 -- Expired jobs have waited their turn once, so they go to the front.
 local function reclaim_expired(queue)
     -- The clock may have gone back since the caller saw that time.
-    local cutoff = math.min(queue.reclaim_before_ms / 1000, call_time)
+    local cutoff = math.min(queue.options.reclaim_before_ms / 1000, call_time)
     local choice = choose_abandoned(queue.reserved, read_scored_up_to(queue.reserved, cutoff),
-        queue.reclaim_max_lease_ms)
+        queue.options.reclaim_max_lease_ms)
     if choice.jobs[1] then
         move_to_ready(queue, choice.jobs, true)
         redis.call('ZREM', queue.reserved, unpack(choice.jobs))
@@ -101,12 +99,13 @@ local function read_control(queue)
 end
 
 local function inspect_queue(queue)
-    if queue.expected_ms > 0 and call_time * 1000 > queue.expected_ms + MIN_CLOCK_STEP_MS then
-        follow_clock(queue.control, queue.expected_ms, call_time * 1000)
+    local expected_ms = queue.options.expected_ms
+    if expected_ms > 0 and call_time * 1000 > expected_ms + MIN_CLOCK_STEP_MS then
+        follow_clock(queue.control, expected_ms, call_time * 1000)
     end
     queue.waiting = redis.call('LLEN', queue.ready)
-    if queue.waiting < queue.quota or queue.should_promote == 1 then
-        if queue.reclaim_before_ms ~= 0 then
+    if queue.waiting < queue.options.quota or queue.options.should_promote == 1 then
+        if queue.options.reclaim_before_ms ~= 0 then
             reclaim_expired(queue)
         end
         queue.expiry = ms_until(first_score(queue.reserved))
@@ -124,7 +123,7 @@ local function serve_queue(queue)
     local jobs, reopening = {}, nil
     if queue.share > 0 then
         jobs = reserve_jobs(queue.ready, queue.notify, queue.reserved, queue.last_serial,
-            queue.confirmed_serial, queue.share)
+            queue.options.confirmed_serial, queue.share)
     end
     if jobs[1] then
         write_last_serial(queue.last_serial, ARGV.call_number .. '999')
@@ -167,15 +166,15 @@ end
 
 -- The arguments and keys of the call's queue with this number, and what we have found out so far.
 local function open_queue(number)
-    local queue, at = repeated_args(number), (number - 1) * FIXED_KEYS
-    queue.ready, queue.notify = KEYS[at + KEY_POSITION.ready], KEYS[at + KEY_POSITION.notify]
-    queue.delayed = KEYS[at + KEY_POSITION.delayed]
-    queue.reserved = KEYS[at + KEY_POSITION.reserved]
-    queue.control = KEYS[at + KEY_POSITION.control]
-    queue.last_serial = KEYS[at + KEY_POSITION.last_serial]
-    queue.state, queue.waiting, queue.share, queue.owed_tokens = QUEUE_OPEN, 0, 0, queue.was_woken
-    queue.due, queue.expiry = NOT_CHECKED, NOT_CHECKED
-    return queue
+    local options, at = repeated_args(number), (number - 1) * FIXED_KEYS
+    return {
+        ready = KEYS[at + KEY_POSITION.ready], notify = KEYS[at + KEY_POSITION.notify],
+        delayed = KEYS[at + KEY_POSITION.delayed], reserved = KEYS[at + KEY_POSITION.reserved],
+        control = KEYS[at + KEY_POSITION.control],
+        last_serial = KEYS[at + KEY_POSITION.last_serial],
+        options = options, owed_tokens = options.was_woken,
+        state = QUEUE_OPEN, waiting = 0, share = 0, due = NOT_CHECKED, expiry = NOT_CHECKED,
+    }
 end
 
 local function reserve_from_all()
@@ -183,7 +182,7 @@ local function reserve_from_all()
     for i = 1, #KEYS / FIXED_KEYS do
         queues[i] = open_queue(i)
         guarded(inspect_queue, queues[i])
-        allot_jobs(queues[i], queues[i].quota)
+        allot_jobs(queues[i], queues[i].options.quota)
     end
     for i, queue in ipairs(queues) do
         if jobs_wanted > 0 then

@@ -35,8 +35,7 @@ void reserve_send(const struct reserve_call *call, redis_callback *callback, voi
     reserve_add_args(request, .owner = span_of(last->leases->owner), .call_number = call->number,
                      .wanted = (int64_t)call->wanted, .lease_ms = call->lease_ms,
                      .horizon_ms = call->horizon_ms,
-                     .expects_nothing = call->guess == GUESS_NOTHING,
-                     .last_confirmed_serial = last->leases->confirmed_serial);
+                     .expects_nothing = call->guess == GUESS_NOTHING);
     for (const struct reserve_options *each = call->queues; each <= last; each++)
         reserve_add_repeated(
             request, .quota = (int64_t)each->quota,
