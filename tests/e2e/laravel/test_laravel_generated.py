@@ -49,6 +49,8 @@ KNOWN_FAULTS = {
     "changing data": None,  # Events built from it run twice, or not at all.
     "unusual expression": None,  # It stops the whole schedule, or is read in another way.
     "unusual zone": None,  # Likewise.
+    "filter behind a held mutex": None,  # It is asked, where stock has skipped the event by then.
+    "background event whose before throws": None,  # ScheduledTaskFailed is not fired.
     "order of background events": leave_background_events_unordered,
     "failure in an open transaction": None,  # Its record is rolled back.
     "killed with a lock": None,  # Its own WithoutOverlapping lock uses up its tries.

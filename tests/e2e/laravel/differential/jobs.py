@@ -21,7 +21,7 @@ OPENINGS = {
     # PHP quits after the job, or the next case would find itself in the open transaction.
     "quit,begin,write,push-after-commit": 2,
     "defer:write": 1, "defer-always:push": 1, "defer:throw": 0.5, "defer:crash": 0.5,
-    "once-processed:crash": 0.3, "once-processed:throw": 0.3, "allocate:300": 0.1,
+    "once-processed:crash": 0.3, "once-processed:throw": 0.3, "hoard:300": 0.1,
 }
 
 
@@ -101,7 +101,7 @@ def features_of(job: dict, steps: set[str]) -> set[str]:
         ),
         "killed with a lock": has_lock and is_killed(steps),
         "killed once it is done": steps & {"defer:crash", "once-processed:crash"},
-        "needs more than --memory": "allocate:300" in steps,
+        "needs more than --memory": "hoard:300" in steps,
         "crash with maxExceptions": job["maxExceptions"] and steps & CRASHES,
         "survives its timeout": "survive-timeout" in steps,
         "released after a second failure": any(

@@ -104,15 +104,20 @@ def draw(case: Case, setting: Setting) -> None:
         case.features.add("changing argument")
         return
     draw_locks(case)
+    if plan["held"] == "mutex" and any(method == "skip" for method, _ in plan["callbacks"]):
+        case.features.add("filter behind a held mutex")
     if has_output and dice.chance(0.3):
         plan["calls"].append([dice.choice(["emailOutputTo", "emailOutputOnFailure"]), ["a@b.test"]])
     if is_program and dice.chance(0.25):
         plan["calls"].append(["runInBackground", []])
         case.features.add("background")
+        if ["before", "throw"] in plan["callbacks"]:
+            case.features.add("background event whose before throws")
     if ending in ("exit", "crash"):
         case.features.add("ends its PHP")
     elif ["when", "throw"] not in plan["callbacks"] and dice.chance(0.15):
         plan["tenants"] = ["b", "c", "d"]
         if kind == "call" and dice.chance(0.5):
-            plan["ending"] = "add a tenant"
+            plan |= {"ending": "add a tenant", "isNamed": False, "held": None,
+                     "calls": [["everyMinute", []]]}
             case.features.add("changing data")

@@ -60,13 +60,16 @@ class Side:
     def _plain(self, line: str) -> str:
         """Without what tells the two applications apart."""
         line = line.replace(r"\/", "/").replace(str(self.app.folder), "APP")
-        return re.sub(r"Database: shop\d+|'\d{10,}'", "…", line)
+        line = re.sub(r"Key \(uuid\)=.*", "…", line)  # A refused row, quoted whole.
+        return re.sub(r"Database: shop\d+|\b\d{10,}\b", "…", line)
 
     def _is_in_background(self, label: str) -> bool:
         return "background" in self._cases[label.partition(".")[0]].features
 
     def _story(self) -> Iterator[tuple[str, str, str]]:
         for entry in self.ledger:
+            if "ClosureStream::$context is deprecated" in entry.detail:
+                continue  # Laravel 8 on PHP 8.2 logs it whenever a new PHP first reads a closure.
             if entry.event == "uuid":
                 self.aliases[json.loads(entry.detail)] = entry.id
             elif entry.event == "ScheduledTaskFinished" and self._is_in_background(entry.id):

@@ -37,6 +37,7 @@ class Job extends Act
             'survive-timeout' => $this->surviveTimeout(),
             'exit' => exit((int) $value),
             'exhaust' => ini_set('memory_limit', '100M') . str_repeat('x', 1 << 30),
+            'hoard' => $this->hoard((int) $value),
             'begin' => DB::beginTransaction(),
             'write' => DB::table('notes')->insert(['label' => $this->label, 'attempt' => $this->attempts()]),
             'commit' => DB::commit(),
@@ -63,6 +64,14 @@ class Job extends Act
         while (true) {
             sleep(60);
         }
+    }
+
+    private function hoard(int $megabytes): void
+    {
+        ini_set('memory_limit', '-1');
+        $kept = str_repeat('x', $megabytes << 20);
+        sleep(2);
+        unset($kept);
     }
 
     private function surviveTimeout(): void
