@@ -67,7 +67,7 @@ static int refuse_unknown(const struct node *member, const struct config_target 
         for (const struct option_spec *spec = targets->table->specs; spec->name; spec++)
             consider(&suggestion, spec->name);
 
-    /* What is far from every key was a guess, not a slip, and the nearest would mislead. */
+    /* What is far from every key is no typing mistake, so the nearest would mislead. */
     if (suggestion.distance > MAX_TYPO_DISTANCE && suggestion.all.size > 0)
         error_set(error, EX_CONFIG, "unknown key; the valid ones are%s",
                   buffer_text(&suggestion.all) + strlen(","));

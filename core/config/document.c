@@ -1,5 +1,6 @@
 #include "core/config/document.h"
 
+#include "proto/scan.h"
 #include "proto/value.h"
 
 #include <ctype.h>
@@ -102,7 +103,7 @@ static int next_event(struct reader *reader)
     return refuse(reader, line, "%s%s", parser->problem, hint);
 }
 
-static int add_load(struct reader *reader, size_t line, size_t weight, size_t height)
+static int count_against_limits(struct reader *reader, size_t line, size_t weight, size_t height)
 {
     reader->weight += weight;
     if (reader->level + height > reader->deepest)
@@ -127,7 +128,7 @@ static int read_alias(struct reader *reader, struct node *node)
     *node = (*found)->node;
     node->key = NULL;
     node->line = line;
-    return add_load(reader, line, (*found)->weight, (*found)->height);
+    return count_against_limits(reader, line, (*found)->weight, (*found)->height);
 }
 
 static int read_scalar(struct reader *reader, struct node *node)
@@ -145,7 +146,7 @@ static int read_scalar(struct reader *reader, struct node *node)
 
     bool is_null = !text.size || span_equals(text, SPAN("~")) || !strcasecmp(node->text, "null");
     node->kind = node->is_plain && is_null ? NODE_NULL : NODE_SCALAR;
-    return add_load(reader, node->line, text.size, 0);
+    return count_against_limits(reader, node->line, text.size, 0);
 }
 
 static void add_child(struct buffer *children, const struct node *child)
@@ -276,7 +277,7 @@ static int read_anchored(struct reader *reader, struct node *node)
 static int read_node(struct reader *reader, struct node *node)
 {
     *node = (struct node){.line = reader->event.start_mark.line + 1, .document = reader->document};
-    if (add_load(reader, node->line, NODE_WEIGHT, 0) < 0)
+    if (count_against_limits(reader, node->line, NODE_WEIGHT, 0) < 0)
         return -1;
     if (reader->event.type == YAML_ALIAS_EVENT)
         return read_alias(reader, node);
@@ -307,7 +308,7 @@ static int read_stream(struct reader *reader)
     return -1;
 }
 
-static void leave_kept(UNUSED void *anchor)
+static void free_nothing(UNUSED void *anchor)
 {
 }
 
@@ -320,7 +321,7 @@ struct document *document_parse(const char *path, struct span bytes, struct erro
     yaml_parser_set_input_string(&reader.parser, (const unsigned char *)bytes.data, bytes.size);
     int status = read_stream(&reader);
 
-    tdestroy(reader.anchors, leave_kept);
+    tdestroy(reader.anchors, free_nothing);
     yaml_event_delete(&reader.event);
     yaml_parser_delete(&reader.parser);
     if (status == 0)
@@ -382,28 +383,9 @@ const struct node *node_member(const struct node *mapping, const char *key)
     return NULL;
 }
 
-static bool skip_digits(const char **text)
-{
-    const char *start = *text;
-    while (isdigit((unsigned char)**text))
-        ++*text;
-    return *text > start;
-}
-
 static bool is_json_number(const char *text)
 {
-    text += *text == '-';
-    if (*text == '0')
-        text++;
-    else if (!skip_digits(&text))
-        return false;
-    if (*text == '.' && (text++, !skip_digits(&text)))
-        return false;
-    if (*text == 'e' || *text == 'E') {
-        text += text[1] == '+' || text[1] == '-' ? 2 : 1;
-        return skip_digits(&text) && !*text;
-    }
-    return !*text;
+    return (*text == '-' || isdigit((unsigned char)*text)) && !scan_value(span_of(text), 1).problem;
 }
 
 static void add_json_scalar(struct buffer *out, const struct node *node)

@@ -11,15 +11,15 @@
 
 /* Keep-alive messages in each watchdog period, so that one lost datagram does no harm. */
 enum {
-    FEEDINGS = 3
+    PINGS_PER_PERIOD = 3
 };
 
 struct sd_notify {
     int socket;
     struct sockaddr_un address;
     socklen_t address_size;
-    struct timer *feeding;
-    int64_t feeding_interval_ms;
+    struct timer *next_ping;
+    int64_t ping_interval_ms;
 };
 
 static void send_message(const struct sd_notify *notify, struct span message)
@@ -29,12 +29,12 @@ static void send_message(const struct sd_notify *notify, struct span message)
                (const struct sockaddr *)&notify->address, notify->address_size);
 }
 
-static void feed_watchdog(void *owner)
+static void ping_watchdog(void *owner)
 {
     struct sd_notify *notify = owner;
 
     send_message(notify, SPAN("WATCHDOG=1"));
-    timer_start(notify->feeding, notify->feeding_interval_ms);
+    timer_start(notify->next_ping, notify->ping_interval_ms);
 }
 
 static int64_t number_in(const char *variable, int64_t fallback)
@@ -54,10 +54,10 @@ static struct sd_notify *connect_to(struct event_base *base, struct span path)
     if (*path.data == '@')
         *notify->address.sun_path = '\0';
     notify->address_size = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + path.size);
-    notify->feeding = timer_new(base, feed_watchdog, notify);
-    notify->feeding_interval_ms = larger(1, period_us / 1000 / FEEDINGS);
+    notify->next_ping = timer_new(base, ping_watchdog, notify);
+    notify->ping_interval_ms = larger(1, period_us / 1000 / PINGS_PER_PERIOD);
     if (period_us > 0 && number_in("WATCHDOG_PID", getpid()) == getpid())
-        timer_start(notify->feeding, notify->feeding_interval_ms);
+        timer_start(notify->next_ping, notify->ping_interval_ms);
     return notify;
 }
 
@@ -78,7 +78,7 @@ void sd_notify_free(struct sd_notify *notify)
     if (!notify)
         return;
     close(notify->socket);
-    timer_free(notify->feeding);
+    timer_free(notify->next_ping);
     free(notify);
 }
 

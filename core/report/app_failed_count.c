@@ -3,31 +3,19 @@
 #include "base/clock.h"
 #include "core/laravel/ask.h"
 
-#include <stdlib.h>
-
 enum {
     MIN_PAUSE_MS = 10000,
     /* Nothing else is served meanwhile, so a slow application is asked more rarely. */
     PAUSE_PER_ASKING_TIME = 20,
 };
 
-struct app_count {
-    char *queue;
-    int64_t count;
-};
-
 /* laravel/FailedJobs.php writes the row. */
 static void take_count(void *owner, const json_t *row)
 {
     struct app_failed_counts *app_counts = owner;
-    struct span queue = json_get_text(row, "queue");
-    int64_t count = json_get_count(row, "count");
 
-    if (!queue_name_problem(queue) && count >= 0) {
-        app_counts->counts =
-            reallocate(app_counts->counts, app_counts->queue_count + 1, sizeof *app_counts->counts);
-        app_counts->counts[app_counts->queue_count++] = (struct app_count){span_copy(queue), count};
-    }
+    if (!queue_name_problem(json_get_text(row, "queue")) && json_get_count(row, "count") >= 0)
+        json_array_append_new(app_counts->rows, json_deep_copy(row));
 }
 
 void app_failed_counts_refresh(struct app_failed_counts *app_counts, const struct store *store)
@@ -42,7 +30,8 @@ void app_failed_counts_refresh(struct app_failed_counts *app_counts, const struc
 
     if (!store->app || started_ms < app_counts->stale_at_ms)
         return;
-    app_failed_counts_free(app_counts);
+    json_decref(app_counts->rows);
+    app_counts->rows = json_array();
     if (laravel_ask(store->app, &question, &error) < 0) {
         error_prefix(&error, "only the failed jobs in Redis are counted");
         error_report(&error);
@@ -58,13 +47,14 @@ char **app_failed_counts_add_queues(const struct app_failed_counts *app_counts,
 {
     struct key_space space = store_key_space(store);
 
-    for (size_t i = 0; i < app_counts->queue_count; i++) {
+    for (size_t i = 0; i < json_array_size(app_counts->rows); i++) {
+        const char *queue = json_get_text(json_array_get(app_counts->rows, i), "queue").data;
         size_t at = 0;
-        while (names[at] && !queue_is_same(&space, names[at], app_counts->counts[i].queue))
+        while (names[at] && !queue_is_same(&space, names[at], queue))
             at++;
         if (!names[at]) {
             names = reallocate(names, at + 2, sizeof *names);
-            names[at] = text_copy(app_counts->counts[i].queue);
+            names[at] = text_copy(queue);
             names[at + 1] = NULL;
         }
     }
@@ -78,17 +68,11 @@ void app_failed_counts_apply(const struct app_failed_counts *app_counts, const s
 
     for (size_t at = 0; at < overview->queue_count; at++) {
         struct queue_overview *queue = &overview->queues[at];
-        for (size_t i = 0; i < app_counts->queue_count; i++)
-            if (queue_is_same(&space, queue->name, app_counts->counts[i].queue))
-                queue->app_failed += app_counts->counts[i].count;
+        for (size_t i = 0; i < json_array_size(app_counts->rows); i++) {
+            const json_t *row = json_array_get(app_counts->rows, i);
+            if (queue_is_same(&space, queue->name, json_get_text(row, "queue").data))
+                queue->app_failed += json_get_count(row, "count");
+        }
         queue->counts.failed += queue->app_failed;
     }
-}
-
-void app_failed_counts_free(struct app_failed_counts *app_counts)
-{
-    for (size_t i = 0; i < app_counts->queue_count; i++)
-        free(app_counts->counts[i].queue);
-    free(app_counts->counts);
-    *app_counts = (struct app_failed_counts){0};
 }

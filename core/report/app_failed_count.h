@@ -2,11 +2,11 @@
 #pragma once
 
 #include "core/report/overview.h"
+#include "proto/json.h"
 
-/* Starts as {0}. Release with app_failed_counts_free. */
+/* Starts as {0}. Release `rows` with json_decref. */
 struct app_failed_counts {
-    struct app_count *counts;
-    size_t queue_count;
+    json_t *rows; /* each with a "queue" and its "count" */
     int64_t stale_at_ms;
 };
 
@@ -23,5 +23,3 @@ char **app_failed_counts_add_queues(const struct app_failed_counts *app_counts,
 /* Sets each queue's `app_failed`, and adds that to its count of failed jobs. */
 void app_failed_counts_apply(const struct app_failed_counts *app_counts, const struct store *store,
                              struct overview *overview);
-
-void app_failed_counts_free(struct app_failed_counts *app_counts);

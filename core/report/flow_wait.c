@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "core/cli/interruption.h"
-#include "core/cli/progress.h"
 #include "core/cli/table.h"
 #include "core/lease/lease_watch.h"
 #include "core/report/stall_reason.h"
@@ -20,9 +19,9 @@ enum {
     PAUSE_DIVISOR = 20,
     MAX_PAUSE_MS = 200,
     PROGRESS_INTERVAL_MS = 100,
+    BAR_WIDTH = 20,
     MAX_CAUSE_BYTES = 512, /* so that an error has room for what follows it */
-    /* A flow that does not change for this long is searched for, at a small share of Redis's time.
-     */
+    /* After this long with no change, we look for lost jobs, in a small share of Redis's time. */
     SEARCH_INTERVAL_MS = 2000,
     SEARCH_COST_FACTOR = 100,
 };
@@ -35,11 +34,8 @@ enum poll_result {
 
 const struct option_table flow_wait_options = {
     "Waiting:",
-    (const struct option_spec[]){
-        {"wait-timeout", "DURATION", option_duration, 0,
-         "Stop waiting after this, and exit 75. The jobs go on", 0},
-        {0},
-    },
+    ONE_OPTION("wait-timeout", "DURATION", option_duration, 0,
+               "Stop waiting after this, and exit 75. The jobs go on"),
 };
 
 void flow_wait_hide_progress(struct flow_wait *wait)
@@ -49,24 +45,34 @@ void flow_wait_hide_progress(struct flow_wait *wait)
     wait->shown_ms = 0;
 }
 
+/* Adds "[#####---------------] 25/100, 2 failed, 12.5/s, 6s left". */
+static void add_bar(struct buffer *out, const struct batch_status *batch, double per_second)
+{
+    int64_t ended = batch->total - batch->pending;
+    int64_t filled = batch->total > 0 ? ended * BAR_WIDTH / batch->total : 0;
+    /* While the total may grow, the end cannot be foreseen. */
+    bool may_grow = batch->ended_ms < 0 && !span_equals(batch->state, SPAN("running"));
+
+    buffer_add_byte(out, '[');
+    for (int64_t i = 0; i < BAR_WIDTH; i++)
+        buffer_add_byte(out, i < filled ? '#' : '-');
+    buffer_printf(out, "] %" PRId64 "/%" PRId64 "%s, %" PRId64 " failed, %.*f/s", ended,
+                  batch->total, may_grow ? "+" : "", batch->failed, per_second < 100, per_second);
+    if (batch->pending > 0 && !may_grow && per_second > 0) {
+        int64_t seconds = (int64_t)((double)batch->pending / per_second + 0.999);
+        buffer_printf(out, ", %s left", duration_text(seconds * 1000).text);
+    }
+}
+
 static void show_progress(struct flow_wait *wait, const struct batch_status *batch, bool is_last)
 {
     int64_t now_ms = monotonic_ms();
-    int64_t ended = batch->total - batch->pending;
+    int64_t newly_ended = larger(0, batch->total - batch->pending - wait->ended_at_start);
+    struct buffer bar = {0};
 
     if (!wait->shows_progress || (!is_last && now_ms - wait->shown_ms < PROGRESS_INTERVAL_MS))
         return;
-
-    struct buffer bar = {0};
-    struct progress_figures progress = {
-        .ended = ended,
-        .failed = batch->failed,
-        .total = batch->total,
-        .may_grow = batch->ended_ms < 0 && !span_equals(batch->state, SPAN("running")),
-        .per_second = (double)larger(0, ended - wait->ended_at_start) * 1000 /
-                      (double)larger(1, now_ms - wait->started_ms),
-    };
-    progress_add_bar(&bar, &progress);
+    add_bar(&bar, batch, (double)newly_ended * 1000 / (double)larger(1, now_ms - wait->started_ms));
     fprintf(stderr, "\r%s\x1b[K%s", buffer_text(&bar), is_last ? "\n" : "");
     buffer_free(&bar);
     wait->shown_ms = is_last ? 0 : now_ms;

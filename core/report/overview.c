@@ -2,6 +2,7 @@
 
 #include "core/store/fleet/fleet.h"
 #include "core/store/queue/jobs.h"
+#include "proto/json.h"
 
 #include <stdlib.h>
 
@@ -21,8 +22,8 @@ static void ask(void *owner, const struct store_queue *queue, struct redis_reque
     requests[STATS] = stats_summary_request(queue, overview->now_ms);
 }
 
-static int hear(void *owner, const struct store_queue *queue, redisReply *const *replies,
-                UNUSED struct error *error)
+static int add_queue(void *owner, const struct store_queue *queue, redisReply *const *replies,
+                     UNUSED struct error *error)
 {
     struct overview *overview = owner;
 
@@ -38,7 +39,8 @@ static int hear(void *owner, const struct store_queue *queue, redisReply *const 
 int overview_read_queues(struct store *store, char *const *names, struct overview *overview,
                          struct error *error)
 {
-    const struct queue_pipeline survey = {ask, QUESTION_COUNT, hear, overview, &overview->left_out};
+    const struct queue_pipeline pipeline = {ask, QUESTION_COUNT, add_queue, overview,
+                                            &overview->left_out};
     size_t count = 0;
 
     while (names[count])
@@ -46,48 +48,34 @@ int overview_read_queues(struct store *store, char *const *names, struct overvie
     *overview = (struct overview){.queues = allocate(count, sizeof *overview->queues)};
     if (stats_read_clock(store, names, &overview->now_ms, error) < 0)
         return -1;
-    return queue_pipeline_run(store, names, &survey, error);
+    return queue_pipeline_run(store, names, &pipeline, error);
 }
 
-/* The overview's queues, sorted for bsearch, as a worker may serve a thousand. */
-struct queue_index {
+struct worker_tally {
     struct overview *overview;
     struct key_space space;
-    struct entry {
-        struct span name;
-        struct queue_overview *queue;
-        int64_t last_worker; /* whose list may name it twice */
-    } * entries;
+    json_t *by_queue; /* from canonical names to counts; hashed, as there may be thousands */
 };
 
-static int compare_entries(const void *a, const void *b)
+static void count_as_serving(const struct worker_tally *tally, struct span queues)
 {
-    struct span first = ((const struct entry *)a)->name, second = ((const struct entry *)b)->name;
-
-    if (first.size != second.size)
-        return first.size < second.size ? -1 : 1;
-    return memcmp(first.data, second.data, first.size);
-}
-
-static void count_as_serving(const struct queue_index *index, struct span queues)
-{
-    const struct overview *overview = index->overview;
+    json_t *counted = json_object(); /* the list may name a queue twice */
 
     for (struct span name; span_split(&queues, ',', &name);) {
-        name = queue_canonical_name(&index->space, span_trim(name));
-        struct entry *entry = bsearch(&(struct entry){.name = name}, index->entries,
-                                      overview->queue_count, sizeof *entry, compare_entries);
-        if (entry && entry->last_worker != overview->worker_count) {
-            entry->last_worker = overview->worker_count;
-            entry->queue->worker_count++;
-        }
+        char *key = span_copy(queue_canonical_name(&tally->space, span_trim(name)));
+        int64_t earlier = json_integer_value(json_object_get(tally->by_queue, key));
+
+        json_object_set_new_nocheck(counted, key, json_integer(earlier + 1));
+        free(key);
     }
+    json_object_update(tally->by_queue, counted);
+    json_decref(counted);
 }
 
 static void add_worker(void *owner, const struct fleet_worker *worker)
 {
-    const struct queue_index *index = owner;
-    struct overview *overview = index->overview;
+    const struct worker_tally *tally = owner;
+    struct overview *overview = tally->overview;
     const struct worker_status *worker_status = &worker->worker_status;
 
     overview->silent_count += worker->is_silent;
@@ -97,22 +85,22 @@ static void add_worker(void *owner, const struct fleet_worker *worker)
     overview->slot_count += worker_status->concurrency;
     overview->busy_count += worker_status->busy;
     overview->memory_bytes += worker_status->memory_bytes;
-    count_as_serving(index, worker_status->queues);
+    count_as_serving(tally, worker_status->queues);
 }
 
 static int add_workers(struct store *store, struct overview *overview, struct error *error)
 {
-    struct queue_index index = {overview, store_key_space(store),
-                                allocate(overview->queue_count, sizeof *index.entries)};
+    struct worker_tally tally = {overview, store_key_space(store), json_object()};
+    int status = fleet_walk(store, add_worker, &tally, error);
 
-    for (size_t i = 0; i < overview->queue_count; i++)
-        index.entries[i] =
-            (struct entry){queue_canonical_name(&index.space, span_of(overview->queues[i].name)),
-                           &overview->queues[i], 0};
-    qsort(index.entries, overview->queue_count, sizeof *index.entries, compare_entries);
+    for (size_t i = 0; i < overview->queue_count; i++) {
+        struct queue_overview *queue = &overview->queues[i];
+        char *key = span_copy(queue_canonical_name(&tally.space, span_of(queue->name)));
 
-    int status = fleet_walk(store, add_worker, &index, error);
-    free(index.entries);
+        queue->worker_count = json_integer_value(json_object_get(tally.by_queue, key));
+        free(key);
+    }
+    json_decref(tally.by_queue);
     return status;
 }
 

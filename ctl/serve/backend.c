@@ -85,7 +85,7 @@ void backend_free(struct backend *backend)
     event_base_free(backend->request_base);
     timer_free(backend->pause);
     texts_free(backend->queues);
-    app_failed_counts_free(&backend->app_failed_counts);
+    json_decref(backend->app_failed_counts.rows);
     free(backend);
 }
 

@@ -85,7 +85,7 @@ static int watch(const struct invocation *call, int64_t interval_ms)
         if (has_failed)
             error_report(&error);
     }
-    app_failed_counts_free(&app_counts);
+    json_decref(app_counts.rows);
     texts_free(queues);
     return 0;
 }
@@ -100,7 +100,7 @@ static int run_status(const struct invocation *call, struct error *error)
     struct app_failed_counts app_counts = {0};
     char **queues = status_queues(call, &app_counts, error);
     int status = queues ? print_status(call, queues, &app_counts, error) : -1;
-    app_failed_counts_free(&app_counts);
+    json_decref(app_counts.rows);
     texts_free(queues);
     return status;
 }
