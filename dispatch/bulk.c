@@ -22,7 +22,8 @@ struct bulk {
     struct data_template *data_template;
     struct sender *sender;
     struct input *input;
-    const struct bulk_settings *settings;
+    const struct dispatch_settings *settings;
+    struct flow_wait *wait;
     int64_t started_ms;
     int64_t shown_ms;
     int64_t touched_ms;
@@ -32,11 +33,11 @@ static void show_progress(struct bulk *bulk)
 {
     int64_t now_ms = monotonic_ms();
 
-    if (bulk->settings->wait) {
-        flow_wait_poll(bulk->settings->wait);
+    if (bulk->settings->waits) {
+        flow_wait_poll(bulk->wait);
         return;
     }
-    if (!bulk->settings->has_terminal || now_ms - bulk->shown_ms < PROGRESS_INTERVAL_MS)
+    if (!bulk->wait->shows_progress || now_ms - bulk->shown_ms < PROGRESS_INTERVAL_MS)
         return;
 
     int64_t count = bulk->sender->queued_count;
@@ -75,7 +76,7 @@ static int read_more(struct bulk *bulk, struct error *error)
             return -1;
         show_progress(bulk);
         if (!interruption_is_pending() &&
-            !input_wait(bulk->input, bulk->settings->wait ? PROGRESS_INTERVAL_MS : MAX_WAIT_MS))
+            !input_wait(bulk->input, bulk->settings->waits ? PROGRESS_INTERVAL_MS : MAX_WAIT_MS))
             return 0;
     }
     show_progress(bulk);
@@ -89,10 +90,10 @@ static int take_item(struct bulk *bulk, struct span item, bool is_dry_run, struc
     if (data_template_make(bulk->data_template, item, &data, error) < 0)
         return -1;
     if (bulk->data_template->unique_key &&
-        sender_set_unique_key(bulk->sender, data_template_make_key(bulk->data_template, item),
-                              error) < 0)
+        sender_make_envelope(bulk->sender, data_template_make_key(bulk->data_template, item),
+                             error) < 0)
         return -1;
-    return is_dry_run ? push_check_size(bulk->sender->envelope, data, error)
+    return is_dry_run ? push_check_size(&bulk->sender->envelope, data, error)
                       : sender_add(bulk->sender, data, bulk->input->line, error);
 }
 
@@ -141,7 +142,7 @@ static int send_all(struct bulk *bulk, struct error *error)
     /* The lines before a bad one are queued too. */
     if (sender_flush(bulk->sender, error) < 0)
         status = -1;
-    if (bulk->settings->has_terminal)
+    if (bulk->wait->shows_progress)
         fputs("\x1b[K", stderr);
     if (status < 0)
         describe_queued(bulk->sender, error);
@@ -172,7 +173,7 @@ static int send_as_batch(struct bulk *bulk, struct error *error)
         describe_queued(sender, error);
         return -1;
     }
-    if (bulk->settings->prints_batch_id) {
+    if (bulk->settings->is_batch && !bulk->settings->is_quiet) {
         puts(id);
         fflush(stdout);
     }
@@ -194,18 +195,19 @@ static int send_as_batch(struct bulk *bulk, struct error *error)
                 cause.message, id);
 }
 
-int bulk_dispatch(struct data_template *data_template, struct sender *sender,
-                  const struct bulk_settings *settings, struct error *error)
+int bulk_dispatch(const struct dispatch_settings *settings, struct data_template *data_template,
+                  struct sender *sender, struct flow_wait *wait, struct error *error)
 {
     struct bulk bulk = {
         .data_template = data_template,
         .sender = sender,
-        .input = input_new(settings->separator),
+        .input = input_new(settings->splits_at_nul ? '\0' : '\n'),
         .settings = settings,
+        .wait = wait,
     };
     int status = 0;
 
-    if (isatty(STDIN_FILENO) && settings->has_terminal)
+    if (isatty(STDIN_FILENO) && wait->shows_progress)
         fputs("Type a line for each job, and Ctrl-D to end.\n", stderr);
 
     /* The first signal lets us finish the jobs in flight and say how far we got. */

@@ -13,7 +13,7 @@
 
 #define TOO_LARGE "it is larger than the limit of 64 MiB: put the data in a file, and send its path"
 
-static int read_start(struct span *text, struct error *error)
+static int check_encoding(struct span *text, struct error *error)
 {
     if (text_is_utf16(*text))
         return fail(error, EX_DATAERR, "it is UTF-16: save it as UTF-8");
@@ -53,7 +53,7 @@ int input_read_data(const char *value, struct buffer *content, struct span *data
             return -1;
         *data = buffer_span(content);
     }
-    return read_start(data, error);
+    return check_encoding(data, error);
 }
 
 struct input *input_new(char separator)
@@ -81,12 +81,12 @@ static int clean_item(struct input *input, struct span *item, struct error *erro
     input->line++;
     if (input->lines.is_cut)
         return fail(error, EX_DATAERR, TOO_LARGE);
-    if (input->line == 1 && read_start(item, error) < 0)
+    if (input->line == 1 && check_encoding(item, error) < 0)
         return -1;
     if (input->lines.separator == '\0')
         return item->size > 0;
 
-    /* Files that were joined with cat have a mark at the start of each. */
+    /* Files that were joined with cat have a byte-order mark at the start of each. */
     *item = text_without_bom(*item);
     item->size -= span_ends_with(*item, SPAN("\r"));
     if (input->has_ended && input->line == 1 && span_find(span_trim(*item), SPAN("\r")))

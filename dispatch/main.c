@@ -19,12 +19,10 @@
 
 struct dispatch {
     struct dispatch_settings settings;
-    const char *job; /* the name */
     char batch[UUID_LENGTH + 1];
     char *folder;
     struct data_template data_template;
-    struct envelope envelope;
-    int64_t envelope_made_ms;
+    struct sender sender;
     struct buffer data_file;
     struct span data; /* of the one job; absent if there is one for each line */
 };
@@ -52,7 +50,7 @@ static int make_one(struct dispatch *dispatch, struct error *error)
 
     if ((!source || input_read_data(source, &dispatch->data_file, &input, error) == 0) &&
         data_template_make(&dispatch->data_template, input, &dispatch->data, error) == 0)
-        return push_check_size(&dispatch->envelope, dispatch->data, error);
+        return push_check_size(&dispatch->sender.envelope, dispatch->data, error);
     error_prefix(error, "--data");
     return -1;
 }
@@ -82,11 +80,14 @@ static int prepare(const struct command_line *line, struct dispatch *dispatch, s
         identity_make_uuid(dispatch->batch);
         dispatch->settings.job.batch = dispatch->batch;
     }
-    dispatch->job = line->command ? COMMAND_JOB : line->words[0];
-    dispatch->envelope_made_ms = unix_ms();
+    dispatch->sender = (struct sender){
+        .options = &settings->job,
+        .job = line->command ? COMMAND_JOB : line->words[0],
+        .started_unix_ms = unix_ms(),
+        .prints_ids = !settings->is_quiet && !settings->waits && !settings->is_batch,
+    };
     if (data_template_prepare(&dispatch->data_template, error) < 0 ||
-        job_options_make_envelope(&settings->job, dispatch->job, dispatch->envelope_made_ms,
-                                  &dispatch->envelope, error) < 0)
+        sender_make_envelope(&dispatch->sender, settings->job.unique_key, error) < 0)
         return -1;
     return dispatch_reads_lines(settings) ? 0 : make_one(dispatch, error);
 }
@@ -105,19 +106,12 @@ static void print_summary(const struct sender *sender)
     buffer_free(&key);
 }
 
-static int send_jobs(struct dispatch *dispatch, struct sender *sender, struct flow_wait *wait,
-                     struct error *error)
+static int send_jobs(struct dispatch *dispatch, struct flow_wait *wait, struct error *error)
 {
-    const struct dispatch_settings *settings = &dispatch->settings;
-    const struct bulk_settings bulk = {
-        .separator = settings->splits_at_nul ? '\0' : '\n',
-        .has_terminal = wait->shows_progress,
-        .prints_batch_id = settings->is_batch && !settings->is_quiet,
-        .wait = settings->waits ? wait : NULL,
-    };
+    struct sender *sender = &dispatch->sender;
 
     if (!dispatch->data.data)
-        return bulk_dispatch(&dispatch->data_template, sender, &bulk, error);
+        return bulk_dispatch(&dispatch->settings, &dispatch->data_template, sender, wait, error);
     return sender_add(sender, dispatch->data, 1, error) < 0 ? -1 : sender_flush(sender, error);
 }
 
@@ -136,24 +130,19 @@ static int send_and_wait(struct dispatch *dispatch, struct store *store, struct 
                          struct error *error)
 {
     const struct dispatch_settings *settings = &dispatch->settings;
+    struct sender *sender = &dispatch->sender;
 
     /* A unique job must go where an earlier job with its key would be. */
     store->follows_jobs = settings->job.is_unique || settings->job.unique_key;
     struct store_queue *queue = store_queue_new(store, settings->job.queue);
-    struct sender sender = {
-        .base = base,
-        .queue = queue,
-        .options = &settings->job,
-        .job = dispatch->job,
-        .envelope = &dispatch->envelope,
-        .envelope_made_ms = dispatch->envelope_made_ms,
-        .prints_ids = !settings->is_quiet && !settings->waits && !settings->is_batch,
-    };
     struct flow_wait wait = {
         .queue = queue,
-        .id = settings->job.batch ? settings->job.batch : sender.first_id,
+        .id = settings->job.batch ? settings->job.batch : sender->first_id,
         .shows_progress = !settings->is_quiet && isatty(STDERR_FILENO),
     };
+
+    sender->base = base;
+    sender->queue = queue;
 
     /* From before the push, so that an interrupted wait always names its job. */
     if (settings->waits)
@@ -163,13 +152,12 @@ static int send_and_wait(struct dispatch *dispatch, struct store *store, struct 
     if (status == 0 && store->follows_jobs)
         status = spelling_merge_all(queue, 0, error);
     if (status == 0)
-        status = send_jobs(dispatch, &sender, &wait, error);
+        status = send_jobs(dispatch, &wait, error);
     flow_wait_hide_progress(&wait);
     if (status == 0)
-        status = confirm_sending(&sender, wait.shows_progress, error);
+        status = confirm_sending(sender, wait.shows_progress, error);
     if (status == 0 && settings->waits)
         status = flow_wait_until_end(&wait, settings->wait_timeout_ms, error);
-    sender_free(&sender);
     store_queue_free(queue);
     return status;
 }
@@ -184,8 +172,8 @@ static int run(const struct command_line *line, struct event_base *base, struct 
         dispatch.settings.job.queue = location_queues(store->app, dispatch.settings.job.queue);
     int status = store ? send_and_wait(&dispatch, store, base, error) : -1;
 
+    sender_free(&dispatch.sender);
     store_free(store);
-    envelope_free(&dispatch.envelope);
     data_template_free(&dispatch.data_template);
     buffer_free(&dispatch.data_file);
     free(dispatch.folder);

@@ -59,18 +59,14 @@ static int send_request(struct sender *sender, struct error *error)
     return 0;
 }
 
-int sender_set_unique_key(struct sender *sender, const char *key, struct error *error)
+int sender_make_envelope(struct sender *sender, const char *unique_key, struct error *error)
 {
     struct job_options options = *sender->options;
-    struct envelope envelope;
 
-    options.unique_key = key;
-    if (job_options_make_envelope(&options, sender->job, sender->envelope_made_ms, &envelope,
-                                  error) < 0)
-        return -1;
-    envelope_free(sender->envelope);
-    *sender->envelope = envelope;
-    return 0;
+    options.unique_key = unique_key;
+    envelope_free(&sender->envelope);
+    return job_options_make_envelope(&options, sender->job, sender->started_unix_ms,
+                                     &sender->envelope, error);
 }
 
 int sender_add(struct sender *sender, struct span data, int64_t line, struct error *error)
@@ -81,7 +77,7 @@ int sender_add(struct sender *sender, struct span data, int64_t line, struct err
         if (sender->options->batch)
             push_request_number_from(sender->filling, sender->added_count);
     }
-    if (push_request_add(sender->filling, sender->envelope, data, error) < 0)
+    if (push_request_add(sender->filling, &sender->envelope, data, error) < 0)
         return -1;
     sender->filling_line = line;
     sender->added_count++;
@@ -101,4 +97,5 @@ int sender_flush(struct sender *sender, struct error *error)
 void sender_free(struct sender *sender)
 {
     push_request_free(sender->filling);
+    envelope_free(&sender->envelope);
 }

@@ -12,16 +12,19 @@ enum sender_state {
     SENDER_FAILED,
 };
 
-/* Fill in the first seven and zero the rest. Release with sender_free. */
+/*
+ * Fill in the first six and zero the rest; the first two are needed only once jobs are added.
+ * Release with sender_free.
+ */
 struct sender {
     struct event_base *base;
     const struct store_queue *queue;
     const struct job_options *options;
     const char *job; /* the name */
-    struct envelope *envelope;
-    int64_t envelope_made_ms;
+    int64_t started_unix_ms;
     bool prints_ids;
 
+    struct envelope envelope;
     struct push_request *filling;
     int64_t filling_since_ms;
     int64_t filling_line; /* of its last job, like the next two */
@@ -35,8 +38,8 @@ struct sender {
     struct error failure;
 };
 
-/* The jobs added from now on have this unique key. */
-int sender_set_unique_key(struct sender *sender, const char *key, struct error *error);
+/* Call it before the first job, and again to change the jobs' unique key, which may be NULL. */
+int sender_make_envelope(struct sender *sender, const char *unique_key, struct error *error);
 
 /* `line` is the job's place in the input. */
 int sender_add(struct sender *sender, struct span data, int64_t line, struct error *error);
