@@ -10,52 +10,27 @@ enum {
     MAX_FOREIGN_LISTS = 50
 };
 
-/* `keys` has a key on each line, and starts with a newline. */
-static bool has_key(const struct buffer *keys, const char *key)
-{
-    char *line = text_format("\n%s\n", key);
-    bool is_there = span_find(buffer_span(keys), span_of(line));
-
-    free(line);
-    return is_there;
-}
-
-static void add_key(struct buffer *keys, const char *key)
-{
-    buffer_printf(keys, "%s%s\n", keys->size ? "" : "\n", key);
-}
-
-struct watch_list {
+/* The queues that live workers under a prefix watch. */
+struct watched {
     struct key_space space;
-    struct buffer keys;
+    json_t *keys; /* a set, which has each queue's key of leases */
 };
 
 static void note_worker(void *owner, const struct fleet_worker *worker)
 {
-    struct watch_list *list = owner;
+    struct watched *watched = owner;
 
     for (struct span rest = worker->worker_status.queues, name;
          !worker->is_silent && span_split(&rest, ',', &name);) {
         char *queue = span_copy(span_trim(name));
-        char *key = key_of_leases(&list->space, queue);
-        if (!has_key(&list->keys, key))
-            add_key(&list->keys, key);
+        char *key = key_of_leases(&watched->space, queue);
+        json_object_set_new_nocheck(watched->keys, key, json_true());
         free(key);
         free(queue);
     }
 }
 
-/* The queues that live workers under the store's prefix watch, each by its one key of leases. */
-static int find_watched(struct store *store, struct buffer *keys, struct error *error)
-{
-    struct watch_list list = {.space = store_key_space(store)};
-    int status = fleet_walk(store, note_worker, &list, error);
-
-    *keys = list.keys;
-    return status;
-}
-
-/* Reports the queues whose keys lie apart, and takes them off `names`: they cannot be counted. */
+/* Reports the queues whose keys span shards, and takes them off `names`: they cannot be counted. */
 static void check_shards(struct store *store, char **names, struct findings *findings)
 {
     char **kept = names;
@@ -76,26 +51,27 @@ static void check_shards(struct store *store, char **names, struct findings *fin
     *kept = NULL;
 }
 
-struct round {
-    struct buffer watched;
+struct own_queues {
+    struct watched watched;
     struct findings *findings;
 };
 
 static int check_queue(void *owner, const struct store_queue *queue,
                        const struct queue_counts *counts, UNUSED struct error *error)
 {
-    const struct round *round = owner;
+    const struct own_queues *own = owner;
     const char *key = queue->keys[KEY_READY];
     int64_t waiting = queue_counts_unfinished(counts);
 
-    if (waiting == 0 || (!counts->is_paused && has_key(&round->watched, queue->keys[KEY_RESERVED])))
+    if (waiting == 0 ||
+        (!counts->is_paused && json_object_get(own->watched.keys, queue->keys[KEY_RESERVED])))
         return 0;
     char *remedy = counts->is_paused
                        ? text_format("run `queue-ctl resume --queue=%s`", queue->name)
                        : text_format("start `queue-work --queue=%s`, unless Laravel's own workers "
                                      "serve it",
                                      queue->name);
-    findings_add(round->findings,
+    findings_add(own->findings,
                  (struct finding){counts->is_paused ? "paused" : "no-worker", key, remedy},
                  "it has %" PRId64 " job%s, and %s", waiting, waiting == 1 ? "" : "s",
                  counts->is_paused ? "is paused" : "no worker");
@@ -105,91 +81,81 @@ static int check_queue(void *owner, const struct store_queue *queue,
 
 static int check_own_queues(struct store *store, struct findings *findings, struct error *error)
 {
-    struct round round = {.findings = findings};
+    struct own_queues own = {{store_key_space(store), json_object()}, findings};
     char **names =
-        find_watched(store, &round.watched, error) == 0 ? queues_find(store, error) : NULL;
+        fleet_walk(store, note_worker, &own.watched, error) == 0 ? queues_find(store, error) : NULL;
 
     if (names)
         check_shards(store, names, findings);
-    int status = names ? queues_count(store, names, check_queue, &round, error) : -1;
+    int status = names ? queues_count(store, names, check_queue, &own, error) : -1;
     texts_free(names);
-    buffer_free(&round.watched);
+    json_decref(own.watched.keys);
     return status;
 }
 
 /* Ready lists that are no queue of the store's. */
-struct strangers {
+struct foreign_lists {
     struct key_space space;
-    struct stranger {
-        char *key;
-        char *prefix;
-        char *queue;
-    } items[MAX_FOREIGN_LISTS];
-    size_t count;
+    json_t *by_key; /* each with its "prefix" and "queue" */
 };
 
 static void note_ready_list(void *owner, struct span prefix, struct span name)
 {
-    struct strangers *strangers = owner;
+    struct foreign_lists *lists = owner;
     char *queue = span_copy(name);
-    char *own_key = key_of_queue(&strangers->space, queue, "");
+    char *own_key = key_of_queue(&lists->space, queue, "");
     char *key = text_format("%.*squeues:%s", SPAN_ARGS(prefix), queue);
-    bool is_new = strangers->count < MAX_FOREIGN_LISTS && strcmp(key, own_key) != 0 &&
-                  !(span_equals(prefix, span_of(strangers->space.prefix)) &&
-                    queue_has_two_spellings(&strangers->space, queue));
+    bool is_own = strcmp(key, own_key) == 0 || (span_equals(prefix, span_of(lists->space.prefix)) &&
+                                                queue_has_two_spellings(&lists->space, queue));
 
-    for (size_t i = 0; is_new && i < strangers->count; i++)
-        is_new = strcmp(strangers->items[i].key, key) != 0;
-    if (is_new)
-        strangers->items[strangers->count++] =
-            (struct stranger){key, span_copy(prefix), text_copy(queue)};
-    else
-        free(key);
+    if (!is_own && json_object_size(lists->by_key) < MAX_FOREIGN_LISTS &&
+        !json_object_get(lists->by_key, key))
+        json_object_set_new_nocheck(
+            lists->by_key, key,
+            JSON_OBJECT_OF({"prefix", json_text(prefix)}, {"queue", json_text(name)}));
+    free(key);
     free(own_key);
     free(queue);
 }
 
 /* Another application may share the server, with workers of its own. */
-static void check_stranger(const struct store *store, const struct stranger *stranger,
-                           struct findings *findings)
+static void check_foreign_list(const struct store *store, const char *key, const json_t *list,
+                               struct findings *findings)
 {
     struct store other = *store;
-    struct buffer watched;
     struct error ignored;
 
-    if (strcmp(stranger->prefix, store->prefix) == 0) {
-        findings_add(findings,
-                     (struct finding){"braces", stranger->key,
-                                      "have its producer put the queue's name in braces"},
-                     "jobs wait in a key without a hash tag, where no worker on a cluster looks");
+    other.prefix = (char *)json_get_text(list, "prefix").data;
+    if (strcmp(other.prefix, store->prefix) == 0) {
+        findings_add(
+            findings,
+            (struct finding){"braces", key, "have its producer put the queue's name in braces"},
+            "jobs wait in a key without a hash tag, where no worker on a cluster looks");
         return;
     }
-    other.prefix = stranger->prefix;
-    find_watched(&other, &watched, &ignored);
 
-    struct key_space space = store_key_space(&other);
-    char *leases = key_of_leases(&space, stranger->queue);
-    if (!has_key(&watched, leases)) {
-        char *remedy = text_format("if they are yours, use --prefix='%s'", stranger->prefix);
-        findings_add(findings, (struct finding){"prefix", stranger->key, remedy},
+    struct watched watched = {store_key_space(&other), json_object()};
+    char *leases = key_of_leases(&watched.space, json_get_text(list, "queue").data);
+    fleet_walk(&other, note_worker, &watched, &ignored);
+    if (!json_object_get(watched.keys, leases)) {
+        char *remedy = text_format("if they are yours, use --prefix='%s'", other.prefix);
+        findings_add(findings, (struct finding){"prefix", key, remedy},
                      "jobs wait under another prefix, with no worker");
         free(remedy);
     }
     free(leases);
-    buffer_free(&watched);
+    json_decref(watched.keys);
 }
 
 static int check_other_queues(struct store *store, struct findings *findings, struct error *error)
 {
-    struct strangers strangers = {.space = store_key_space(store)};
-    int status = queues_find_ready(store, note_ready_list, &strangers, error);
+    struct foreign_lists lists = {store_key_space(store), json_object()};
+    int status = queues_find_ready(store, note_ready_list, &lists, error);
 
-    for (size_t i = 0; i < strangers.count; i++) {
-        check_stranger(store, &strangers.items[i], findings);
-        free(strangers.items[i].key);
-        free(strangers.items[i].prefix);
-        free(strangers.items[i].queue);
-    }
+    for (void *at = json_object_iter(lists.by_key); at;
+         at = json_object_iter_next(lists.by_key, at))
+        check_foreign_list(store, json_object_iter_key(at), json_object_iter_value(at), findings);
+    json_decref(lists.by_key);
     return status;
 }
 
@@ -201,6 +167,6 @@ void doctor_check_queues(struct store *store, struct findings *findings)
         check_other_queues(store, findings, &error) < 0)
         findings_add(findings,
                      (struct finding){"queues", redis_display(store->redis),
-                                      "mend that, and run doctor again"},
+                                      "fix that, and run doctor again"},
                      "its queues cannot be checked: %s", error.message);
 }

@@ -12,32 +12,32 @@ enum {
     NEARLY_FULL_PERCENT = 90,
 };
 
-struct patient {
+struct server {
     struct store *store;
     const struct redis_shard *shard;
     struct findings *findings;
     const redisReply *info;
 };
 
-#define report(patient, check, remedy, ...)                                                        \
-    findings_add((patient)->findings, (struct finding){check, (patient)->shard->name, remedy},     \
+#define report(server, check, remedy, ...)                                                         \
+    findings_add((server)->findings, (struct finding){check, (server)->shard->name, remedy},       \
                  __VA_ARGS__)
 
-static bool says(const struct patient *patient, const char *field, const char *value)
+static bool info_is(const struct server *server, const char *field, const char *value)
 {
-    return span_equals(reply_info_field(patient->info, field), span_of(value));
+    return span_equals(reply_info_field(server->info, field), span_of(value));
 }
 
-static int64_t number_of(const struct patient *patient, const char *field)
+static int64_t info_number(const struct server *server, const char *field)
 {
     int64_t number = 0;
-    span_to_count(reply_info_field(patient->info, field), &number);
+    span_to_count(reply_info_field(server->info, field), &number);
     return number;
 }
 
-static bool is_set_to(const struct patient *patient, const char *name, const char *value)
+static bool is_set_to(const struct server *server, const char *name, const char *value)
 {
-    char *setting = server_info_setting(patient->store, patient->shard, name);
+    char *setting = server_info_setting(server->store, server->shard, name);
     bool is_equal = setting && strcmp(setting, value) == 0;
 
     free(setting);
@@ -82,102 +82,102 @@ static const char *memory_remedy(struct job_totals totals)
     return "raise maxmemory, or look for other large keys with `redis-cli --bigkeys`";
 }
 
-static void report_nearly_full(const struct patient *patient, int64_t percent)
+static void report_nearly_full(const struct server *server, int64_t percent)
 {
     struct job_totals totals = {0};
     struct buffer jobs = {0};
     const char *remedy = "raise maxmemory, add workers, or run `queue-ctl prune`";
 
-    if (count_jobs(patient->store, &totals)) {
+    if (count_jobs(server->store, &totals)) {
         buffer_printf(&jobs, "; its queues hold %" PRId64 " unfinished and %" PRId64 " failed jobs",
                       totals.unfinished, totals.failed);
         remedy = memory_remedy(totals);
     }
-    report(patient, "memory", remedy,
+    report(server, "memory", remedy,
            "it uses %" PRId64 "%% of maxmemory, and refuses new jobs once it is full%s", percent,
            buffer_text(&jobs));
     buffer_free(&jobs);
 }
 
-static void check_memory(const struct patient *patient)
+static void check_memory(const struct server *server)
 {
-    struct span policy = reply_info_field(patient->info, "maxmemory_policy");
-    int64_t limit = number_of(patient, "maxmemory");
+    struct span policy = reply_info_field(server->info, "maxmemory_policy");
+    int64_t limit = info_number(server, "maxmemory");
 
     if (limit == 0)
         return;
     if (policy.data && !span_equals(policy, SPAN("noeviction")))
-        report(patient, "eviction",
+        report(server, "eviction",
                "set maxmemory-policy to noeviction, and keep caches on another server",
                "when it is full, maxmemory-policy %.*s deletes %s", SPAN_ARGS(policy),
                span_starts_with(policy, SPAN("allkeys"))
                    ? "whole queues"
                    : "locks, unique keys and results, so that work may run twice");
 
-    int64_t percent = number_of(patient, "used_memory") * 100 / limit;
+    int64_t percent = info_number(server, "used_memory") * 100 / limit;
     if (percent >= NEARLY_FULL_PERCENT)
-        report_nearly_full(patient, percent);
+        report_nearly_full(server, percent);
 }
 
-static void check_persistence(const struct patient *patient)
+static void check_persistence(const struct server *server)
 {
-    if (!says(patient, "aof_enabled", "1"))
-        report(patient, "persistence", "set appendonly to yes, also in its configuration file",
-               is_set_to(patient, "save", "")
+    if (!info_is(server, "aof_enabled", "1"))
+        report(server, "persistence", "set appendonly to yes, also in its configuration file",
+               is_set_to(server, "save", "")
                    ? "it saves nothing, so a restart loses every job"
                    : "it has no append-only file, so a crash loses all since its last snapshot");
-    if (says(patient, "aof_last_write_status", "err") ||
-        says(patient, "rdb_last_bgsave_status", "err"))
-        report(patient, "persistence", "free space on its disk; its log has the cause",
+    if (info_is(server, "aof_last_write_status", "err") ||
+        info_is(server, "rdb_last_bgsave_status", "err"))
+        report(server, "persistence", "free space on its disk; its log has the cause",
                "its last write to disk failed");
 }
 
-static void check_replication(const struct patient *patient)
+static void check_replication(const struct server *server)
 {
-    enum redis_kind kind = redis_kind(patient->store->redis);
+    enum redis_kind kind = redis_kind(server->store->redis);
 
-    if (says(patient, "role", "slave"))
-        report(patient, "replication", "name the primary in the URL",
+    if (info_is(server, "role", "slave"))
+        report(server, "replication", "name the primary in the URL",
                "it is a replica, so no job can be pushed or reserved");
     else if ((kind == REDIS_SENTINEL || kind == REDIS_CLUSTER) &&
-             says(patient, "connected_slaves", "0"))
-        report(patient, "replication", "start a replica of it",
+             info_is(server, "connected_slaves", "0"))
+        report(server, "replication", "start a replica of it",
                "it has no replica, so its queues stop if it does");
-    if (kind == REDIS_CLUSTER && is_set_to(patient, "cluster-require-full-coverage", "yes"))
-        report(patient, "replication", "set cluster-require-full-coverage to no",
+    if (kind == REDIS_CLUSTER && is_set_to(server, "cluster-require-full-coverage", "yes"))
+        report(server, "replication", "set cluster-require-full-coverage to no",
                "it stops serving its own queues while another shard is down");
 }
 
-static void check_clock(const struct patient *patient)
+static void check_clock(const struct server *server)
 {
     struct error ignored;
     int64_t skew_ms;
 
-    if (server_info_clock_skew(patient->store, patient->shard, &skew_ms, &ignored) == 0 &&
+    if (server_info_clock_skew(server->store, server->shard, &skew_ms, &ignored) == 0 &&
         llabs(skew_ms) > MAX_SKEW_MS)
-        report(patient, "clock", "run NTP on both machines",
+        report(server, "clock", "run NTP on both machines",
                "its clock is %s %s this machine's, so times that are set here (--at, Laravel's "
                "delays and reservations) are off by that much",
                duration_text(llabs(skew_ms)).text, skew_ms > 0 ? "ahead of" : "behind");
 }
 
-static void check_commands(const struct patient *patient)
+static void check_commands(const struct server *server)
 {
     struct buffer denied = {0};
     struct error error;
-    int status = server_info_denied_commands(patient->store, patient->shard, &denied, &error);
+    int status = server_info_denied_commands(server->store, server->shard, &denied, &error);
 
     if (denied.size > 0) {
         char *remedy = text_format("run `ACL SETUSER NAME%s`, or undo its rename-command",
                                    buffer_text(&denied));
-        report(patient, "commands", remedy, "it denies commands that the programs need");
+        report(server, "commands", remedy, "it denies commands that the programs need");
         free(remedy);
     } else if (status < 0 && strstr(error.message, "NOPERM")) {
-        report(patient, "commands",
+        report(server, "commands",
                "run `ACL SETUSER NAME ~PREFIXqueues:* ~PREFIXqueue-work:*`, with your prefix",
                "it denies keys that the programs need");
-    } else if (status < 0 && !says(patient, "role", "slave")) {
-        report(patient, "commands", "mend that, and run doctor again", "it runs no scripts: %s",
+    } else if (status < 0 && !info_is(server, "role", "slave")) {
+        report(server, "commands", "fix that, and run doctor again", "it runs no scripts: %s",
                error.message);
     }
     buffer_free(&denied);
@@ -188,21 +188,21 @@ void doctor_check_shard(struct store *store, const struct redis_shard *shard,
 {
     struct error error;
     redisReply *info = server_info_info(store, shard, &error);
-    struct patient patient = {store, shard, findings, info};
+    struct server server = {store, shard, findings, info};
 
     if (info) {
-        check_memory(&patient);
-        check_persistence(&patient);
-        check_replication(&patient);
+        check_memory(&server);
+        check_persistence(&server);
+        check_replication(&server);
     } else if (strstr(error.message, "NOPERM") || strstr(error.message, "unknown command")) {
-        report(&patient, "commands", "run `ACL SETUSER NAME +info`, or check them by hand",
+        report(&server, "commands", "run `ACL SETUSER NAME +info`, or check them by hand",
                "it denies INFO, so its eviction policy and persistence are unknown");
     } else {
-        report(&patient, "unreachable", "bring the shard back", "%s", error.message);
+        report(&server, "unreachable", "bring the shard back", "%s", error.message);
         return;
     }
-    check_clock(&patient);
-    check_commands(&patient);
+    check_clock(&server);
+    check_commands(&server);
     if (info)
         freeReplyObject(info);
 }
