@@ -36,7 +36,7 @@ struct backend {
     enum backend_state state;
     struct error outage;
     char **queues;
-    bool has_fixed_queues;
+    const char *fixed_queues; /* the value of --queue, or NULL */
     struct app_failed_counts app_failed_counts;
     struct timer *pause;                                     /* until the next refresh */
     struct deferred_call deferred_calls[MAX_DEFERRED_CALLS]; /* a ring */
@@ -59,7 +59,7 @@ struct backend *backend_new(const struct invocation *call, struct error *error)
     backend->server_base = call->base;
     backend->request_base = loop_new();
     backend->pause = timer_new(call->base, end_pause, NULL);
-    backend->has_fixed_queues = call->queues;
+    backend->fixed_queues = call->queues;
     backend->queues =
         call->queues ? queue_names_split(call->queues, &(size_t){0}) : allocate(1, sizeof(char *));
     backend->state = BACKEND_DOWN;
@@ -101,7 +101,7 @@ static int check(struct backend *backend, struct error *error)
     if (backend->state == BACKEND_DOWN &&
         redis_connect_and_wait(backend->for_background->redis, error) < 0)
         return -1;
-    if (backend->has_fixed_queues)
+    if (backend->fixed_queues)
         return 0;
 
     char **queues = queues_find(backend->for_background, error);
@@ -213,8 +213,5 @@ bool backend_shows_queue(const struct backend *backend, struct span name)
 {
     struct key_space space = store_key_space(backend->for_background);
 
-    for (char **queue = backend->queues; backend->has_fixed_queues && *queue; queue++)
-        if (queue_is_listed(&space, span_of(*queue), name))
-            return true;
-    return !backend->has_fixed_queues;
+    return !backend->fixed_queues || queue_is_listed(&space, span_of(backend->fixed_queues), name);
 }

@@ -17,8 +17,7 @@ void backend_free(struct backend *backend);
 /* Runs the server's loop while it checks on Redis and finds queues. */
 void backend_refresh(struct backend *backend);
 
-/* Runs the server's loop, with refreshes and deferred calls, until something on it sets the flag.
- */
+/* Runs the server's loop, with refreshes and deferred calls, until the flag is set. */
 void backend_run(struct backend *backend, const bool *flag);
 
 typedef int deferred_function(const struct store_queue *queue, const char *id, struct error *error);

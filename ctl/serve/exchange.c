@@ -47,13 +47,20 @@ int exchange_choice(const struct exchange *exchange, const char *name, const cha
     return text ? fail(error, EX_USAGE, "there is no %s \"%s\"", name, text) : 0;
 }
 
-int exchange_overview(const struct exchange *exchange, struct overview *overview,
-                      struct error *error)
+int exchange_show_overview(const struct exchange *exchange,
+                           void (*show)(const struct exchange *, const struct overview *),
+                           struct error *error)
 {
-    if (overview_read(exchange->store, exchange->queue_names, overview, error) < 0)
-        return -1;
-    app_failed_counts_apply(backend_app_counts(exchange->backend), exchange->store, overview);
+    struct overview overview;
+    int status = overview_read(exchange->store, exchange->queue_names, &overview, error);
 
     /* Among all queues, a key that only looks like one is passed over. */
-    return exchange->queue ? overview_check(overview, error) : 0;
+    if (status == 0 && exchange->queue)
+        status = overview_check(&overview, error);
+    if (status == 0) {
+        app_failed_counts_apply(backend_app_counts(exchange->backend), exchange->store, &overview);
+        show(exchange, &overview);
+    }
+    overview_free(&overview);
+    return status;
 }

@@ -21,6 +21,7 @@ struct exchange {
     struct evkeyvalq parameters;
     struct store_queue *queue; /* the one that the parameters name, or NULL */
     char *const *queue_names;  /* that one, or else all; ends in NULL */
+    char *one_name[2];         /* the list for that one */
     json_t *reply;             /* the object that a JSON route fills */
     struct buffer *out;        /* the body that any other route fills */
 };
@@ -41,6 +42,7 @@ int exchange_count(const struct exchange *exchange, const char *name, int64_t *v
 int exchange_choice(const struct exchange *exchange, const char *name, const char *const *choices,
                     size_t *value, struct error *error);
 
-/* Reads the overview of `queue_names`. Even if that fails, release it with overview_free. */
-int exchange_overview(const struct exchange *exchange, struct overview *overview,
-                      struct error *error);
+/* Reads the overview of `queue_names`, and has `show` make the reply from it. */
+int exchange_show_overview(const struct exchange *exchange,
+                           void (*show)(const struct exchange *, const struct overview *),
+                           struct error *error);

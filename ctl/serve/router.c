@@ -105,49 +105,38 @@ static int open_queue(struct exchange *exchange, const struct route *route, stru
     if (!backend_shows_queue(exchange->backend, span_of(name)))
         return fail(error, EX_CHECK_FAILED, "this dashboard's --queue leaves out %s", name);
     exchange->queue = store_queue_new(exchange->store, name);
+    exchange->one_name[0] = exchange->queue->name;
+    exchange->queue_names = exchange->one_name;
     return 0;
 }
 
-static int answer(struct exchange *exchange, const struct route *route, struct error *error)
+static int answer(struct exchange *exchange, struct evhttp_request *request,
+                  const struct route *route, struct error *error)
 {
-    char *const one_name[] = {exchange->queue ? exchange->queue->name : NULL, NULL};
-
-    exchange->queue_names = exchange->queue ? one_name : backend_queues(exchange->backend);
-    exchange->reply = json_object();
-    int status = route->answer(exchange, error);
-    if (status == 0 && !route->type)
-        json_write(exchange->out, json_incref(exchange->reply));
-    json_decref(exchange->reply);
-    exchange->queue_names = NULL;
-    return status;
-}
-
-static int respond(const struct dashboard *dashboard, struct evhttp_request *request,
-                   const struct route *route, struct buffer *out, struct error *error)
-{
-    struct exchange exchange = {
-        .backend = dashboard->backend,
-        .store = backend_store(dashboard->backend, error),
-        .is_read_only = dashboard->is_read_only,
-        .out = out,
-    };
-    if (!exchange.store || read_parameters(&exchange, request, route, error) < 0)
+    exchange->store = backend_store(exchange->backend, error);
+    if (!exchange->store || read_parameters(exchange, request, route, error) < 0 ||
+        open_queue(exchange, route, error) < 0 || route->answer(exchange, error) < 0)
         return -1;
-
-    int status = open_queue(&exchange, route, error) < 0 ? -1 : answer(&exchange, route, error);
-    store_queue_free(exchange.queue);
-    evhttp_clear_headers(&exchange.parameters);
-    return status;
+    if (!route->type)
+        json_write(exchange->out, json_incref(exchange->reply));
+    return 0;
 }
 
-static void follow(const struct dashboard *dashboard, struct evhttp_request *request,
-                   const struct route *route)
+static void respond(const struct dashboard *dashboard, struct evhttp_request *request,
+                    const struct route *route)
 {
     int64_t started_ms = monotonic_ms();
     struct buffer out = {0};
+    struct exchange exchange = {
+        .backend = dashboard->backend,
+        .is_read_only = dashboard->is_read_only,
+        .queue_names = backend_queues(dashboard->backend),
+        .reply = json_object(),
+        .out = &out,
+    };
     struct error error;
 
-    if (respond(dashboard, request, route, &out, &error) == 0) {
+    if (answer(&exchange, request, route, &error) == 0) {
         http_reply(request, HTTP_OK, route->type ? route->type : JSON_TYPE, buffer_span(&out));
     } else if (error.status == EX_USAGE || error.status == EX_CHECK_FAILED) {
         refuse(request, error.status == EX_USAGE ? HTTP_BADREQUEST : HTTP_NOTFOUND, error.message);
@@ -155,6 +144,9 @@ static void follow(const struct dashboard *dashboard, struct evhttp_request *req
         backend_note_failure(dashboard->backend, monotonic_ms() - started_ms, &error);
         refuse(request, HTTP_SERVUNAVAIL, error.message);
     }
+    store_queue_free(exchange.queue);
+    evhttp_clear_headers(&exchange.parameters);
+    json_decref(exchange.reply);
     buffer_free(&out);
 }
 
@@ -193,5 +185,5 @@ void router_answer(struct evhttp_request *request, void *owner)
     else if (is_post && dashboard->is_read_only)
         refuse(request, HTTP_REFUSED, "this dashboard is read-only");
     else
-        follow(dashboard, request, route);
+        respond(dashboard, request, route);
 }

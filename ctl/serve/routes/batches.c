@@ -19,7 +19,7 @@ static int cancel_batch(const struct store_queue *queue, const char *id, struct 
     return batch_cancel(queue, id, &(int64_t){0}, error) < 0 ? -1 : 0;
 }
 
-/* A batch's jobs may be anywhere in the queue, so this cannot be done in a slice. */
+/* A batch's jobs may be anywhere in the queue, so this may take too long for a request. */
 int answer_cancel_batch(struct exchange *exchange, struct error *error)
 {
     const char *id = exchange_needed_text(exchange, "id", error);

@@ -77,26 +77,30 @@ static bool search_takes(struct search *search, const struct failed_record *reco
 }
 
 /* The cursor counts the older records that are left, a number that new failures do not change. */
-static int search_backwards(struct search *search, const struct exchange *exchange,
+static int search_backwards(struct exchange *exchange,
+                            enum failed_choice (*choose)(void *, const struct failed_record *),
                             struct error *error)
 {
-    struct job_cursor *cursor = &search->walk.cursor;
+    struct search search;
+    struct job_cursor *cursor = &search.walk.cursor;
     struct queue_counts counts;
     int64_t left = NEVER;
 
-    if (exchange_count(exchange, "cursor", &left, error) < 0 ||
+    if (search_init(&search, exchange, error) < 0 ||
+        exchange_count(exchange, "cursor", &left, error) < 0 ||
         queue_count(exchange->queue, &counts, error) < 0)
         return -1;
     int64_t start = cursor->offset = larger(0, counts.failed - left);
-    search->walk.is_newest_first = true;
-    search->items = exchange_add_list(exchange, "items");
-    if (failed_walk(exchange->queue, &search->walk, error) < 0)
-        return -1;
+    search.walk.choose = choose;
+    search.walk.is_newest_first = true;
+    search.items = exchange_add_list(exchange, "items");
 
+    int status = failed_walk(exchange->queue, &search.walk, error);
     left = counts.failed - cursor->offset;
     JSON_SET(exchange->reply, {"read", json_count(cursor->offset - start)},
              {"cursor", json_count(cursor->is_at_end || left <= 0 ? -1 : left)});
-    return 0;
+    search_free(&search);
+    return status;
 }
 
 static enum failed_choice list_record(void *owner, const struct failed_record *record)
@@ -116,14 +120,7 @@ static enum failed_choice list_record(void *owner, const struct failed_record *r
 
 int answer_failed(struct exchange *exchange, struct error *error)
 {
-    struct search search;
-    if (search_init(&search, exchange, error) < 0)
-        return -1;
-
-    search.walk.choose = list_record;
-    int status = search_backwards(&search, exchange, error);
-    search_free(&search);
-    return status;
+    return search_backwards(exchange, list_record, error);
 }
 
 static enum failed_choice group_record(void *owner, const struct failed_record *record)
@@ -154,14 +151,7 @@ static enum failed_choice group_record(void *owner, const struct failed_record *
 
 int answer_causes(struct exchange *exchange, struct error *error)
 {
-    struct search search;
-    if (search_init(&search, exchange, error) < 0)
-        return -1;
-
-    search.walk.choose = group_record;
-    int status = search_backwards(&search, exchange, error);
-    search_free(&search);
-    return status;
+    return search_backwards(exchange, group_record, error);
 }
 
 static enum failed_choice pick_record(void *owner, const struct failed_record *record)

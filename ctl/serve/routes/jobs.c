@@ -7,7 +7,7 @@
 enum {
     PAYLOAD_PREVIEW_BYTES = 4096,
     DATA_PREVIEW_BYTES = 160,
-    /* How far the front of a queue has usually moved on, at most, since a job was listed. */
+    /* A job has usually moved this many places to the front, at most, since it was listed. */
     CANCEL_LEEWAY = 2000,
 };
 

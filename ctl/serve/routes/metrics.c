@@ -149,23 +149,21 @@ static void add_fleet(struct buffer *out, const struct overview *overview)
     add_gauge(out, "silent_workers", "Workers that have lately stopped reporting.",
               overview->silent_count);
     add_gauge(out, "slots", "Jobs that live workers can run at once.", overview->slot_count);
-    add_gauge(out, "busy_slots", "Jobs that live workers have in hand.", overview->busy_count);
+    add_gauge(out, "busy_slots", "Jobs that live workers are running.", overview->busy_count);
     add_gauge(out, "memory_bytes", "Memory of live workers and their handlers.",
               overview->memory_bytes);
     add_gauge(out, "maintenance", "1 between queue-ctl down and up.", overview->is_down);
 }
 
+static void add_metrics(const struct exchange *exchange, const struct overview *overview)
+{
+    add_queue_gauges(exchange->out, overview);
+    add_outcomes(exchange->out, overview);
+    add_histograms(exchange->out, overview);
+    add_fleet(exchange->out, overview);
+}
+
 int answer_metrics(struct exchange *exchange, struct error *error)
 {
-    struct overview overview;
-    int status = exchange_overview(exchange, &overview, error);
-
-    if (status == 0) {
-        add_queue_gauges(exchange->out, &overview);
-        add_outcomes(exchange->out, &overview);
-        add_histograms(exchange->out, &overview);
-        add_fleet(exchange->out, &overview);
-    }
-    overview_free(&overview);
-    return status;
+    return exchange_show_overview(exchange, add_metrics, error);
 }

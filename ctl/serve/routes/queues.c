@@ -19,13 +19,7 @@ static void add_overview(const struct exchange *exchange, const struct overview 
 
 int answer_overview(struct exchange *exchange, struct error *error)
 {
-    struct overview overview;
-    int status = exchange_overview(exchange, &overview, error);
-
-    if (status == 0)
-        add_overview(exchange, &overview);
-    overview_free(&overview);
-    return status;
+    return exchange_show_overview(exchange, add_overview, error);
 }
 
 static json_t *times_json(const struct stats_times *times)

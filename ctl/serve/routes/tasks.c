@@ -8,8 +8,8 @@ enum {
 };
 
 struct reading {
+    json_t *reply;
     json_t *items;
-    size_t total;
     bool has_ended;
     int status;
     struct error *error;
@@ -30,7 +30,7 @@ static void on_end(void *owner, size_t total, const struct error *error)
     struct reading *reading = owner;
 
     reading->has_ended = true;
-    reading->total = total;
+    JSON_SET(reading->reply, {"total", json_count((int64_t)total)});
     if (error) {
         *reading->error = *error;
         reading->status = -1;
@@ -40,16 +40,10 @@ static void on_end(void *owner, size_t total, const struct error *error)
 static const struct schedule_listener listener = {
     .on_task = on_task, .on_event = on_event, .on_end = on_end};
 
-static int finish(const struct exchange *exchange, const struct reading *reading)
-{
-    backend_wait(exchange->backend, &reading->has_ended);
-    JSON_SET(exchange->reply, {"total", json_count((int64_t)reading->total)});
-    return reading->status;
-}
-
 int answer_tasks(struct exchange *exchange, struct error *error)
 {
-    struct reading reading = {.items = exchange_add_list(exchange, "items"), .error = error};
+    struct reading reading = {exchange->reply, exchange_add_list(exchange, "items"),
+                              .error = error};
     int64_t page = 0, is_paused;
 
     if (exchange_count(exchange, "page", &page, error) < 0 ||
@@ -60,16 +54,19 @@ int answer_tasks(struct exchange *exchange, struct error *error)
              {"page_size", json_count(TASKS_PER_PAGE)});
     schedule_read_timetable(exchange->store, (size_t)page * TASKS_PER_PAGE, TASKS_PER_PAGE,
                             &listener, &reading);
-    return finish(exchange, &reading);
+    backend_wait(exchange->backend, &reading.has_ended);
+    return reading.status;
 }
 
 int answer_runs(struct exchange *exchange, struct error *error)
 {
-    struct reading reading = {.items = exchange_add_list(exchange, "items"), .error = error};
+    struct reading reading = {exchange->reply, exchange_add_list(exchange, "items"),
+                              .error = error};
 
     schedule_read_history(exchange->store, exchange_text(exchange, "task"), EVENTS_PER_PAGE,
                           &listener, &reading);
-    return finish(exchange, &reading);
+    backend_wait(exchange->backend, &reading.has_ended);
+    return reading.status;
 }
 
 static int set_paused(const struct exchange *exchange, bool is_paused, struct error *error)
