@@ -1,4 +1,5 @@
 #include "core/cli/table.h"
+#include "core/startup/location.h"
 #include "core/startup/program.h"
 #include "ctl/verbs/verb.h"
 
@@ -8,7 +9,6 @@
 
 static const struct verb *const verbs[] = {
 #define VERB(name) &verb_##name,
-#include "core/startup/location.h"
 #include "ctl/verbs/verbs.def"
 #undef VERB
 };

@@ -2,7 +2,6 @@
 #include "base/units.h"
 #include "core/report/app_failed.h"
 #include "core/store/flow/flows.h"
-#include "ctl/verbs/filter_flags.h"
 #include "ctl/verbs/id_search.h"
 #include "ctl/verbs/listing.h"
 #include "ctl/views/failed_job.h"
@@ -42,7 +41,7 @@ static int run_failed(const struct invocation *call, struct error *error)
     };
     int status = walk_all(call, &walk, error);
 
-    return listing_finish(call, &listing, "No job has failed.", status);
+    return listing_finish(&listing, "No job has failed.", status);
 }
 
 const struct verb verb_failed = {
@@ -62,10 +61,7 @@ struct choice {
 
 static const struct option_table all_options = {
     "Or:",
-    (const struct option_spec[]){
-        {"all", NULL, option_switch, offsetof(struct choice, takes_all), "Every failed job", 0},
-        {0},
-    },
+    ONE_OPTION("all", NULL, option_switch, offsetof(struct choice, takes_all), "Every failed job"),
 };
 
 static enum failed_choice pick(UNUSED void *owner, UNUSED const struct failed_record *record)
@@ -221,11 +217,9 @@ const struct verb verb_forget = {
 
 static const struct option_table prune_options = {
     "Which jobs:",
-    (const struct option_spec[]){
-        {"older-than", "DURATION", option_duration, offsetof(struct choice, filter.older_than_ms),
-         "Those that failed at least this long ago (default: 24h)", 0},
-        {0},
-    },
+    ONE_OPTION("older-than", "DURATION", option_duration,
+               offsetof(struct choice, filter.older_than_ms),
+               "Those that failed at least this long ago (default: 24h)"),
 };
 
 static int run_prune(const struct invocation *call, struct error *error)

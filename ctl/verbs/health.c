@@ -34,8 +34,8 @@ static const char *noun_of(const struct health_settings *settings)
     return settings->is_for_schedulers ? "scheduler" : "worker";
 }
 
-static bool is_meant(const struct health_settings *settings, struct instance *instance,
-                     int64_t deadline_ms)
+static bool is_chosen(const struct health_settings *settings, struct instance *instance,
+                      int64_t deadline_ms)
 {
     if (settings->pid ? instance->pid != settings->pid
                       : !settings->name && !instance->has_our_configuration)
@@ -66,8 +66,8 @@ static int fail_none_running(const struct health_settings *settings, struct erro
                 noun_of(settings), settings->is_for_schedulers ? "" : ", --name");
 }
 
-static int check_neighbours(const struct invocation *call, struct instances *instances,
-                            struct error *error)
+static int check_instances(const struct invocation *call, struct instances *instances,
+                           struct error *error)
 {
     static const struct column columns[] = {
         {"pid", "pid", CELL_PLAIN},
@@ -84,7 +84,7 @@ static int check_neighbours(const struct invocation *call, struct instances *ins
 
     for (size_t i = 0; i < instances->count; i++) {
         struct instance *instance = &instances->items[i];
-        if (!is_meant(settings, instance, deadline_ms))
+        if (!is_chosen(settings, instance, deadline_ms))
             continue;
 
         const char *problem = problem_of(instance, settings->is_liveness);
@@ -136,7 +136,7 @@ static int run_health(const struct invocation *call, struct error *error)
         instances_find(call->line, role, &instances, error) < 0)
         return -1;
 
-    int status = check_neighbours(call, &instances, error);
+    int status = check_instances(call, &instances, error);
     instances_free(&instances);
     return status;
 }

@@ -1,7 +1,6 @@
 /* jobs and cancel: the jobs that are waiting or running. */
 #include "core/store/flow/batches.h"
 #include "core/store/queue/cancel.h"
-#include "ctl/verbs/filter_flags.h"
 #include "ctl/verbs/id_search.h"
 #include "ctl/verbs/listing.h"
 #include "ctl/views/job.h"
@@ -30,25 +29,17 @@ static int read_states(const char *text, void *field, struct error *error)
 
 static const struct option_table state_options = {
     "In which state:",
-    (const struct option_spec[]){
-        {"state", "STATE,...", read_states, offsetof(struct jobs_settings, places),
-         "Any of reserved, ready and delayed (default: all)", 0},
-        {0},
-    },
-};
-
-struct job_listing {
-    struct listing listing;
-    const struct invocation *call;
+    ONE_OPTION("state", "STATE,...", read_states, offsetof(struct jobs_settings, places),
+               "Any of reserved, ready and delayed (default: all)"),
 };
 
 static bool add_job_row(void *owner, const struct listed_job *job)
 {
-    struct job_listing *state = owner;
+    struct listing *listing = owner;
 
-    if (!listing_shows_next(&state->listing))
-        return !state->listing.has_more;
-    table_add(state->listing.table, job_row(job, state->call->is_json));
+    if (!listing_shows_next(listing))
+        return !listing->has_more;
+    table_add(listing->table, job_row(job, listing->call->is_json));
     return true;
 }
 
@@ -62,34 +53,34 @@ static int64_t count_in(const struct queue_counts *counts, enum queue_key place)
 static int list_queue(void *owner, const struct store_queue *queue,
                       const struct queue_counts *counts, struct error *error)
 {
-    struct job_listing *state = owner;
-    const struct jobs_settings *settings = state->call->settings;
+    struct listing *listing = owner;
+    const struct jobs_settings *settings = listing->call->settings;
     bool is_reversed = settings->listing.is_reversed;
 
-    for (size_t i = 0; i < COUNT_OF(places) && !state->listing.has_more; i++) {
+    for (size_t i = 0; i < COUNT_OF(places) && !listing->has_more; i++) {
         struct jobs_walk walk = {
             .place = places[is_reversed ? COUNT_OF(places) - 1 - i : i],
             .filter = settings->listing.filter,
             .is_last_first = is_reversed,
             .visit = add_job_row,
-            .owner = state,
+            .owner = listing,
         };
         bool is_wanted = settings->places == 0 || settings->places & 1U << walk.place;
         if (is_wanted && count_in(counts, walk.place) > 0 && jobs_walk(queue, &walk, error) < 0)
             return -1;
     }
-    return state->listing.has_more ? QUEUE_PIPELINE_STOP : 0;
+    return listing->has_more ? QUEUE_PIPELINE_STOP : 0;
 }
 
 static int run_jobs(const struct invocation *call, struct error *error)
 {
     const struct column *columns = call->is_json ? job_json_columns : job_columns;
-    struct job_listing state = {listing_begin(call, columns), call};
+    struct listing listing = listing_begin(call, columns);
     char **names = chosen_queues(call, NULL, error);
-    int status = names ? queues_count(call->store, names, list_queue, &state, error) : -1;
+    int status = names ? queues_count(call->store, names, list_queue, &listing, error) : -1;
 
     texts_free(names);
-    return listing_finish(call, &state.listing, "No job is waiting or running.", status);
+    return listing_finish(&listing, "No job is waiting or running.", status);
 }
 
 const struct verb verb_jobs = {

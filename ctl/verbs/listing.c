@@ -9,6 +9,31 @@ enum {
 
 #define FIELD(name) offsetof(struct listing_settings, name)
 
+/* 0 would stand for no filter, and so take every job where none was meant. */
+static int read_newer_than(const char *text, void *field, struct error *error)
+{
+    if (option_duration(text, field, error) < 0)
+        return -1;
+    return *(int64_t *)field > 0 ? 0
+                                 : fail(error, EX_USAGE, "no job is that new: give more than 0");
+}
+
+const struct option_table filter_options = {
+    "Which jobs:",
+    (const struct option_spec[]){
+        {"name", "PATTERN", option_text, FIELD(filter.name),
+         "Those of this name, where * and ? are wildcards", 0},
+        {"text", "TEXT", option_text, FIELD(filter.text),
+         "Those with this in their id, payload, reason or output", 0},
+        {"batch", "ID", option_text, FIELD(filter.batch), "Those of this batch", 0},
+        {"older-than", "DURATION", option_duration, FIELD(filter.older_than_ms),
+         "Those that were dispatched, or failed, at least this long ago", 0},
+        {"newer-than", "DURATION", read_newer_than, FIELD(filter.newer_than_ms),
+         "Those that were dispatched, or failed, less than this long ago", 0},
+        {0},
+    },
+};
+
 const struct option_table page_options = {
     "How many:",
     (const struct option_spec[]){
@@ -23,8 +48,7 @@ const struct option_table page_options = {
 struct listing listing_begin(const struct invocation *call, const struct column *columns)
 {
     const struct listing_settings *settings = call->settings;
-    struct listing listing = {table_new(columns, call->is_json), settings->page,
-                              .to_show = settings->limit};
+    struct listing listing = {call, table_new(columns, call->is_json), .to_show = settings->limit};
 
     if (listing.to_show < 0)
         listing.to_show =
@@ -47,20 +71,19 @@ bool listing_shows_next(struct listing *listing)
     return !listing->has_more;
 }
 
-int listing_finish(const struct invocation *call, struct listing *listing, const char *if_empty,
-                   int status)
+int listing_finish(struct listing *listing, const char *if_empty, int status)
 {
-    const struct listing_settings *settings = call->settings;
+    const struct listing_settings *settings = listing->call->settings;
 
-    if (listing->page > 1)
+    if (settings->page > 1)
         if_empty = "There is no such page.";
     else if (filter_is_set(&settings->filter))
         if_empty = "No job matches.";
     table_finish(listing->table, status == 0 ? if_empty : NULL);
-    if (listing->has_more && !call->is_json && !ferror(stdout)) {
+    if (listing->has_more && !listing->call->is_json && !ferror(stdout)) {
         fflush(stdout);
         fprintf(stderr, "There are more: add --page=%" PRId64 ", or --limit=0 for all.\n",
-                listing->page + 1);
+                settings->page + 1);
     }
     return status;
 }

@@ -1,13 +1,13 @@
-/* One page of a list of jobs. */
+/* Which jobs a verb lists or acts on, and one page of such a list. */
 #pragma once
 
 #include "core/store/queue/filter.h"
 #include "ctl/verbs/verb.h"
 
-/* The first member of a listing verb's settings, so that both tables can fill them. */
+/* The first member of a listing verb's settings, so that the tables below can fill them. */
 struct listing_settings {
-    struct job_filter filter;
-    int64_t limit; /* negative if not given */
+    struct job_filter filter; /* first, so that filter_options fills a bare one too */
+    int64_t limit;            /* negative if not given */
     int64_t page;
     bool is_reversed;
 };
@@ -17,11 +17,11 @@ struct listing_settings {
         .limit = -1, .page = 1                                                                     \
     }
 
-extern const struct option_table page_options;
+extern const struct option_table filter_options, page_options;
 
 struct listing {
+    const struct invocation *call;
     struct table *table;
-    int64_t page;
     int64_t to_skip;
     int64_t to_show;
     bool has_more;
@@ -33,5 +33,4 @@ struct listing listing_begin(const struct invocation *call, const struct column 
 bool listing_shows_next(struct listing *listing);
 
 /* Prints the rows, and how to get more. Passes `status` on. */
-int listing_finish(const struct invocation *call, struct listing *listing, const char *if_empty,
-                   int status);
+int listing_finish(struct listing *listing, const char *if_empty, int status);

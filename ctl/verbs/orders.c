@@ -56,8 +56,8 @@ static int give_order(const struct invocation *call, enum fleet_order order, con
 
 static int run_restart(const struct invocation *call, struct error *error)
 {
-    return give_order(call, FLEET_RESTART, "Resident handlers are replaced after the jobs in hand",
-                      error);
+    return give_order(call, FLEET_RESTART,
+                      "Resident handlers are replaced after their running jobs", error);
 }
 
 const struct verb verb_restart = {

@@ -9,18 +9,9 @@ enum {
     PAYLOAD_PREVIEW_BYTES = 2000
 };
 
-struct show_settings {
-    bool prints_payload;
-};
-
+/* Fills a bool. */
 static const struct option_table show_options = {
-    "What to show:",
-    (const struct option_spec[]){
-        {"payload", NULL, option_switch, offsetof(struct show_settings, prints_payload),
-         "Only the raw payload", 0},
-        {0},
-    },
-};
+    "What to show:", ONE_OPTION("payload", NULL, option_switch, 0, "Only the raw payload")};
 
 static void add_json(struct buffer *out, const struct failed_record *record)
 {
@@ -94,10 +85,10 @@ static void add_text(struct buffer *out, const struct failed_record *record)
 static void print_record(void *owner, const struct failed_record *record)
 {
     const struct invocation *call = owner;
-    const struct show_settings *settings = call->settings;
+    const bool *prints_payload = call->settings;
     struct buffer out = {0};
 
-    if (settings->prints_payload) {
+    if (*prints_payload) {
         output_write(record->payload);
         return;
     }
@@ -106,8 +97,8 @@ static void print_record(void *owner, const struct failed_record *record)
     buffer_free(&out);
 }
 
-static int show_ours(void *call, const struct store_queue *queue, struct sought_id *sought,
-                     UNUSED size_t count, struct error *error)
+static int show_from_redis(void *call, const struct store_queue *queue, struct sought_id *sought,
+                           UNUSED size_t count, struct error *error)
 {
     int found = failed_read(queue, span_of(sought->id), print_record, call, error);
 
@@ -120,7 +111,7 @@ struct search {
     int found;
 };
 
-static enum failed_choice show_the_applications(void *owner, const struct failed_record *record)
+static enum failed_choice show_from_app(void *owner, const struct failed_record *record)
 {
     struct search *search = owner;
 
@@ -131,9 +122,10 @@ static enum failed_choice show_the_applications(void *owner, const struct failed
 
 static int run_show(const struct invocation *call, struct error *error)
 {
-    struct search search = {call, look_up_operand(call, ID_FAILED, show_ours, (void *)call, error)};
+    struct search search = {call,
+                            look_up_operand(call, ID_FAILED, show_from_redis, (void *)call, error)};
     const struct app_failed_scope scope = {call->queues, call->operands, .wants_payloads = true};
-    struct failed_walk walk = {.choose = show_the_applications, .owner = &search};
+    struct failed_walk walk = {.choose = show_from_app, .owner = &search};
 
     if (search.found < 0 ||
         (search.found == 0 && app_failed_walk(call->store, &scope, &walk, error) < 0))
@@ -153,7 +145,7 @@ const struct verb verb_show = {
     .syntax.least_operands = 1,
     .syntax.max_operands = 1,
     .syntax.tables = {&show_options},
-    .settings = &(struct show_settings){0},
+    .settings = &(bool){false},
     .shared_flags = TAKES_QUEUE | TAKES_JSON,
     .run = run_show,
 };

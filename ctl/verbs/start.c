@@ -143,14 +143,11 @@ static bool find_missing(struct launch *launch, struct instances *instances)
 
 static int open_output(struct launch *launch, struct error *error)
 {
-    launch->output_path = text_format("%s/" DEFAULT_LOG, launch->folder);
-
-    /* A log that is named with the time is the worker's to open. */
     const char *log = launch->settings->log;
-    if (log && !strchr(log, '%')) {
-        free(launch->output_path);
-        launch->output_path = text_copy(log);
-    }
+
+    /* A log whose name has strftime fields is left for the worker to open. */
+    launch->output_path =
+        log && !strchr(log, '%') ? text_copy(log) : text_format("%s/" DEFAULT_LOG, launch->folder);
     launch->output =
         open(launch->output_path, O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY, 0666);
     if (launch->output < 0)

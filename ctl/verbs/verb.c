@@ -14,19 +14,10 @@ char **chosen_queues(const struct invocation *call, const char *fallback, struct
     return list ? queue_names_split(list, &(size_t){0}) : queues_find(call->store, error);
 }
 
-static void set_flag(void *flag)
-{
-    *(bool *)flag = true;
-}
-
 void verb_sleep(const struct invocation *call, int64_t ms)
 {
-    bool is_over = false;
-    struct timer *timer = timer_new(call->base, set_flag, &is_over);
-
-    timer_start(timer, ms);
-    loop_run_until(call->base, &is_over);
-    timer_free(timer);
+    event_base_loopexit(call->base, &(struct timeval){ms / 1000, ms % 1000 * 1000});
+    event_base_dispatch(call->base);
 }
 
 void verb_warn(const char *format, ...)

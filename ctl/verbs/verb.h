@@ -3,7 +3,6 @@
 
 #include "core/cli/table.h"
 #include "core/config/verbs.h"
-#include "core/startup/location.h"
 #include "core/store/queue/queues.h"
 
 /* Flags that several verbs take. main.c reads them into the invocation. */

@@ -58,7 +58,7 @@ static int run_workers(const struct invocation *call, struct error *error)
 
 const struct verb verb_workers = {
     .syntax.name = "workers",
-    .syntax.summary = "List the workers of every host, and the jobs in their hands",
+    .syntax.summary = "List the workers of every host, and their running jobs",
     .syntax.details = "Each pool is a row. A silent one has died, is frozen or cannot reach Redis.",
     .shared_flags = TAKES_QUEUE | TAKES_JSON,
     .run = run_workers,
