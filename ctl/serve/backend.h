@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "core/report/app_failed_count.h"
+#include "core/report/app_failed.h"
 #include "ctl/verbs/verb.h"
 
 struct backend;

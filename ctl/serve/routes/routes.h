@@ -8,8 +8,8 @@ typedef int responder(struct exchange *exchange, struct error *error);
 
 responder answer_overview, answer_history, answer_pause, answer_resume;     /* queues.c */
 responder answer_jobs, answer_cancel;                                       /* jobs.c */
-responder answer_failed, answer_causes, answer_retry, answer_forget;        /* failed_list.c */
-responder answer_failure, answer_payload;                                   /* failed_show.c */
+responder answer_failed, answer_causes, answer_retry, answer_forget;        /* failed.c */
+responder answer_failure, answer_payload;                                   /* failed.c */
 responder answer_workers, answer_restart, answer_down, answer_up;           /* workers.c */
 responder answer_tasks, answer_runs, answer_pause_task, answer_resume_task; /* tasks.c */
 responder answer_batches, answer_cancel_batch;                              /* batches.c */
