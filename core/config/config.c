@@ -243,14 +243,11 @@ const char *config_path(const struct node *node, struct error *error)
 {
     const char *path = config_text(node, error);
 
-    if (path && option_text(path, &path, error) < 0) {
-        config_prefix_error(node, error);
-        return NULL;
-    }
     if (!path || *path == '/')
         return path;
-    if (span_starts_with(span_of(path), SPAN("~/"))) {
-        error_set(error, EX_CONFIG, "~ is not expanded: write the whole path");
+    if (!*path || span_starts_with(span_of(path), SPAN("~/"))) {
+        error_set(error, EX_CONFIG,
+                  *path ? "~ is not expanded: write the whole path" : "it is empty");
         config_prefix_error(node, error);
         return NULL;
     }

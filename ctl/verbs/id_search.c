@@ -29,19 +29,11 @@ int id_search_run(struct id_search *search, lookup_visitor *visit, struct error 
     return look_in_chosen_queues(search->call, &lookup, error);
 }
 
-static int refuse_missing(const struct id_search *search, const char *ids, struct error *error)
-{
-    bool wants_failed = search->kinds & ID_FAILED;
-
-    return fail(
-        error, EX_CHECK_FAILED, "no %s job has the id%s: `queue-ctl %s` lists those that there are",
-        wants_failed ? "failed" : "waiting or running", ids, wants_failed ? "failed" : "jobs");
-}
-
 int id_search_finish(struct id_search *search, const char *participle, int status,
                      struct error *error)
 {
     struct buffer missing = {0};
+    bool wants_failed = search->kinds & ID_FAILED;
     bool is_any_found = search->acted_count > 0;
 
     for (size_t i = 0; i < search->call->operand_count; i++) {
@@ -52,7 +44,10 @@ int id_search_finish(struct id_search *search, const char *participle, int statu
     if (is_any_found)
         print_count(search->call, search->acted_count, participle);
     if (status == 0 && missing.size > 0)
-        status = refuse_missing(search, buffer_text(&missing), error);
+        status = fail(error, EX_CHECK_FAILED,
+                      "no %s job has the id%s: `queue-ctl %s` lists those that there are",
+                      wants_failed ? "failed" : "waiting or running", buffer_text(&missing),
+                      wants_failed ? "failed" : "jobs");
     buffer_free(&missing);
     free(search->ids);
     return status;

@@ -136,42 +136,23 @@ static const struct option_table monitor_options = {
     },
 };
 
-struct monitoring {
-    struct monitor_settings limits;
-    struct table *table;
-    struct buffer alerts;
-};
-
-static void monitor_queue(struct monitoring *monitoring, const struct queue_overview *queue)
+/* Adds a row for each queue, and to `alerts` a clause for each that is past a limit. */
+static void check_limits(const struct overview *overview, struct monitor_settings limits,
+                         struct table *table, struct buffer *alerts)
 {
-    int64_t size = queue_counts_unfinished(&queue->counts);
-    int64_t wait_ms = queue->oldest_wait_ms;
-    const char *alert = size >= monitoring->limits.max_jobs            ? "too many jobs"
-                        : wait_ms > monitoring->limits.longest_wait_ms ? "too long a wait"
-                                                                       : NULL;
-    table_add(monitoring->table, JSON_SET(queue_view(queue), {"size", json_count(size)},
-                                          {"alert", json_c_text(alert)}));
-    if (alert)
-        buffer_printf(&monitoring->alerts, "%s%s has %s", monitoring->alerts.size ? "; " : "",
-                      queue->name, alert);
-}
-
-static int monitor_queues(const struct invocation *call, struct monitoring *monitoring,
-                          struct error *error)
-{
-    char **queues = chosen_queues(call, NULL, error);
-    if (!queues)
-        return -1;
-
-    struct overview overview;
-    int status = overview_read_queues(call->store, queues, &overview, error);
-    for (size_t i = 0; i < overview.queue_count; i++)
-        monitor_queue(monitoring, &overview.queues[i]);
-    if (status == 0)
-        status = overview_check(&overview, error);
-    overview_free(&overview);
-    texts_free(queues);
-    return status;
+    if (limits.max_jobs == NEVER && limits.longest_wait_ms == NEVER)
+        limits.max_jobs = DEFAULT_MAX_JOBS;
+    for (size_t i = 0; i < overview->queue_count; i++) {
+        const struct queue_overview *queue = &overview->queues[i];
+        int64_t size = queue_counts_unfinished(&queue->counts);
+        const char *alert = size >= limits.max_jobs                          ? "too many jobs"
+                            : queue->oldest_wait_ms > limits.longest_wait_ms ? "too long a wait"
+                                                                             : NULL;
+        table_add(table, JSON_SET(queue_view(queue), {"size", json_count(size)},
+                                  {"alert", json_c_text(alert)}));
+        if (alert)
+            buffer_printf(alerts, "%s%s has %s", alerts->size ? "; " : "", queue->name, alert);
+    }
 }
 
 static int run_monitor(const struct invocation *call, struct error *error)
@@ -183,17 +164,21 @@ static int run_monitor(const struct invocation *call, struct error *error)
         {"alert", "alert", CELL_OPTIONAL},
         {0},
     };
-    struct monitoring monitoring = {
-        *(const struct monitor_settings *)call->settings, table_new(columns, call->is_json), {0}};
+    struct table *table = table_new(columns, call->is_json);
+    struct overview overview = {0};
+    struct buffer alerts = {0};
+    char **queues = chosen_queues(call, NULL, error);
+    int status = queues ? overview_read_queues(call->store, queues, &overview, error) : -1;
 
-    if (monitoring.limits.max_jobs == NEVER && monitoring.limits.longest_wait_ms == NEVER)
-        monitoring.limits.max_jobs = DEFAULT_MAX_JOBS;
-
-    int status = monitor_queues(call, &monitoring, error);
-    table_finish(monitoring.table, status == 0 ? "No queue has jobs." : NULL);
-    if (status == 0 && monitoring.alerts.size > 0)
-        status = fail(error, EX_CHECK_FAILED, "%s", buffer_text(&monitoring.alerts));
-    buffer_free(&monitoring.alerts);
+    check_limits(&overview, *(const struct monitor_settings *)call->settings, table, &alerts);
+    if (status == 0)
+        status = overview_check(&overview, error);
+    table_finish(table, status == 0 ? "No queue has jobs." : NULL);
+    if (status == 0 && alerts.size > 0)
+        status = fail(error, EX_CHECK_FAILED, "%s", buffer_text(&alerts));
+    buffer_free(&alerts);
+    overview_free(&overview);
+    texts_free(queues);
     return status;
 }
 

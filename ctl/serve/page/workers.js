@@ -65,7 +65,7 @@ function fleetButtons(isDown) {
   return [
     action("Restart handlers", () => post("restart").then(() => "Handlers restart between jobs"), {
       question: "Restart every resident handler?",
-      warning: "Each is replaced once its jobs in hand have finished.",
+      warning: "Each is replaced once its running jobs have finished.",
     }),
     !isDown && action("Take down", () => post("down").then(() => "Down for maintenance"), {
       isDangerous: true,
