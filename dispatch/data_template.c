@@ -5,8 +5,6 @@
 #include "proto/scan.h"
 #include "proto/value.h"
 
-#include <stdlib.h>
-
 #define NOT_UTF8                                                                                   \
     "it is not valid UTF-8: convert it, or send a command after --, which takes any bytes"
 

@@ -6,7 +6,6 @@
 #include "base/units.h"
 #include "proto/keys.h"
 
-#include <stdlib.h>
 #include <strings.h>
 
 typedef int number_reader(struct span text, int64_t *number, struct error *error);
