@@ -68,7 +68,7 @@ struct backend *backend_new(const struct invocation *call, struct error *error)
     if (backend->for_requests)
         backend->for_background = location_new_store(&location, call->base, TIMEOUT_MS, error);
     location_free(&location);
-    if (backend->for_background) {
+    if (backend->for_requests && backend->for_background) {
         backend->for_requests->follows_jobs = backend->for_background->follows_jobs = true;
         return backend;
     }
