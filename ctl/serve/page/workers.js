@@ -1,4 +1,4 @@
-// The fleet, and the jobs that it has in hand.
+// The workers, and the jobs that they are running.
 
 import { get, post } from "./api.js";
 import { h } from "./dom.js";
