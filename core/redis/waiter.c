@@ -40,7 +40,8 @@ static void on_wait_ended(void *owner, struct redis_result *result)
         timer_start(waiter->pause, FORBIDDEN_RETRY_MS);
     } else {
         timer_start(waiter->pause, RETRY_MS);
-        topology->type->suspect(topology, span_of(waiter->key), result);
+        if (topology->type->suspect)
+            topology->type->suspect(topology, span_of(waiter->key), result);
     }
 }
 

@@ -55,7 +55,7 @@ static void fail_request(struct redis_link *link, struct redis_request *request,
 {
     if (!link->interceptor || !link->interceptor(link->owner, link, request, &result))
         redis_request_finish(request, result);
-    else if (result.reply)
+    else
         freeReplyObject(result.reply);
 }
 

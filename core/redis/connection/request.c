@@ -33,10 +33,10 @@ struct redis_request *redis_script(const struct redis_script *script)
     return request;
 }
 
-struct redis_request *redis_command(const char *name)
+struct redis_request *redis_command(const char *words)
 {
     struct redis_request *request = redis_script(NULL);
-    redis_add(request, span_of(name));
+    redis_add_words(request, words);
     return request;
 }
 
@@ -82,6 +82,12 @@ void redis_add(struct redis_request *request, struct span argument)
     request->argument_count++;
 }
 
+void redis_add_words(struct redis_request *request, const char *words)
+{
+    for (struct span rest = span_of(words), word; span_split(&rest, ' ', &word);)
+        redis_add(request, word);
+}
+
 void redis_add_integer(struct redis_request *request, int64_t argument)
 {
     add_bulk_integer(&request->arguments, argument);
@@ -95,10 +101,14 @@ struct span redis_request_route(const struct redis_request *request)
     return (struct span){request->arguments.data + request->key_offset, request->key_size};
 }
 
-struct span redis_request_next_key(struct span key)
+struct span redis_request_key(const struct redis_request *request, size_t index,
+                              struct span previous)
 {
+    if (index == 0)
+        return redis_request_route(request);
+
     char *length_end;
-    size_t size = strtoul(span_end(key) + SPAN("\r\n$").size, &length_end, 10);
+    size_t size = strtoul(span_end(previous) + SPAN("\r\n$").size, &length_end, 10);
     return (struct span){length_end + SPAN("\r\n").size, size};
 }
 

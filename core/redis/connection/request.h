@@ -58,7 +58,7 @@ struct redis_request {
 STAILQ_HEAD(request_list, redis_request);
 
 /* Each is released by sending it, or with redis_request_free. A script's keys come first. */
-struct redis_request *redis_command(const char *name);
+struct redis_request *redis_command(const char *words);
 struct redis_request *redis_script(const struct redis_script *script);
 void redis_request_free(struct redis_request *request);
 
@@ -68,13 +68,15 @@ struct redis_request *redis_request_copy(const struct redis_request *request);
 void redis_add_key(struct redis_request *request, const char *key);
 void redis_add_anchor(struct redis_request *request, const char *key);
 void redis_add(struct redis_request *request, struct span argument);
+void redis_add_words(struct redis_request *request, const char *words); /* between spaces */
 void redis_add_integer(struct redis_request *request, int64_t argument);
 
 /* What decides where the request goes; absent if anywhere will do. */
 struct span redis_request_route(const struct redis_request *request);
 
-/* The key that follows `key`, which is one of the request's but not its last. */
-struct span redis_request_next_key(struct span key);
+/* The key at `index`. All but the first are found from the key before them. */
+struct span redis_request_key(const struct redis_request *request, size_t index,
+                              struct span previous);
 
 void redis_request_write(const struct redis_request *request, struct buffer *out);
 

@@ -24,8 +24,7 @@ struct cluster_map {
 void cluster_map_open(struct cluster_map *map);
 void cluster_map_close(struct cluster_map *map);
 
-/* Takes in a reply to CLUSTER SLOTS. A slot that it leaves out is sent to `source`, which replied.
- */
+/* Takes in a reply to CLUSTER SLOTS. The slots that it leaves out go to its `source`. */
 void cluster_map_read(struct cluster_map *map, const struct redis_link *source,
                       const redisReply *reply);
 

@@ -21,18 +21,13 @@ static char *anchor_of(struct span key)
     return text_format(STEM "{%.*s}", SPAN_ARGS(slot_hashed_part(key)));
 }
 
-static struct span key_at(const struct redis_request *request, size_t index, struct span previous)
-{
-    return index == 0 ? redis_request_route(request) : redis_request_next_key(previous);
-}
-
 void anchors_add(struct redis_request *request)
 {
     struct span key = NO_SPAN;
     bool has_untagged_key = false;
 
     for (size_t i = 0; i < request->key_count; i++) {
-        key = key_at(request, i, key);
+        key = redis_request_key(request, i, key);
         has_untagged_key |= !hash_tag_of(key).data;
 
         char *anchor = anchor_of(key);
@@ -65,9 +60,9 @@ void anchors_create(struct redis_link *link, const struct redis_request *request
     struct span key = NO_SPAN;
 
     for (size_t i = 0; i < request->key_count; i++)
-        create(link, key = key_at(request, i, key), true);
+        create(link, key = redis_request_key(request, i, key), true);
     for (size_t i = 0; i < request->key_count; i++)
-        create(link, key = key_at(request, i, key), false);
+        create(link, key = redis_request_key(request, i, key), false);
 }
 
 bool is_anchor(struct span key)

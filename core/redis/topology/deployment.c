@@ -2,10 +2,14 @@
 
 #include <stdlib.h>
 
-void shards_add(struct redis_shards *shards, const char *name, const char *key)
+bool shards_add(struct redis_shards *shards, const char *name, const char *key)
 {
+    for (size_t i = 0; i < shards->count; i++)
+        if (strcmp(shards->items[i].name, name) == 0)
+            return false;
     shards->items = reallocate(shards->items, shards->count + 1, sizeof *shards->items);
     shards->items[shards->count++] = (struct redis_shard){text_copy(name), text_copy(key)};
+    return true;
 }
 
 void redis_shards_free(struct redis_shards *shards)

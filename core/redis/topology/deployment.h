@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/memory.h"
+#include "base/span.h"
 
 /* For advice to people. What programs do must depend on the questions in redis.h. */
 enum redis_kind {
@@ -20,5 +21,6 @@ struct redis_shards {
     size_t count;
 };
 
-void shards_add(struct redis_shards *shards, const char *name, const char *key);
+/* Returns false, and adds nothing, if a shard of that name is listed. */
+bool shards_add(struct redis_shards *shards, const char *name, const char *key);
 void redis_shards_free(struct redis_shards *shards);

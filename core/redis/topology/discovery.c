@@ -171,9 +171,7 @@ static struct span mode_in(const redisReply *hello)
 
 static struct redis_request *hello_request(UNUSED void *owner)
 {
-    struct redis_request *request = redis_command("HELLO");
-    redis_add_integer(request, 2);
-    return request;
+    return redis_command("HELLO 2");
 }
 
 static bool accept_hello(void *owner, struct redis_link *link, struct redis_result *result)
@@ -190,7 +188,7 @@ static bool accept_hello(void *owner, struct redis_link *link, struct redis_resu
     } else if (span_equals(mode, SPAN("sentinel"))) {
         reject(discovery, "the Redis URL names a sentinel: use redis+sentinel://HOST:PORT/SERVICE");
     } else if (result->outcome == REDIS_ANSWERED || is_unknown_command(result)) {
-        struct redis_request *request = cluster_map_request();
+        struct redis_request *request = redis_command("CLUSTER SLOTS");
         request->callback = on_slots;
         request->owner = discovery;
         link_send(link, request);

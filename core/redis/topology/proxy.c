@@ -3,21 +3,17 @@
  * only commands that name a key, and reports a shard's lost reply as if it were a refusal.
  */
 #include "core/redis/topology/codis_anchor.h"
-#include "core/redis/topology/codis_groups.h"
 #include "core/redis/topology/shard_probe.h"
 #include "core/redis/topology/slot.h"
 #include "proto/hash_tag.h"
 
 #include <stdlib.h>
 
-/* A proxy answers in order, so each hash tag gets a connection, and waits for no other's shard. */
 enum {
-    MAX_SLOT_LINKS = 32
-};
-
-/* Anchors that are still missing after so many tries are on another shard. */
-enum {
-    MAX_ANCHOR_TRIES = 3
+    /* A proxy answers in order, so each hash tag gets a connection and waits for no other shard. */
+    MAX_SLOT_LINKS = 32,
+    /* Anchors that are still missing after so many tries are on another shard. */
+    MAX_ANCHOR_TRIES = 3,
 };
 
 struct slot_link {
@@ -115,7 +111,7 @@ static const char *refusal_reason(const struct topology *topology,
     if (request->replicas > 0)
         return "a proxy cannot wait for replicas";
     for (size_t i = 1; i < request->key_count; i++) {
-        key = redis_request_next_key(key);
+        key = redis_request_key(request, i, key);
         if (!keys_go_together(topology, key, first))
             return "the proxy would spread these keys over its shards: put the queue's name in "
                    "braces, as in {NAME}";
@@ -148,12 +144,6 @@ static void send_request(struct topology *topology, struct redis_request *reques
     if (proxy->is_codis && request->script && request->key_count > 0)
         anchors_add(request);
     link_send(link_of(topology, redis_request_route(request)), request);
-}
-
-/* The proxy finds its shards' new primaries itself. */
-static void suspect(UNUSED struct topology *topology, UNUSED struct span key,
-                    UNUSED const struct redis_result *failure)
-{
 }
 
 static int find_shards(struct topology *topology, struct redis_shards *shards, struct error *error)
@@ -195,7 +185,6 @@ struct topology *proxy_new(const struct seeds *seeds, struct proxy_traits traits
         .kind = REDIS_PROXY,
         .send = send_request,
         .link_of = link_of,
-        .suspect = suspect,
         .keys_go_together = keys_go_together,
         .find_shards = find_shards,
         .free = free_proxy,

@@ -3,8 +3,7 @@
 
 #include "core/redis/topology/topology.h"
 
-/* A zeroed one is ready. Release with shard_probe_free, and not while it runs unless the link goes.
- */
+/* Starts zeroed. Release with shard_probe_free: once it is done, or together with its link. */
 struct shard_probe {
     struct redis_shards shards; /* those that answered */
     bool ignores_tags;          /* keys with one hash tag went to different shards */
@@ -30,3 +29,7 @@ void shard_probe_free(struct shard_probe *probe);
 
 /* A proxy passes on only what names a key, so the command is sent inside a script. */
 struct redis_request *shard_probe_wrap(struct redis_request *command, const char *key);
+
+/* Codis has a map, which shows even a group that has just got its first slot. Runs the loop. */
+int codis_find_groups(struct event_base *base, struct redis_link *link, struct redis_shards *shards,
+                      struct error *error);

@@ -28,7 +28,7 @@ struct topology_type {
     /* The link that a request for the key would take now; NULL if that is not known. */
     struct redis_link *(*link_of)(struct topology *topology, struct span key);
 
-    /* Another connection to the server of `key` has met with this failure. */
+    /* Another connection to the server of `key` has met with this failure. May be NULL. */
     void (*suspect)(struct topology *topology, struct span key, const struct redis_result *failure);
 
     /* These two are NULL where one server has all keys. */
@@ -43,9 +43,7 @@ struct topology *single_new(struct redis_link *link);
 /* The seeds are sentinels. */
 struct topology *sentinel_new(const struct seeds *seeds, const char *service);
 
-struct redis_request *cluster_map_request(void);
-
-/* `map` is what the seed `source` replied to that request. */
+/* `map` is what the seed `source` replied to CLUSTER SLOTS. */
 struct topology *cluster_new(const struct seeds *seeds, const struct redis_link *source,
                              const redisReply *map);
 

@@ -39,10 +39,7 @@ struct redis_request *fleet_orders_request(const struct store *store)
     struct redis_request *request = redis_command("HMGET");
 
     add_fleet_key(request, store, "orders", NO_SPAN);
-    redis_add(request, SPAN("serial"));
-    redis_add(request, SPAN("down"));
-    redis_add(request, SPAN("restart"));
-    redis_add(request, SPAN("recheck"));
+    redis_add_words(request, "serial down restart recheck");
     return request;
 }
 
@@ -178,8 +175,7 @@ static int go_round(struct store *store, const struct round *round, struct error
 {
     struct redis_request *request = redis_command("ZRANGE");
     add_fleet_key(request, store, "roster", NO_SPAN);
-    redis_add_integer(request, 0);
-    redis_add_integer(request, -1);
+    redis_add_words(request, "0 -1");
 
     redisReply *ids = redis_call(store->redis, request, error);
     if (!ids)

@@ -32,10 +32,9 @@ redisReply *server_info_info(struct store *store, const struct redis_shard *shar
 
 char *server_info_setting(struct store *store, const struct redis_shard *shard, const char *name)
 {
-    struct redis_request *request = command_for(shard, "CONFIG");
+    struct redis_request *request = command_for(shard, "CONFIG GET");
     struct error ignored;
 
-    redis_add(request, SPAN("GET"));
     redis_add(request, span_of(name));
     redisReply *reply = redis_call(store->redis, request, &ignored);
     if (!reply)
@@ -102,8 +101,7 @@ int server_info_denied_commands(struct store *store, const struct redis_shard *s
     struct redis_request *request = redis_script(&script_commands_denied);
     redis_add_key(request, scratch_key);
     redis_add_key(request, queue_key);
-    for (struct span rest = span_of(script_commands), name; span_split(&rest, ' ', &name);)
-        redis_add(request, name);
+    redis_add_words(request, script_commands);
     free(queue);
     free(scratch_key);
     free(queue_key);
