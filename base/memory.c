@@ -48,3 +48,8 @@ void texts_free(char **texts)
         free(*text);
     free(texts);
 }
+
+int texts_compare(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}

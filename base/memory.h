@@ -18,3 +18,6 @@ char *text_format(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns
 
 /* Frees an array that ends in NULL, and its strings. */
 void texts_free(char **texts);
+
+/* For qsort, on an array of strings. */
+int texts_compare(const void *a, const void *b);

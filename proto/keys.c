@@ -1,7 +1,6 @@
 #include "proto/keys.h"
 
 #include "base/text.h"
-#include "proto/hash_tag.h"
 
 enum {
     MAX_QUEUE_NAME_BYTES = 256
@@ -40,6 +39,14 @@ const char *queue_name_problem(struct span name)
     if (take_laravel_suffix(&name))
         return "a queue's name cannot end in :delayed, :reserved or :notify";
     return NULL;
+}
+
+struct span hash_tag_of(struct span key)
+{
+    const char *open = key.size > 0 ? memchr(key.data, '{', key.size) : NULL;
+    const char *close = open ? memchr(open, '}', (size_t)(span_end(key) - open)) : NULL;
+
+    return close && close > open + 1 ? span_between(open + 1, close) : NO_SPAN;
 }
 
 static bool has_hash_tag(const char *name)
@@ -106,21 +113,20 @@ char *key_beside_queue(const struct key_space *space, const char *queue, const c
 
     /* A name that brings its own tag stays whole, and apart from the name inside the tag. */
     if (name.data == queue && has_hash_tag(queue))
-        return text_format("%squeue-work:queue:%s:%s", space->prefix, queue, what);
-    return text_format("%squeue-work:{%.*s}:%s", space->prefix, SPAN_ARGS(name), what);
+        return text_format("%s" OWN_KEYS "queue:%s:%s", space->prefix, queue, what);
+    return text_format("%s" OWN_KEYS "{%.*s}:%s", space->prefix, SPAN_ARGS(name), what);
 }
 
-char *key_global(const struct key_space *space, const char *what)
-{
-    return text_format("%squeue-work:%s", space->prefix, what);
-}
-
-char *key_pattern_of_queues(const struct key_space *space)
+char *key_pattern(const char *prefix, const char *rest)
 {
     struct buffer pattern = {0};
-    key_add_glob_escaped(&pattern, span_of(space->prefix));
-    buffer_add(&pattern, SPAN("queue*"));
-    buffer_text(&pattern);
+
+    for (const char *at = prefix; *at; at++) {
+        if (strchr("*?[]\\", *at))
+            buffer_add_byte(&pattern, '\\');
+        buffer_add_byte(&pattern, *at);
+    }
+    buffer_printf(&pattern, "%s", rest);
     return pattern.data;
 }
 
@@ -147,19 +153,10 @@ struct span key_find_queue(const struct key_space *space, struct span key)
     } else if (take_suffix(&key, SPAN(":failed")) || take_suffix(&key, SPAN(":control")) ||
                take_suffix(&key, SPAN(":stats")) || take_suffix(&key, SPAN(":flows")) ||
                take_results_suffix(&key)) {
-        is_found = take_prefix(&key, SPAN("queue-work:queue:")) ||
-                   (take_prefix(&key, SPAN("queue-work:{")) && take_suffix(&key, SPAN("}")));
+        is_found = take_prefix(&key, SPAN(OWN_KEYS "queue:")) ||
+                   (take_prefix(&key, SPAN(OWN_KEYS "{")) && take_suffix(&key, SPAN("}")));
     }
     return is_found && !queue_name_problem(key) ? key : NO_SPAN;
-}
-
-void key_add_glob_escaped(struct buffer *out, struct span text)
-{
-    for (size_t i = 0; i < text.size; i++) {
-        if (text.data[i] && strchr("*?[]\\", text.data[i]))
-            buffer_add_byte(out, '\\');
-        buffer_add_byte(out, text.data[i]);
-    }
 }
 
 char **queue_names_split(const char *list, size_t *count)

@@ -16,6 +16,10 @@ struct key_space {
 };
 
 #define DEFAULT_QUEUE "default"
+#define OWN_KEYS "queue-work:" /* follows the prefix in every key that is not Laravel's */
+
+/* What stands between a key's first `{` and the next `}`; absent if that is nothing. */
+struct span hash_tag_of(struct span key);
 
 /* Returns NULL, or why `name` cannot name a queue. */
 const char *queue_name_problem(struct span name);
@@ -42,17 +46,11 @@ char *key_of_leases(const struct key_space *space, const char *queue);
 /* Our `queue-work:{NAME}:WHAT`, in the same hash slot as the queue. */
 char *key_beside_queue(const struct key_space *space, const char *queue, const char *what);
 
-/* Our `queue-work:WHAT`, which belongs to no queue. */
-char *key_global(const struct key_space *space, const char *what);
-
-/* A SCAN pattern that covers every key in which key_find_queue finds a name. */
-char *key_pattern_of_queues(const struct key_space *space);
+/* A SCAN pattern that takes `prefix` literally, and goes on with the pattern `rest`. */
+char *key_pattern(const char *prefix, const char *rest);
 
 /* The queue whose jobs or settings `key` holds; absent if it holds none. */
 struct span key_find_queue(const struct key_space *space, struct span key);
-
-/* Adds `text` so that a SCAN pattern takes it literally. */
-void key_add_glob_escaped(struct buffer *out, struct span text);
 
 /* The distinct names in a list with commas. The array ends in NULL; release with texts_free. */
 char **queue_names_split(const char *list, size_t *count);

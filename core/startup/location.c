@@ -2,7 +2,7 @@
 
 #include "base/buffer.h"
 #include "core/laravel/ask.h"
-#include "proto/hash_tag.h"
+#include "proto/keys.h"
 
 #include <event2/http.h>
 #include <stdlib.h>

@@ -6,8 +6,8 @@
 #include "proto/script.h"
 
 enum {
-    STORE_TIMEOUT_MS = 10000
-}; /* for programs that do not hold leases */
+    STORE_TIMEOUT_MS = 10000 /* for programs that do not hold leases */
+};
 
 struct store {
     struct redis *redis;
@@ -25,9 +25,6 @@ struct store_queue {
     bool has_two_spellings;
     bool has_sent_backlog_script; /* see reserve_send */
 };
-
-/* Tells how an operation ended. `error` is NULL if all went well. */
-typedef void store_callback(void *owner, const struct error *error);
 
 /* Not yet connected: call redis_connect on `redis`. Returns NULL if the URL is bad. */
 struct store *store_new(struct event_base *base, const char *url, const char *prefix,

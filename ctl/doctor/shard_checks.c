@@ -187,7 +187,7 @@ void doctor_check_shard(struct store *store, const struct redis_shard *shard,
                         struct findings *findings)
 {
     struct error error;
-    redisReply *info = server_info_info(store, shard, &error);
+    redisReply *info = server_info_read(store, shard, &error);
     struct server server = {store, shard, findings, info};
 
     if (info) {

@@ -2,7 +2,7 @@
 -- QUEUE: ready, notify, delayed, reserved, last_serial, steps
 -- ARGV: lease_ms:int
 -- REPEATED: serial:int, reserved, original, step_id, superseded
--- core/store/lease/lost_writes.h explains the arguments. A job is reserved only if its waiting copy
+-- core/store/lease/lease_ops.h explains the arguments. A job is reserved only if its waiting copy
 -- or its earlier attempt is found and removed. A step of a chain that Redis has not been given yet
 -- is reserved too, and is then not pushed again.
 -- Returns the owner's last serial. With no jobs it changes nothing.

@@ -31,7 +31,7 @@ static void on_moved(void *owner, struct redis_result *result)
 {
     struct other_spelling *other = owner;
 
-    other->has_more |= result->outcome == REDIS_ANSWERED && spelling_has_more(result->reply);
+    other->has_more |= result->outcome == REDIS_ANSWERED && reply_integer(result->reply) != 0;
     if (--other->unanswered == 0)
         wait_for_pushes(other);
 }

@@ -1,6 +1,5 @@
 #include "worker/lease/recovery.h"
 
-#include "core/store/lease/lost_writes.h"
 #include "worker/job/job_flow.h"
 #include "worker/lease/renewal.h"
 

@@ -1,6 +1,5 @@
 #include "worker/lease/redelivery.h"
 
-#include "core/store/lease/lost_writes.h"
 #include "worker/lease/settled_jobs.h"
 #include "worker/lease/settlement.h"
 

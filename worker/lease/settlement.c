@@ -1,6 +1,7 @@
 #include "worker/lease/settlement.h"
 
 #include "core/daemon/log.h"
+#include "core/store/queue/job_keys.h"
 #include "proto/record.h"
 #include "worker/job/job_flow.h"
 #include "worker/lease/late_success.h"
@@ -122,12 +123,9 @@ static void erase_histories(const struct settle_call *call)
     struct redis_request *request = NULL;
     const struct job *job;
 
-    TAILQ_FOREACH (job, &call->jobs, queued) {
-        if (job->attempt == 1)
-            continue;
-        request = request ? request : history_delete_request();
-        history_add_key(request, &call->leases->hold, job->id);
-    }
+    TAILQ_FOREACH (job, &call->jobs, queued)
+        if (job->attempt != 1)
+            job_keys_delete_history(&request, call->leases->hold.queue, job->id);
     if (request)
         leases_send(call->leases, request, on_erased, call->leases);
 }
@@ -169,7 +167,7 @@ static struct redis_request *acknowledgement_of(const struct settle_call *call)
     const struct job *job;
 
     TAILQ_FOREACH (job, &call->jobs, queued)
-        acknowledge_add_job(request, buffer_span(&job->reserved));
+        redis_add(request, buffer_span(&job->reserved));
     return request;
 }
 

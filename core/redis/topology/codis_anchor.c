@@ -1,7 +1,7 @@
 #include "core/redis/topology/codis_anchor.h"
 
 #include "core/redis/topology/slot.h"
-#include "proto/hash_tag.h"
+#include "proto/keys.h"
 
 #include <stdlib.h>
 

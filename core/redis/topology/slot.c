@@ -1,6 +1,6 @@
 #include "core/redis/topology/slot.h"
 
-#include "proto/hash_tag.h"
+#include "proto/keys.h"
 
 #include <inttypes.h>
 #include <stdio.h>

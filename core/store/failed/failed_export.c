@@ -18,12 +18,13 @@ static int64_t max_payload_bytes(void)
     return (int64_t)(limit.rlim_cur / PAYLOAD_COPIES);
 }
 
-struct redis_request *failed_export_request(const struct store_queue *queue, struct span handed_id,
-                                            int64_t offset, int64_t claim_ms)
+struct redis_request *failed_export_request(const struct store_queue *queue,
+                                            struct span exported_id, int64_t offset,
+                                            int64_t claim_ms)
 {
     struct redis_request *request = store_script(&script_failed_export, queue);
 
-    failed_export_add_args(request, .exported_id = handed_id, .offset = offset,
+    failed_export_add_args(request, .exported_id = exported_id, .offset = offset,
                            .claim_ms = claim_ms, .max_bytes = max_payload_bytes());
     return request;
 }

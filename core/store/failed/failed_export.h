@@ -8,11 +8,13 @@ enum {
 };
 
 /*
- * Removes the record `handed_id`, if that is given, and finds the next unclaimed one from `offset`
- * on. With `claim_ms`, no other worker finds it for that long, or longer if it was claimed before.
+ * Removes the record `exported_id`, if that is given, and finds the next unclaimed one from
+ * `offset` on. With `claim_ms`, no other worker finds it for that long, or longer if it was claimed
+ * before.
  */
-struct redis_request *failed_export_request(const struct store_queue *queue, struct span handed_id,
-                                            int64_t offset, int64_t claim_ms);
+struct redis_request *failed_export_request(const struct store_queue *queue,
+                                            struct span exported_id, int64_t offset,
+                                            int64_t claim_ms);
 
 struct failed_export_step {
     bool is_at_end;

@@ -17,21 +17,13 @@ enum {
 
 static char *fleet_key(const struct store *store, const char *what, struct span id)
 {
-    struct key_space space = store_key_space(store);
-    char *name = text_format("{fleet}:%s%.*s", what, SPAN_ARGS(id));
-    char *key = key_global(&space, name);
-
-    free(name);
-    return key;
+    return text_format("%s" OWN_KEYS "{fleet}:%s%.*s", store->prefix, what, SPAN_ARGS(id));
 }
 
 static void add_fleet_key(struct redis_request *request, const struct store *store,
                           const char *what, struct span id)
 {
-    char *key = fleet_key(store, what, id);
-
-    redis_add_key(request, key);
-    free(key);
+    store_add_own_key(request, fleet_key(store, what, id));
 }
 
 struct redis_request *fleet_orders_request(const struct store *store)
@@ -171,7 +163,7 @@ static void visit_records(const struct round *round, redisReply *const *ids,
     }
 }
 
-static int go_round(struct store *store, const struct round *round, struct error *error)
+static int call_for_all_workers(struct store *store, const struct round *round, struct error *error)
 {
     struct redis_request *request = redis_command("ZRANGE");
     add_fleet_key(request, store, "roster", NO_SPAN);
@@ -204,8 +196,8 @@ static int go_round(struct store *store, const struct round *round, struct error
 
 int fleet_walk(struct store *store, fleet_visitor *visit, void *owner, struct error *error)
 {
-    return go_round(store, &(struct round){&script_fleet_records, "worker:", visit, owner, NULL},
-                    error);
+    return call_for_all_workers(
+        store, &(struct round){&script_fleet_records, "worker:", visit, owner, NULL}, error);
 }
 
 int fleet_give_order(struct store *store, enum fleet_order order, int64_t *serial,
@@ -221,8 +213,8 @@ int fleet_give_order(struct store *store, enum fleet_order order, int64_t *seria
     fleet_order_add_args(request, .order = span_of(names[order]));
     if (store_call_for_integer(store, request, serial, error) < 0)
         return -1;
-    return go_round(store, &(struct round){.script = &script_fleet_ring, .key_stem = "bell:"},
-                    error);
+    return call_for_all_workers(
+        store, &(struct round){.script = &script_fleet_ring, .key_stem = "bell:"}, error);
 }
 
 struct awaited_order {
@@ -270,7 +262,7 @@ int fleet_await(struct store *store, int64_t serial, int64_t timeout_ms, struct 
 
         order = (struct awaited_order){serial, awaits_silent, .is_obeyed = true};
         buffer_clear(&unrecorded);
-        status = go_round(store, &round, error);
+        status = call_for_all_workers(store, &round, error);
         if (status < 0 || (order.is_obeyed && (unrecorded.size == 0 || !awaits_silent)) ||
             monotonic_ms() >= deadline_ms)
             break;

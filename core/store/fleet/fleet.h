@@ -1,6 +1,7 @@
 /*
  * The workers under one prefix: the orders that they all obey, and what each says about itself.
- * A worker writes its record and reads the orders on every beat, and at once when its bell rings.
+ * A worker writes its record and reads the orders on every heartbeat, and at once when an item is
+ * pushed to its "bell", a list that it waits on.
  */
 #pragma once
 
@@ -56,7 +57,7 @@ int fleet_get_orders(struct store *store, struct fleet_orders *orders, struct er
 /* Good only during the visit. */
 struct fleet_worker {
     struct worker_status worker_status;
-    int64_t silence_ms; /* the age of `presence`, to add to the ages in it */
+    int64_t silence_ms; /* the age of `worker_status`, to add to the ages in it */
     bool is_silent;     /* for FLEET_SILENCE_MS or more; it is listed for a minute */
 };
 

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "lua/scripts.h"
-#include "proto/hash_tag.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -24,7 +23,7 @@ static struct redis_request *command_for(const struct redis_shard *shard, const 
     return request;
 }
 
-redisReply *server_info_info(struct store *store, const struct redis_shard *shard,
+redisReply *server_info_read(struct store *store, const struct redis_shard *shard,
                              struct error *error)
 {
     return redis_call(store->redis, command_for(shard, "INFO"), error);
@@ -92,19 +91,16 @@ int server_info_denied_commands(struct store *store, const struct redis_shard *s
     struct span tag = hash_tag_of(span_of(shard->key));
     char *queue = text_format("{%.*s}", SPAN_ARGS(tag.data ? tag : SPAN("queue-ctl")));
     char *scratch_key = key_beside_queue(&space, queue, "doctor");
-    char *queue_key = key_of_queue(&space, queue, "");
 
     for (size_t i = 0; redis_kind(store->redis) != REDIS_PROXY && i < COUNT_OF(direct_commands);
          i++)
         try_directly(store, direct_commands[i], scratch_key, denied);
 
     struct redis_request *request = redis_script(&script_commands_denied);
-    redis_add_key(request, scratch_key);
-    redis_add_key(request, queue_key);
+    store_add_own_key(request, scratch_key);
+    store_add_own_key(request, key_of_queue(&space, queue, ""));
     redis_add_words(request, script_commands);
     free(queue);
-    free(scratch_key);
-    free(queue_key);
 
     redisReply *reply = redis_call(store->redis, request, error);
     if (!reply)

@@ -4,7 +4,7 @@
 #include "core/store/store.h"
 
 /* Read it with reply_info_field, and release it with freeReplyObject. NULL on failure. */
-redisReply *server_info_info(struct store *store, const struct redis_shard *shard,
+redisReply *server_info_read(struct store *store, const struct redis_shard *shard,
                              struct error *error);
 
 /* The value of a setting; release with free. NULL where CONFIG is kept from clients. */

@@ -9,13 +9,13 @@ enum {
     SEARCHES_TO_BE_SURE = 2
 };
 
-int flow_poll(const struct store_queue *queue, const char *id, int64_t heard,
+int flow_poll(const struct store_queue *queue, const char *id, int64_t last_read,
               struct flow_news *news, struct error *error)
 {
     struct redis_request *request = store_script(&script_flow_poll, queue);
 
     flow_poll_add_keys(request, .results = job_key(queue, "results", span_of(id)));
-    flow_poll_add_args(request, .id = span_of(id), .last_read = heard);
+    flow_poll_add_args(request, .id = span_of(id), .last_read = last_read);
 
     redisReply *reply = redis_call(queue->store->redis, request, error);
     if (!reply)

@@ -27,8 +27,8 @@ struct flow_news {
     redisReply *reply;
 };
 
-/* A batch forgets its results up to the number `heard`, and gives the next. Start with 0. */
-int flow_poll(const struct store_queue *queue, const char *id, int64_t heard,
+/* A batch forgets its results up to the number `last_read`, and gives the next. Start with 0. */
+int flow_poll(const struct store_queue *queue, const char *id, int64_t last_read,
               struct flow_news *news, struct error *error);
 struct flow_result flow_news_result(const struct flow_news *news, size_t index);
 void flow_news_free(struct flow_news *news);

@@ -16,29 +16,13 @@ struct redis_request *acknowledge_request(const struct lease_queue *leases)
     return request;
 }
 
-void acknowledge_add_job(struct redis_request *request, struct span reserved)
-{
-    redis_add(request, reserved);
-}
-
-struct redis_request *history_delete_request(void)
-{
-    return redis_command("DEL");
-}
-
-void history_add_key(struct redis_request *request, const struct lease_queue *leases,
-                     struct span id)
-{
-    job_keys_add_history(request, leases->queue, id);
-}
-
 struct redis_request *settle_request(const struct lease_queue *leases,
                                      const struct settlement *settlements, size_t count)
 {
     struct redis_request *request = store_script(&script_settle, leases->queue);
 
     for (size_t i = 0; i < count; i++)
-        history_add_key(request, leases, settlements[i].id);
+        job_keys_add_history(request, leases->queue, settlements[i].id);
 
     settle_add_args(request, .confirmed_serial = leases->confirmed_serial);
     for (const struct settlement *each = settlements; each < settlements + count; each++)

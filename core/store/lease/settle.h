@@ -3,14 +3,8 @@
 
 #include "core/store/lease/lease_ops.h"
 
-/* Settles plain jobs that are done. The reply is how many were still reserved. */
+/* Settles plain jobs as done: add their reserved bytes. The reply counts those still held. */
 struct redis_request *acknowledge_request(const struct lease_queue *leases);
-void acknowledge_add_job(struct redis_request *request, struct span reserved);
-
-/* Deletes the histories of jobs that were acknowledged, which would otherwise have to expire. */
-struct redis_request *history_delete_request(void);
-void history_add_key(struct redis_request *request, const struct lease_queue *leases,
-                     struct span id);
 
 enum settle_action {
     SETTLE_DONE,

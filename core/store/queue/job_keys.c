@@ -33,6 +33,14 @@ void job_keys_add_results(struct redis_request *request, const struct store_queu
     store_add_own_key(request, job_key(queue, "results", id));
 }
 
+void job_keys_delete_history(struct redis_request **request, const struct store_queue *queue,
+                             struct span id)
+{
+    if (!*request)
+        *request = redis_command("DEL");
+    job_keys_add_history(*request, queue, id);
+}
+
 void job_keys_move_result(struct redis_request **request, const struct store_queue *queue,
                           const struct payload *payload)
 {
@@ -64,8 +72,7 @@ int job_keys_clean_up(const struct store_queue *queue, const redisReply *payload
         struct listed_job job = {.queue = queue};
 
         jobs_read(&job, reply_span(reply_at(payloads, i)), &text);
-        histories = histories ? histories : redis_command("DEL");
-        job_keys_add_history(histories, queue, job.id);
+        job_keys_delete_history(&histories, queue, job.id);
         job_keys_move_result(&results, queue, &job.payload);
     }
     buffer_free(&text);
@@ -113,7 +120,7 @@ static int delete_keys(struct store *store, struct span keys, struct error *erro
 void job_keys_delete_histories(struct store *store, char *const *names)
 {
     struct key_space space = store_key_space(store);
-    struct buffer pattern = {0};
+    char *pattern = key_pattern(store->prefix, OWN_KEYS "*:history:*");
     struct error ignored;
     size_t count = 0;
 
@@ -123,15 +130,13 @@ void job_keys_delete_histories(struct store *store, char *const *names)
     for (size_t i = 0; i < count; i++)
         found[i].stem = key_beside_queue(&space, names[i], "history:");
 
-    key_add_glob_escaped(&pattern, span_of(store->prefix));
-    buffer_add(&pattern, SPAN("queue-work:*:history:*"));
-    int status = redis_scan(store->redis, buffer_text(&pattern), note_history, found, &ignored);
+    int status = redis_scan(store->redis, pattern, note_history, found, &ignored);
     for (size_t i = 0; i < count; i++) {
         if (status == 0 && found[i].keys.size > 0)
             status = delete_keys(store, buffer_span(&found[i].keys), &ignored);
         buffer_free(&found[i].keys);
         free(found[i].stem);
     }
-    buffer_free(&pattern);
+    free(pattern);
     free(found);
 }

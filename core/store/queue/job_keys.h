@@ -17,6 +17,10 @@ void job_keys_add_history(struct redis_request *request, const struct store_queu
 void job_keys_add_results(struct redis_request *request, const struct store_queue *queue,
                           struct span id);
 
+/* Adds the job's history to a request that deletes them. `*request` is made at the first job. */
+void job_keys_delete_history(struct redis_request **request, const struct store_queue *queue,
+                             struct span id);
+
 /*
  * If the job may have left a result with a set life, adds it to a request that has Redis free it
  * on time. `*request` is made at the first such job.

@@ -3,63 +3,42 @@
 #include "core/store/queue/job_keys.h"
 #include "core/store/queue/scan_queue.h"
 #include "lua/scripts.h"
+#include "proto/json.h"
 
 #include <stdlib.h>
 
 struct search {
     struct key_space space;
-    char **names;
-    size_t count;
-    size_t capacity;
+    json_t *found; /* an object, used as a set of names */
 };
 
 static void note_key(void *owner, struct span key)
 {
     struct search *search = owner;
-    struct span name = key_find_queue(&search->space, key);
+    char *name = span_copy(key_find_queue(&search->space, key));
 
-    if (!name.data)
-        return;
-    if (search->count + 1 == search->capacity) {
-        search->capacity *= 2;
-        search->names = reallocate(search->names, search->capacity, sizeof(char *));
-    }
-    search->names[search->count++] = span_copy(name);
-    search->names[search->count] = NULL;
-}
-
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-static void sort_without_repeats(char **names, size_t count)
-{
-    size_t kept = 0;
-
-    qsort(names, count, sizeof *names, compare_names);
-    for (size_t i = 0; i < count; i++) {
-        if (kept > 0 && strcmp(names[kept - 1], names[i]) == 0)
-            free(names[i]);
-        else
-            names[kept++] = names[i];
-    }
-    names[kept] = NULL;
+    if (*name)
+        json_object_set_new_nocheck(search->found, name, json_null());
+    free(name);
 }
 
 char **queues_find(struct store *store, struct error *error)
 {
-    struct search search = {store_key_space(store), allocate(1, sizeof(char *)), 0, 1};
-    char *pattern = key_pattern_of_queues(&search.space);
-    int status = redis_scan(store->redis, pattern, note_key, &search, error);
+    struct search search = {store_key_space(store), json_object()};
+    char *pattern = key_pattern(store->prefix, "queue*"); /* Laravel's keys and ours */
+    char **names = NULL;
+    size_t count = 0;
 
-    free(pattern);
-    if (status < 0) {
-        texts_free(search.names);
-        return NULL;
+    if (redis_scan(store->redis, pattern, note_key, &search, error) == 0) {
+        names = allocate(json_object_size(search.found) + 1, sizeof *names);
+        for (void *at = json_object_iter(search.found); at;
+             at = json_object_iter_next(search.found, at))
+            names[count++] = text_copy(json_object_iter_key(at));
+        qsort(names, count, sizeof *names, texts_compare);
     }
-    sort_without_repeats(search.names, search.count);
-    return search.names;
+    json_decref(search.found);
+    free(pattern);
+    return names;
 }
 
 struct ready_search {

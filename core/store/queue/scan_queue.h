@@ -1,5 +1,4 @@
-/* Runs the scripts that go through a whole queue in steps, with scan_queue of lua/lib/places.lua.
- */
+/* Runs a script that goes through a whole queue in steps: see scan_queue in lua/lib/places.lua. */
 #pragma once
 
 #include "core/store/store.h"

@@ -67,11 +67,6 @@ struct redis_request *spelling_merge_request(const struct store_queue *queue, in
     return request;
 }
 
-bool spelling_has_more(const redisReply *reply)
-{
-    return reply_integer(reply) != 0;
-}
-
 int spelling_merge_all(const struct store_queue *queue, int64_t served_ms, struct error *error)
 {
     for (int64_t has_more = queue->has_two_spellings; has_more;)

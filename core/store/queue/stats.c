@@ -98,8 +98,7 @@ int stats_read_clock(struct store *store, char *const *names, int64_t *now_ms, s
     return store_call_for_integer(store, request, now_ms, error);
 }
 
-/* Some steps of a ring, numbered from the Unix epoch. lua/queue/stats_add.lua describes their
- * fields. */
+/* Some steps of a ring, counted from the Unix epoch. lua/queue/stats_add.lua has their fields. */
 struct window {
     const struct ring *ring;
     int64_t first;
@@ -111,8 +110,7 @@ static struct window latest_steps(enum stats_range range, int64_t count, int64_t
     return (struct window){&rings[range], now_ms / 1000 / rings[range].step_s - count + 1, count};
 }
 
-/* The reply has a field for each step, then the totals. In a script it would cost ten times more.
- */
+/* The reply has a field for each step, then the totals. A script would cost ten times as much. */
 static struct redis_request *window_request(const struct store_queue *queue, struct window window)
 {
     struct redis_request *request = redis_command("HMGET");

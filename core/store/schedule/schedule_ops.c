@@ -1,7 +1,6 @@
 #include "core/store/schedule/schedule_ops.h"
 
 #include "base/text.h"
-#include "core/store/schedule/schedule_keys.h"
 #include "lua/scripts.h"
 #include "proto/json.h"
 

@@ -1,7 +1,6 @@
 #include "core/store/schedule/schedule_view.h"
 
 #include "base/identity.h"
-#include "core/store/schedule/schedule_keys.h"
 #include "lua/scripts.h"
 #include "proto/json.h"
 
@@ -47,20 +46,14 @@ struct span holder_process(struct span holder)
 
 char *schedule_key(const struct store *store, const char *what, const char *name)
 {
-    struct key_space space = store_key_space(store);
-    char *rest = text_format("schedule:{tasks}:%s%s%s", what, name ? ":" : "", name ? name : "");
-    char *key = key_global(&space, rest);
-
-    free(rest);
-    return key;
+    return text_format("%s" OWN_KEYS "schedule:{tasks}:%s%s%s", store->prefix, what,
+                       name ? ":" : "", name ? name : "");
 }
 
 void schedule_add_key(struct redis_request *request, const struct store *store, const char *what,
                       const char *name)
 {
-    char *key = schedule_key(store, what, name);
-    redis_add_key(request, key);
-    free(key);
+    store_add_own_key(request, schedule_key(store, what, name));
 }
 
 static struct reading *reading_new(struct store *store, const struct schedule_listener *listener,
@@ -203,11 +196,6 @@ void schedule_read_tasks(struct store *store, char **scopes,
     read_next_tasks(reading);
 }
 
-static int compare_texts(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static void on_scopes(void *owner, struct redis_result *result)
 {
     struct reading *reading = owner;
@@ -220,7 +208,7 @@ static void on_scopes(void *owner, struct redis_result *result)
     reading->scopes = allocate(reading->total + 1, sizeof(char *));
     for (size_t i = 0; i < reading->total; i++)
         reading->scopes[i] = span_copy(reply_span(reply_at(result->reply, i)));
-    qsort(reading->scopes, reading->total, sizeof(char *), compare_texts);
+    qsort(reading->scopes, reading->total, sizeof(char *), texts_compare);
     if (reading->end > reading->total)
         reading->end = reading->total;
     read_next_tasks(reading);
@@ -264,7 +252,8 @@ void schedule_read_history(struct store *store, const char *task, size_t limit,
     redis_send(store->redis, request, on_history, reading_new(store, listener, owner));
 }
 
-static struct redis_request *steering(struct store *store, const char *field, const char *value)
+static struct redis_request *control_request(struct store *store, const char *field,
+                                             const char *value)
 {
     struct redis_request *request = redis_script(&script_task_control);
 
@@ -277,7 +266,7 @@ static struct redis_request *steering(struct store *store, const char *field, co
 struct redis_request *schedule_pausing(struct store *store, const char *task, bool is_paused)
 {
     char *field = task ? text_format("paused:%s", task) : text_copy("paused");
-    struct redis_request *request = steering(store, field, is_paused ? "1" : "");
+    struct redis_request *request = control_request(store, field, is_paused ? "1" : "");
 
     free(field);
     return request;
@@ -298,7 +287,7 @@ struct redis_request *schedule_interruption(struct store *store)
 
     random_bytes(&mark, sizeof mark);
     char *value = text_format("%lld", (long long)(mark & INT32_MAX) + 1);
-    struct redis_request *request = steering(store, "interruption", value);
+    struct redis_request *request = control_request(store, "interruption", value);
     free(value);
     return request;
 }

@@ -1,5 +1,5 @@
 /*
- * Looking at the schedule and steering it. scheduling.h is the scheduler's own side.
+ * Looking at the schedule and steering it. schedule_ops.h is the scheduler's own side.
  *
  * A task's scope names its state and its lock. It is the task's name, or NAME@@HOST for a task that
  * each host runs for itself.
@@ -11,7 +11,7 @@
 enum task_status {
     TASK_STARTED,
     TASK_DONE,
-    TASK_PUSHED, /* its job was */
+    TASK_PUSHED, /* its job was queued */
     TASK_FAILED,
     TASK_SKIPPED,
     TASK_MISSED,
@@ -77,3 +77,8 @@ struct span holder_process(struct span holder);
 
 /* Release with free. `host` may be NULL. */
 char *task_scope(const char *name, const char *host);
+
+/* `queue-work:schedule:{tasks}:WHAT`, and `:NAME` unless that is NULL. Release with free. */
+char *schedule_key(const struct store *store, const char *what, const char *name);
+void schedule_add_key(struct redis_request *request, const struct store *store, const char *what,
+                      const char *name);
