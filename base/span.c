@@ -58,8 +58,7 @@ bool span_to_count(struct span span, int64_t *value)
     return true;
 }
 
-/* Every job has a time like 1798877647.125. Both numbers are exact, so this rounds as strtod does.
- */
+/* A fast path for times like 1798877647.125. Both operands are exact, so it rounds like strtod. */
 static bool read_short_decimal(struct span span, double *value)
 {
     struct span whole;

@@ -74,9 +74,7 @@ const char *command_parse(struct span data, struct command *command)
 
 void command_free(struct command *command)
 {
-    for (char **argument = command->argv; argument && *argument; argument++)
-        free(*argument);
-    free(command->argv);
+    texts_free(command->argv);
     free(command->dir);
     *command = (struct command){0};
 }

@@ -50,11 +50,11 @@ void envelope_init(struct envelope *envelope, struct span name, const struct job
     if (settings->delay_ms > 0)
         add_seconds(out, SPAN(",\"delayedFor\":"), settings->delay_ms);
     set_timing(envelope, settings->timing, &settings->flow);
-    for (size_t i = 0; i < settings->backoff_count; i++) {
+    for (size_t i = 0; i < settings->backoff_ms.count; i++) {
         buffer_add(out, i == 0 ? SPAN(",\"backoff\":\"") : SPAN(","));
-        buffer_add_thousandths(out, settings->backoff_ms[i]);
+        buffer_add_thousandths(out, number_list_at(&settings->backoff_ms, i));
     }
-    if (settings->backoff_count > 0)
+    if (settings->backoff_ms.count > 0)
         buffer_add_byte(out, '"');
     buffer_add(out, SPAN(",\"data\":"));
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/identity.h"
+#include "base/units.h"
 #include "proto/flow.h"
 #include "proto/payload.h"
 
@@ -18,8 +19,7 @@ struct job_settings {
     int64_t retry_until_ms;
     int64_t delay_ms; /* only noted, so that it is not taken for a wait for a worker */
     struct job_timing timing;
-    const int64_t *backoff_ms;
-    size_t backoff_count;
+    struct number_list backoff_ms;
     struct flow flow;
 };
 

@@ -89,7 +89,7 @@ int job_options_make_envelope(const struct job_options *options, const char *nam
         .retry_until_ms = -1,
         .delay_ms = options->delay_ms,
         .timing.due_ms = larger(0, options->at_ms),
-        .backoff_count = options->backoff_ms.count,
+        .backoff_ms = options->backoff_ms,
     };
 
     if (job_name_check(span_of(name), error) < 0 ||
@@ -101,11 +101,6 @@ int job_options_make_envelope(const struct job_options *options, const char *nam
         read_retry_until(options->retry_until, now_ms, &settings, error) < 0)
         return -1;
 
-    int64_t *backoff_ms = allocate(settings.backoff_count, sizeof *backoff_ms);
-    for (size_t i = 0; i < settings.backoff_count; i++)
-        backoff_ms[i] = number_list_at(&options->backoff_ms, i);
-    settings.backoff_ms = backoff_ms;
-
     struct buffer texts[FLOW_MEMBER_COUNT] = {0};
     write_flow(options, texts);
     for (size_t i = 0; i < FLOW_MEMBER_COUNT; i++)
@@ -113,6 +108,5 @@ int job_options_make_envelope(const struct job_options *options, const char *nam
     envelope_init(envelope, span_of(name), &settings);
     for (size_t i = 0; i < FLOW_MEMBER_COUNT; i++)
         buffer_free(&texts[i]);
-    free(backoff_ms);
     return 0;
 }

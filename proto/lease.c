@@ -6,16 +6,16 @@
 #include <inttypes.h>
 
 #define OPENING SPAN("\"lease\":\"")
-
-char *lease_owner_name(struct span identity, int64_t lease_ms)
-{
-    return text_format("%.*s+%" PRId64, SPAN_ARGS(identity), lease_ms);
-}
 #define LOST_MARK SPAN("!")
 
 enum {
     MAX_LOST_MARKS = 9
 };
+
+char *lease_owner_name(struct span identity, int64_t lease_ms)
+{
+    return text_format("%.*s+%" PRId64, SPAN_ARGS(identity), lease_ms);
+}
 
 bool lease_parse(struct span text, struct lease *lease)
 {
@@ -45,8 +45,7 @@ static struct span count_at_end(struct span before)
     return span_between(digits, comma);
 }
 
-/* Anywhere but where a script puts it, a lease was overtaken by another or is the job's own text.
- */
+/* A lease that is not where a script puts one is an older lease, or part of the job's data. */
 static bool is_in_place(struct span reserved, const struct lease *lease)
 {
     struct span before = span_between(reserved.data, lease->text.data);

@@ -11,8 +11,7 @@ enum {
 enum attempts_origin {
     ORIGIN_ZERO,
     ORIGIN_ONE, /* Laravel 5.1 to 5.3 */
-    /* It has their shape, as string jobs of 5.4.0 to 5.4.9 do, so it needs a mark once it counts.
-     */
+    /* 0, in a payload that looks like theirs (5.4.0 to 5.4.9): it needs a mark once it counts. */
     ORIGIN_ZERO_UNMARKED,
 };
 
@@ -72,6 +71,5 @@ bool payload_seconds(struct span value, int64_t *ms);
 void payload_add(struct buffer *out, const struct payload *payload, int64_t attempts,
                  struct span lease);
 
-/* Adds the payload as a job that is first due now: no attempts, and no `retryUntil` that is past.
- */
+/* Adds the payload as a job that is first due now, with no attempts and no past `retryUntil`. */
 void payload_add_reset(struct buffer *out, const struct payload *payload, int64_t now_ms);

@@ -1,7 +1,6 @@
 #include "proto/value.h"
 
 #include "base/text.h"
-#include "proto/scan.h"
 
 static const char escape_letters[] = "bfnrt";
 static const char escaped_controls[] = "\b\f\n\r\t";
@@ -37,16 +36,6 @@ void value_add_unescaped(struct buffer *out, struct span escaped)
     buffer_add(out, escaped);
 }
 
-struct span value_member_text(struct span object, const char *name, struct buffer *space)
-{
-    struct span value = scan_member(object, span_of(name));
-
-    buffer_clear(space);
-    if (value_is_string(value))
-        value_add_unescaped(space, value_unquoted(value));
-    return buffer_span(space);
-}
-
 static void add_escape(struct buffer *out, char byte)
 {
     const char *control = byte ? strchr(escaped_controls, byte) : NULL;
@@ -60,9 +49,11 @@ static void add_escape(struct buffer *out, char byte)
         buffer_printf(out, "u%04x", (unsigned char)byte < 0x80 ? byte : 0xfffd);
 }
 
-void value_add_escaped(struct buffer *out, struct span text)
+void value_add_string(struct buffer *out, struct span text)
 {
     size_t plain = 0;
+
+    buffer_add_byte(out, '"');
     while (plain < text.size) {
         unsigned char byte = (unsigned char)text.data[plain];
         size_t size = byte < 0x80 ? byte >= ' ' && byte != '"' && byte != '\\'
@@ -77,12 +68,6 @@ void value_add_escaped(struct buffer *out, struct span text)
         plain = 0;
     }
     buffer_add(out, text);
-}
-
-void value_add_string(struct buffer *out, struct span text)
-{
-    buffer_add_byte(out, '"');
-    value_add_escaped(out, text);
     buffer_add_byte(out, '"');
 }
 

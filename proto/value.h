@@ -28,13 +28,7 @@ static inline struct span value_unquoted(struct span value)
 /* Adds the text that the inside of a valid JSON string stands for. */
 void value_add_unescaped(struct buffer *out, struct span escaped);
 
-/* The text of a string member of a valid object, kept in `space`; empty if there is none. */
-struct span value_member_text(struct span object, const char *name, struct buffer *space);
-
-/* Adds `text` escaped for the inside of a JSON string. Invalid UTF-8 becomes U+FFFD. */
-void value_add_escaped(struct buffer *out, struct span text);
-
-/* The same, in quotes. */
+/* Adds `text` as a JSON string. Invalid UTF-8 becomes U+FFFD. */
 void value_add_string(struct buffer *out, struct span text);
 
 /* Turns the line breaks of the valid JSON from `start` on, all white space, into spaces. */

@@ -14,34 +14,30 @@ struct field {
     size_t max_bytes; /* of a span; NUMBER for an int64_t */
 };
 
-#define WORKER(name, max_bytes)                                                                    \
-    {                                                                                              \
-#name, offsetof(struct worker_status, name), max_bytes                                     \
-    }
-#define JOB(name, max_bytes)                                                                       \
-    {                                                                                              \
-#name, offsetof(struct worker_status_job, name), max_bytes                                 \
-    }
+#define WORKER(name) #name, offsetof(struct worker_status, name)
+#define JOB(name) #name, offsetof(struct worker_status_job, name)
 
 static const struct field worker_fields[] = {
-    WORKER(host, SHORT_TEXT),
-    WORKER(pid, NUMBER),
-    WORKER(name, SHORT_TEXT),
-    WORKER(queues, QUEUE_LIST),
-    WORKER(state, SHORT_TEXT),
-    WORKER(problem, LONG_TEXT),
-    WORKER(concurrency, NUMBER),
-    WORKER(busy, NUMBER),
-    WORKER(done, NUMBER),
-    WORKER(memory_bytes, NUMBER),
-    WORKER(uptime_ms, NUMBER),
-    WORKER(obeyed, NUMBER),
+    {WORKER(host), SHORT_TEXT},
+    {WORKER(pid), NUMBER},
+    {WORKER(name), SHORT_TEXT},
+    {WORKER(queues), QUEUE_LIST},
+    {WORKER(state), SHORT_TEXT},
+    {WORKER(problem), LONG_TEXT},
+    {WORKER(concurrency), NUMBER},
+    {WORKER(busy), NUMBER},
+    {WORKER(done), NUMBER},
+    {WORKER(memory_bytes), NUMBER},
+    {WORKER(uptime_ms), NUMBER},
+    {WORKER(obeyed), NUMBER},
     {0},
 };
 
 static const struct field job_fields[] = {
-    JOB(id, SHORT_TEXT), JOB(queue, SHORT_TEXT), JOB(name, SHORT_TEXT), JOB(attempt, NUMBER),
-    JOB(age_ms, NUMBER), JOB(percent, NUMBER),   JOB(note, SHORT_TEXT), {0},
+    {JOB(id), SHORT_TEXT},   {JOB(queue), SHORT_TEXT},
+    {JOB(name), SHORT_TEXT}, {JOB(attempt), NUMBER},
+    {JOB(age_ms), NUMBER},   {JOB(percent), NUMBER},
+    {JOB(note), SHORT_TEXT}, {0},
 };
 
 static json_t *write_fields(const struct field *field, const void *source)

@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "core/daemon/log.h"
 #include "core/store/failed/failed_export.h"
+#include "proto/json.h"
 #include "proto/keys.h"
-#include "proto/value.h"
 #include "worker/laravel/bridge.h"
 #include "worker/laravel/bridge_command.h"
 #include "worker/laravel/bridge_protocol.h"
@@ -106,16 +106,16 @@ static struct job *job_of(const struct failed_exporter *exporter,
                           const struct failed_export_step *record)
 {
     struct job *job = export_job_new(exporter->queues[exporter->current]->name, record->payload);
-    struct buffer space = {0};
 
     if (!job)
         return NULL;
 
+    json_t *summary = json_parse(record->summary);
+    struct span reason = json_get_text(summary, "reason");
     /* The hooks may be what ended the last try, so they get only one. */
-    struct span reason = value_member_text(record->summary, "reason", &space);
     bool is_repeat = record->claim_count > 1 && !span_starts_with(reason, SPAN(BRIDGE_NOT_LOGGED));
     job->cause = text_format("%s%.*s", is_repeat ? BRIDGE_NOT_LOGGED : "", SPAN_ARGS(reason));
-    buffer_free(&space);
+    json_decref(summary);
     return job;
 }
 

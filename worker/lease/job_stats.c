@@ -90,7 +90,14 @@ static void send_due(struct job_stats *stats, redis_callback *callback, void *ow
                    STAILQ_EMPTY(&stats->older) ? callback : NULL, owner);
 }
 
-static void start_interval(struct job_stats *stats);
+/* Flushes come at fixed times, so that each step of the history gets the same number of them. */
+static void start_interval(struct job_stats *stats)
+{
+    int64_t now_ms = monotonic_ms();
+
+    stats->unix_offset_ms = unix_ms() - now_ms;
+    timer_start_at(stats->flush, now_ms - now_ms % FLUSH_INTERVAL_MS + FLUSH_INTERVAL_MS);
+}
 
 static void on_flush(void *owner)
 {
@@ -115,15 +122,6 @@ bool job_stats_flush(struct job_stats *stats, redis_callback *callback, void *ow
     stats->flush_owner = owner;
     timer_start_at(stats->flush, larger(stats->read_by_ms, monotonic_ms()));
     return true;
-}
-
-/* Flushes come at fixed times, so that each step of the history gets the same number of them. */
-static void start_interval(struct job_stats *stats)
-{
-    int64_t now_ms = monotonic_ms();
-
-    stats->unix_offset_ms = unix_ms() - now_ms;
-    timer_start_at(stats->flush, now_ms - now_ms % FLUSH_INTERVAL_MS + FLUSH_INTERVAL_MS);
 }
 
 static void add_wait(struct job_stats *stats, const struct job *job)
