@@ -16,24 +16,15 @@ static struct span take_word(struct span *rest)
     return word;
 }
 
-static bool find_verb(struct span word, enum answer_verb *verb)
-{
-    for (size_t i = 0; i < COUNT_OF(verbs); i++) {
-        if (span_equals(word, span_of(verbs[i]))) {
-            *verb = (enum answer_verb)i;
-            return true;
-        }
-    }
-    return false;
-}
-
 const char *answer_parse(struct span line, bool is_tagged, struct answer *answer)
 {
     struct span rest = span_trim(line);
+    struct span verb = take_word(&rest);
 
     *answer = (struct answer){.slots = 1};
-    if (!find_verb(take_word(&rest), &answer->verb))
-        return "it starts with none of ready, done, error, fail, release, retry and progress";
+    while (!span_equals(verb, span_of(verbs[answer->verb])))
+        if (++answer->verb == COUNT_OF(verbs))
+            return "it starts with none of ready, done, error, fail, release, retry and progress";
 
     if (answer->verb == ANSWER_READY) {
         if (!is_tagged)

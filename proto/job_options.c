@@ -6,8 +6,6 @@
 #include "base/units.h"
 #include "proto/value.h"
 
-#include <stdlib.h>
-
 /* A bare number of seconds from here on is a Unix time, as Laravel writes `retryUntil`. */
 static const int64_t MAX_RETRY_SPAN_MS = INT64_C(100000000000);
 

@@ -113,8 +113,8 @@ char *key_beside_queue(const struct key_space *space, const char *queue, const c
 
     /* A name that brings its own tag stays whole, and apart from the name inside the tag. */
     if (name.data == queue && has_hash_tag(queue))
-        return text_format("%s" OWN_KEYS "queue:%s:%s", space->prefix, queue, what);
-    return text_format("%s" OWN_KEYS "{%.*s}:%s", space->prefix, SPAN_ARGS(name), what);
+        return text_format("%s" OWN_KEY_STEM "queue:%s:%s", space->prefix, queue, what);
+    return text_format("%s" OWN_KEY_STEM "{%.*s}:%s", space->prefix, SPAN_ARGS(name), what);
 }
 
 char *key_pattern(const char *prefix, const char *rest)
@@ -153,8 +153,8 @@ struct span key_find_queue(const struct key_space *space, struct span key)
     } else if (take_suffix(&key, SPAN(":failed")) || take_suffix(&key, SPAN(":control")) ||
                take_suffix(&key, SPAN(":stats")) || take_suffix(&key, SPAN(":flows")) ||
                take_results_suffix(&key)) {
-        is_found = take_prefix(&key, SPAN(OWN_KEYS "queue:")) ||
-                   (take_prefix(&key, SPAN(OWN_KEYS "{")) && take_suffix(&key, SPAN("}")));
+        is_found = take_prefix(&key, SPAN(OWN_KEY_STEM "queue:")) ||
+                   (take_prefix(&key, SPAN(OWN_KEY_STEM "{")) && take_suffix(&key, SPAN("}")));
     }
     return is_found && !queue_name_problem(key) ? key : NO_SPAN;
 }

@@ -16,7 +16,7 @@ struct key_space {
 };
 
 #define DEFAULT_QUEUE "default"
-#define OWN_KEYS "queue-work:" /* follows the prefix in every key that is not Laravel's */
+#define OWN_KEY_STEM "queue-work:" /* follows the prefix in all keys but Laravel's */
 
 /* What stands between a key's first `{` and the next `}`; absent if that is nothing. */
 struct span hash_tag_of(struct span key);

@@ -11,6 +11,8 @@ enum {
     PLACE_READY,
     PLACE_RESERVED,
     PLACE_MOVING, /* a scan that starts here first sees the jobs that run now or next */
+    FIRST_PLACE = PLACE_DELAYED,
+    LAST_PLACE = PLACE_RESERVED,
 };
 
 /* A queue's keys. A script's QUEUE line names them in lower case, without the prefix. */

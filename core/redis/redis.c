@@ -213,8 +213,7 @@ int redis_connect_and_wait(struct redis *redis, struct error *error)
 
     redis_connect(redis, keep_result, &awaited);
     loop_run_until(redis->data_settings.base, &awaited.is_done);
-    if (awaited.reply)
-        freeReplyObject(awaited.reply);
+    freeReplyObject(awaited.reply);
     if (awaited.status < 0)
         error->status = EX_UNAVAILABLE;
     return awaited.status;

@@ -30,8 +30,7 @@ static int scan_shard(struct redis *redis, const struct redis_shard *shard, cons
         redis_add(request, span_of(pattern));
         redis_add(request, SPAN("COUNT"));
         redis_add_integer(request, SCAN_STEP);
-        if (page)
-            freeReplyObject(page);
+        freeReplyObject(page);
 
         redis->scan_steps++;
         page = redis_call(redis, request, error);

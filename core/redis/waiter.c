@@ -1,6 +1,5 @@
 #include "core/redis/waiter.h"
 
-#include "base/clock.h"
 #include "core/redis/client.h"
 
 #include <stdlib.h>

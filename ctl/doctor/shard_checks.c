@@ -203,6 +203,5 @@ void doctor_check_shard(struct store *store, const struct redis_shard *shard,
     }
     check_clock(&server);
     check_commands(&server);
-    if (info)
-        freeReplyObject(info);
+    freeReplyObject(info);
 }

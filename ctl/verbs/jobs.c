@@ -5,8 +5,6 @@
 #include "ctl/verbs/listing.h"
 #include "ctl/views/job.h"
 
-static const enum queue_key places[] = {KEY_RESERVED, KEY_READY, KEY_DELAYED};
-
 struct jobs_settings {
     struct listing_settings listing;
     unsigned places; /* a bit for each queue_key; 0 for all */
@@ -17,12 +15,12 @@ static int read_states(const char *text, void *field, struct error *error)
     struct span name;
 
     for (struct span rest = span_of(text); span_split(&rest, ',', &name);) {
-        size_t i = 0;
-        while (!span_equals(name, span_of(jobs_place_name(places[i]))))
-            if (++i == COUNT_OF(places))
+        int place = FIRST_PLACE;
+        while (!span_equals(name, span_of(jobs_place_names[place])))
+            if (++place > LAST_PLACE)
                 return fail(error, EX_USAGE, "\"%.*s\" is none of reserved, ready and delayed",
                             SPAN_ARGS(name));
-        *(unsigned *)field |= 1U << places[i];
+        *(unsigned *)field |= 1U << place;
     }
     return 0;
 }
@@ -57,9 +55,9 @@ static int list_queue(void *owner, const struct store_queue *queue,
     const struct jobs_settings *settings = listing->call->settings;
     bool is_reversed = settings->listing.is_reversed;
 
-    for (size_t i = 0; i < COUNT_OF(places) && !listing->has_more; i++) {
+    for (int i = 0; FIRST_PLACE + i <= LAST_PLACE && !listing->has_more; i++) {
         struct jobs_walk walk = {
-            .place = places[is_reversed ? COUNT_OF(places) - 1 - i : i],
+            .place = (enum queue_key)(is_reversed ? FIRST_PLACE + i : LAST_PLACE - i),
             .filter = settings->listing.filter,
             .is_last_first = is_reversed,
             .visit = add_job_row,

@@ -34,6 +34,6 @@ json_t *job_row(const struct listed_job *job, bool is_json)
     struct job_view_limits limits = {SIZE_MAX, DATA_BYTES_FOR_PEOPLE, is_json ? SIZE_MAX : 0};
 
     return JSON_SET(job_view(job, limits), {"queue", json_c_text(job->queue->name)},
-                    {"state", json_string(jobs_place_name(job->place))},
+                    {"state", json_string(jobs_place_names[job->place])},
                     {"due_ms", json_count(job->place == KEY_DELAYED ? job->until_ms : -1)});
 }

@@ -19,7 +19,7 @@ struct pool_shutdown {
         ENDED
     } state;
     size_t writes_in_flight;
-    store_callback *on_shut_down;
+    shutdown_callback *on_shut_down;
     void *owner;
 };
 
@@ -84,7 +84,7 @@ void shutdown_advance(struct pool_shutdown *shutdown)
         send_last_writes(shutdown);
 }
 
-struct pool_shutdown *shutdown_new(struct lease_owner *holder, store_callback *on_shut_down,
+struct pool_shutdown *shutdown_new(struct lease_owner *holder, shutdown_callback *on_shut_down,
                                    void *owner)
 {
     struct pool_shutdown *shutdown = allocate(1, sizeof *shutdown);

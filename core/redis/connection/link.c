@@ -39,8 +39,7 @@ static void disconnect(struct redis_link *link)
     stream_free(link->stream);
     tls_session_free(link->tls);
     buffer_free(&link->plain);
-    if (link->reader)
-        redisReaderFree(link->reader);
+    redisReaderFree(link->reader);
     link->dial = NULL;
     link->stream = NULL;
     link->tls = NULL;
@@ -269,8 +268,7 @@ static void deliver(struct redis_link *link, struct redis_request *request, redi
 
 static void renew_reader(struct redis_link *link)
 {
-    if (link->reader)
-        redisReaderFree(link->reader);
+    redisReaderFree(link->reader);
     link->reader = allocated(redisReaderCreate());
     link->reader->maxbuf = 4 << 20;
 }

@@ -54,8 +54,7 @@ void redis_request_free(struct redis_request *request)
 {
     if (!request)
         return;
-    if (request->unreplicated)
-        freeReplyObject(request->unreplicated);
+    freeReplyObject(request->unreplicated);
     buffer_free(&request->arguments);
     buffer_free(&request->anchors);
     free(request);
@@ -154,8 +153,7 @@ void redis_request_finish(struct redis_request *request, struct redis_result res
 {
     if (request->callback)
         request->callback(request->owner, &result);
-    if (result.reply)
-        freeReplyObject(result.reply);
+    freeReplyObject(result.reply);
     redis_request_free(request);
 }
 

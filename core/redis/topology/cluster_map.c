@@ -29,20 +29,13 @@ void cluster_map_close(struct cluster_map *map)
     free(map->nodes);
 }
 
-static size_t find_node(const struct cluster_map *map, const struct endpoint *endpoint)
+/* A node that has left gives up its place, so that changing addresses do not pile up. */
+uint16_t cluster_map_node(struct cluster_map *map, const struct endpoint *endpoint)
 {
     size_t index = 0;
 
     while (index < map->count && !endpoint_equals(link_endpoint(map->nodes[index].link), endpoint))
         index++;
-    return index;
-}
-
-/* A node that has left gives up its place, so that changing addresses do not pile up. */
-uint16_t cluster_map_node(struct cluster_map *map, const struct endpoint *endpoint)
-{
-    size_t index = find_node(map, endpoint);
-
     for (size_t i = 0; index == map->count && i < map->count; i++)
         if (!map->nodes[i].is_listed && !link_is_active(map->nodes[i].link))
             index = i;

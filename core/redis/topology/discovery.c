@@ -77,7 +77,7 @@ static void finish_as_proxy(struct discovery *discovery)
 {
     const struct shard_probe *probe = &discovery->probe;
     const struct proxy_traits traits = {
-        .is_sharded = probe->shards.count + probe->has_failures > 1,
+        .is_sharded = probe->shards.count + (probe->failure.problem != NULL) > 1,
         .cannot_block = discovery->state != ASKING,
         .is_codis = discovery->is_codis,
     };

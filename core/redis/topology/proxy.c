@@ -161,7 +161,7 @@ static int find_shards(struct topology *topology, struct redis_shards *shards, s
     shard_probe_start(&probe, *proxy->seeds->links, true, NULL, NULL);
     loop_run_until(proxy->seeds->data_settings->base, &probe.is_done);
 
-    int status = probe.has_failures ? redis_result_check(&probe.failure, error) : 0;
+    int status = probe.failure.problem ? redis_result_check(&probe.failure, error) : 0;
     for (size_t i = 0; i < probe.shards.count; i++)
         shards_add(shards, probe.shards.items[i].name, probe.shards.items[i].key);
     shard_probe_free(&probe);

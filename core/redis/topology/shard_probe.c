@@ -41,8 +41,7 @@ static void note_answer(struct shard_probe *probe, const struct redis_result *re
                            SPAN_ARGS(span_head(reply_info_field(result->reply, "run_id"), 12)));
         if (shards_add(&probe->shards, name, sample(probe->answered).text))
             probe->last_new_shard = probe->answered;
-    } else if (!probe->has_failures) {
-        probe->has_failures = true;
+    } else if (!probe->problem) {
         probe->failure = *result;
         probe->failure.reply = NULL;
         probe->failure.problem = probe->problem = text_copy(result->problem);
@@ -62,7 +61,7 @@ static void on_answer(void *owner, struct redis_result *result)
     note_answer(probe, result);
     if (probe->answered < probe->asked)
         return;
-    if (probe->is_thorough && !probe->has_failures &&
+    if (probe->is_thorough && !probe->problem &&
         probe->answered - probe->last_new_shard < ROUND_SIZE * probe->shards.count) {
         ask_round(probe);
         return;

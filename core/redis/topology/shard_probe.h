@@ -5,10 +5,9 @@
 
 /* Starts zeroed. Release with shard_probe_free: once it is done, or together with its link. */
 struct shard_probe {
-    struct redis_shards shards; /* those that answered */
-    bool ignores_tags;          /* keys with one hash tag went to different shards */
-    bool has_failures;
-    struct redis_result failure; /* the first */
+    struct redis_shards shards;  /* those that answered */
+    bool ignores_tags;           /* keys with one hash tag went to different shards */
+    struct redis_result failure; /* the first; its problem is NULL if there was none */
     bool is_done;
 
     struct redis_link *link;

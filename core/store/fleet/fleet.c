@@ -17,7 +17,7 @@ enum {
 
 static char *fleet_key(const struct store *store, const char *what, struct span id)
 {
-    return text_format("%s" OWN_KEYS "{fleet}:%s%.*s", store->prefix, what, SPAN_ARGS(id));
+    return text_format("%s" OWN_KEY_STEM "{fleet}:%s%.*s", store->prefix, what, SPAN_ARGS(id));
 }
 
 static void add_fleet_key(struct redis_request *request, const struct store *store,
@@ -185,10 +185,8 @@ static int call_for_all_workers(struct store *store, const struct round *round, 
 
         redisReply *reply = redis_call(store->redis, request, error);
         status = reply ? 0 : -1;
-        if (reply) {
-            visit_records(round, ids->element + first, reply);
-            freeReplyObject(reply);
-        }
+        visit_records(round, ids->element + first, reply);
+        freeReplyObject(reply);
     }
     freeReplyObject(ids);
     return status;

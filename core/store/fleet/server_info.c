@@ -36,8 +36,6 @@ char *server_info_setting(struct store *store, const struct redis_shard *shard, 
 
     redis_add(request, span_of(name));
     redisReply *reply = redis_call(store->redis, request, &ignored);
-    if (!reply)
-        return NULL;
     char *value = reply_at(reply, 1) ? span_copy(reply_span(reply_at(reply, 1))) : NULL;
     freeReplyObject(reply);
     return value;

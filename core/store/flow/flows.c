@@ -58,7 +58,7 @@ int flow_give_up_if_gone(const struct store_queue *queue, const char *id, int64_
 {
     int64_t found = 0;
     struct span sought = span_of(id);
-    struct queue_scan queue_scan = {&script_flow_search, PLACE_DELAYED, &sought, 1,
+    struct queue_scan queue_scan = {&script_flow_search, FIRST_PLACE, &sought, 1,
                                     note_finding,        &found};
 
     for (int i = 0; i < SEARCHES_TO_BE_SURE && found == 0; i++)

@@ -120,7 +120,7 @@ static int delete_keys(struct store *store, struct span keys, struct error *erro
 void job_keys_delete_histories(struct store *store, char *const *names)
 {
     struct key_space space = store_key_space(store);
-    char *pattern = key_pattern(store->prefix, OWN_KEYS "*:history:*");
+    char *pattern = key_pattern(store->prefix, OWN_KEY_STEM "*:history:*");
     struct error ignored;
     size_t count = 0;
 

@@ -11,10 +11,11 @@ enum {
     PAGE_GROWTH = 8,
 };
 
-const char *jobs_place_name(enum queue_key place)
-{
-    return place == KEY_READY ? "ready" : place == KEY_DELAYED ? "delayed" : "reserved";
-}
+const char *const jobs_place_names[LAST_PLACE + 2] = {
+    [KEY_DELAYED] = "delayed",
+    [KEY_READY] = "ready",
+    [KEY_RESERVED] = "reserved",
+};
 
 static int64_t age_of(const struct payload *payload, int64_t now_ms)
 {

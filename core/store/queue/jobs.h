@@ -8,7 +8,7 @@
 /* All of it is good only during the visit. */
 struct listed_job {
     const struct store_queue *queue;
-    enum queue_key place; /* KEY_READY, KEY_DELAYED or KEY_RESERVED */
+    enum queue_key place; /* from FIRST_PLACE to LAST_PLACE */
     struct span id;
     struct span name;
     struct payload payload;
@@ -38,8 +38,8 @@ struct jobs_walk {
  */
 int jobs_walk(const struct store_queue *queue, struct jobs_walk *walk, struct error *error);
 
-/* "ready", "delayed" or "reserved". */
-const char *jobs_place_name(enum queue_key place);
+/* The name of each place from FIRST_PLACE to LAST_PLACE, and then NULL. */
+extern const char *const jobs_place_names[];
 
 /*
  * How long the next job in line has waited for a worker: since it fell due if it is still among

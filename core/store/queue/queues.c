@@ -157,7 +157,7 @@ int queues_set_limits(struct store *store, char *const *names, struct queue_limi
 int queue_clear(const struct store_queue *queue, int64_t expected, int64_t *deleted,
                 struct error *error)
 {
-    int64_t deleted_from[PLACE_RESERVED] = {0}; /* each place */
+    int64_t deleted_from[LAST_PLACE] = {0}; /* each place */
 
     for (bool has_more = true; has_more;) {
         redisReply *reply =
@@ -179,6 +179,6 @@ int queue_clear(const struct store_queue *queue, int64_t expected, int64_t *dele
         if (status < 0)
             return -1;
     }
-    return queue_scan_run(queue, &(struct queue_scan){&script_flow_clear, .start = PLACE_DELAYED},
+    return queue_scan_run(queue, &(struct queue_scan){&script_flow_clear, .start = FIRST_PLACE},
                           error);
 }

@@ -9,7 +9,7 @@ enum {
 
 struct queue_scan {
     const struct redis_script *script;
-    int start; /* PLACE_DELAYED, or PLACE_MOVING if the script allows it */
+    int start; /* FIRST_PLACE, or PLACE_MOVING if the script allows it */
     const struct span *arguments;
     size_t argument_count;
 

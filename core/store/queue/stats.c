@@ -4,8 +4,6 @@
 #include "core/store/queue/queue_pipeline.h"
 #include "lua/scripts.h"
 
-#include <stdlib.h>
-
 const int64_t stats_bounds_ms[STATS_BOUND_COUNT] = {
     5, 25, 100, 250, 1000, 2500, 10000, 30000, 60000, 300000, 900000, 3600000,
 };

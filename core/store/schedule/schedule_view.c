@@ -46,7 +46,7 @@ struct span holder_process(struct span holder)
 
 char *schedule_key(const struct store *store, const char *what, const char *name)
 {
-    return text_format("%s" OWN_KEYS "schedule:{tasks}:%s%s%s", store->prefix, what,
+    return text_format("%s" OWN_KEY_STEM "schedule:{tasks}:%s%s%s", store->prefix, what,
                        name ? ":" : "", name ? name : "");
 }
 

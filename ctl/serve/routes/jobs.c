@@ -18,16 +18,12 @@ struct listing {
 
 static int start_walk(const struct exchange *exchange, struct jobs_walk *walk, struct error *error)
 {
-    static const enum queue_key places[] = {KEY_READY, KEY_DELAYED, KEY_RESERVED};
-    const char *names[COUNT_OF(places) + 1] = {NULL};
-    size_t index = 0;
+    size_t index = PLACE_READY - FIRST_PLACE;
 
-    for (size_t i = 0; i < COUNT_OF(places); i++)
-        names[i] = jobs_place_name(places[i]);
-    if (exchange_choice(exchange, "state", names, &index, error) < 0)
+    if (exchange_choice(exchange, "state", jobs_place_names + FIRST_PLACE, &index, error) < 0)
         return -1;
-    *walk =
-        (struct jobs_walk){.place = places[index], .cursor.deadline_ms = monotonic_ms() + SLICE_MS};
+    *walk = (struct jobs_walk){.place = (enum queue_key)(FIRST_PLACE + index),
+                               .cursor.deadline_ms = monotonic_ms() + SLICE_MS};
     return exchange_count(exchange, "cursor", &walk->cursor.offset, error);
 }
 
