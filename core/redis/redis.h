@@ -3,7 +3,7 @@
 
 #include "core/loop/loop.h"
 #include "core/redis/connection/request.h"
-#include "core/redis/topology/deployment.h"
+#include "core/redis/topology/shard_list.h"
 #include "core/redis/waiter.h"
 
 struct redis;

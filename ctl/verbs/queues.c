@@ -1,7 +1,7 @@
 /* clear, pause and resume. */
 #include "core/startup/location.h"
 #include "core/store/fleet/fleet.h"
-#include "core/store/queue/job_keys.h"
+#include "core/store/queue/history_and_results.h"
 #include "ctl/verbs/verb.h"
 #include "ctl/views/queue.h"
 

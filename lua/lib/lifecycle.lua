@@ -77,7 +77,7 @@ local function finish_cancelled(payload, flow, id)
     finish_job({ending = 'cancelled', payload = payload, flow = flow, id = id, text = ''})
 end
 
--- The deleted jobs that may have keys of their own, which core/store/queue/job_keys.c cleans up.
+-- The deleted jobs that may have keys of their own: see core/store/queue/history_and_results.c.
 local jobs_with_keys = {}
 
 local function note_if_has_keys(payload)

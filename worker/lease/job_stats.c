@@ -1,7 +1,7 @@
 #include "worker/lease/job_stats.h"
 
 #include "base/clock.h"
-#include "core/store/queue/job_keys.h"
+#include "core/store/queue/history_and_results.h"
 #include "proto/flow.h"
 
 #include <stdlib.h>

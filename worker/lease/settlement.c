@@ -1,7 +1,7 @@
 #include "worker/lease/settlement.h"
 
 #include "core/daemon/log.h"
-#include "core/store/queue/job_keys.h"
+#include "core/store/queue/history_and_results.h"
 #include "proto/record.h"
 #include "worker/job/job_flow.h"
 #include "worker/lease/late_success.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/redis/connection/link.h"
-#include "core/redis/topology/deployment.h"
+#include "core/redis/topology/shard_list.h"
 
 /* The servers that the URL names. The client owns them, and they outlive its topology. */
 struct seeds {

@@ -4,7 +4,7 @@
 #include "base/identity.h"
 #include "core/store/fleet/fleet.h"
 #include "core/store/flow/flows.h"
-#include "core/store/queue/job_keys.h"
+#include "core/store/queue/history_and_results.h"
 #include "core/store/queue/queue_pipeline.h"
 #include "core/store/queue/scan_queue.h"
 #include "lua/scripts.h"

@@ -1,6 +1,6 @@
 #include "core/store/flow/flows.h"
 
-#include "core/store/queue/job_keys.h"
+#include "core/store/queue/history_and_results.h"
 #include "core/store/queue/scan_queue.h"
 #include "lua/scripts.h"
 

@@ -1,6 +1,6 @@
 #include "core/store/lease/late_success.h"
 
-#include "core/store/queue/job_keys.h"
+#include "core/store/queue/history_and_results.h"
 #include "lua/scripts.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "core/store/lease/settle.h"
 
-#include "core/store/queue/job_keys.h"
+#include "core/store/queue/history_and_results.h"
 #include "lua/scripts.h"
 
 static const char *const action_names[] = {

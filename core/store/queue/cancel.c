@@ -1,7 +1,7 @@
 #include "core/store/queue/cancel.h"
 
 #include "core/store/fleet/fleet.h"
-#include "core/store/queue/job_keys.h"
+#include "core/store/queue/history_and_results.h"
 #include "core/store/queue/scan_queue.h"
 #include "lua/scripts.h"
 #include "proto/flow.h"

@@ -1,7 +1,7 @@
 #include "core/store/queue/lookup.h"
 
 #include "base/clock.h"
-#include "core/store/queue/job_keys.h"
+#include "core/store/queue/history_and_results.h"
 #include "core/store/queue/queue_pipeline.h"
 #include "lua/scripts.h"
 #include "proto/payload.h"

@@ -1,4 +1,4 @@
-#include "core/redis/topology/deployment.h"
+#include "core/redis/topology/shard_list.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "core/store/queue/job_keys.h"
+#include "core/store/queue/history_and_results.h"
 
 #include "core/store/queue/jobs.h"
 #include "lua/scripts.h"
