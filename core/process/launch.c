@@ -14,6 +14,7 @@ struct plan {
     struct buffer strings;
     const char *folder;
     const char *user;
+    int nice;
     const char *program;
     char **arguments;
     char **environment;
@@ -54,6 +55,7 @@ static bool read_plan(const struct order *order, int fd, struct plan *plan)
     const char *end = at + size;
     plan->folder = take_string(&at);
     plan->user = take_string(&at);
+    plan->nice = order->nice;
     plan->program = take_string(&at);
     plan->arguments = allocate(most, sizeof(char *));
     for (size_t i = 0; i < order->argument_count; i++)
@@ -82,6 +84,8 @@ static enum start_step become_program(const struct plan *plan, const int fds[CHI
     for (int fd = 0; fd < CHILD_FD_COUNT; fd++)
         dup2(fds[fd], fd);
     setrlimit(RLIMIT_NOFILE, &setup->open_files);
+    if (plan->nice != 0)
+        setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + plan->nice);
     if (*plan->user && !user_become(plan->user))
         return START_USER;
     if (*plan->folder && chdir(plan->folder) < 0)

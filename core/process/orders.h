@@ -26,6 +26,7 @@ enum {
 struct order {
     enum order_kind kind;
     int signal;
+    int nice;
     uint32_t argument_count;
     bool replaces_environment;
     bool leaves_daemons;

@@ -334,6 +334,7 @@ static bool hand_to_guard(struct process *process, struct guards *guards,
     struct event_base *base = guards_base(guards);
     struct order order = {
         .kind = ORDER_START,
+        .nice = spec->nice,
         .replaces_environment = spec->replaces_environment,
         .leaves_daemons = spec->leaves_daemons,
         .allowed_until_ms = process->allowed_until_ms,

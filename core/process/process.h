@@ -18,6 +18,7 @@ struct process_spec {
     bool replaces_environment;
     const char *folder;
     const char *user;
+    int nice; /* added to our own */
     struct span input;
     enum process_channel channel;
     bool merges_output;       /* stderr goes to stdout */

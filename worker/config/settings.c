@@ -8,12 +8,14 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 enum {
     SHORTEST_LEASE_MS = 500,
     SHORTEST_SLEEP_MS = 10,
     MAX_CONCURRENCY = 1000000,
+    NICE_RANGE = PRIO_MAX - PRIO_MIN,
 };
 
 #define DEFAULT_JOB_FOLDER "./jobs"
@@ -29,6 +31,16 @@ const struct pool_settings pool_defaults = {
     .grace_ms = -1,
 };
 
+static int read_nice(const char *text, void *field, struct error *error)
+{
+    int64_t steps;
+
+    if (!span_to_count(span_of(text + (*text == '-')), &steps))
+        return fail(error, EX_USAGE, "\"%s\" is not a whole number", text);
+    *(int64_t *)field = smaller(steps, NICE_RANGE) * (*text == '-' ? -1 : 1);
+    return 0;
+}
+
 #define FIELD(name) offsetof(struct pool_settings, name)
 
 const struct option_table pool_options = {
@@ -39,6 +51,8 @@ const struct option_table pool_options = {
         {"weights", "N,...", option_positives, FIELD(weights),
          "Share the work among the queues in these proportions instead", 0},
         {"concurrency", "N", option_positive, FIELD(concurrency), "Jobs at once (default: 1)", 0},
+        {"min-per-queue", "N", option_count, FIELD(min_per_queue),
+         "Slots for each queue that the other queues cannot take", 0},
         {"jobs", "DIR", option_text, FIELD(job_folder),
          "The job NAME runs DIR/NAME, with or without an extension", 0},
         {"resident", NULL, option_switch, FIELD(is_resident),
@@ -63,6 +77,7 @@ const struct option_table pool_options = {
          0},
         {"memory-kill", "SIZE", option_size, FIELD(memory_kill_bytes),
          "Kill a resident handler mid-job past this (default: twice --memory)", 0},
+        {"nice", "N", read_nice, FIELD(nice), "Add this to the niceness of handlers", 0},
         {"lease", "DURATION", option_duration, FIELD(lease_ms),
          "How soon others take up this worker's jobs if it dies (default: 15s)", 0},
         {"sleep", "DURATION", option_duration, FIELD(sleep_ms),
@@ -156,14 +171,33 @@ static int check_numbers(const struct pool_settings *settings, struct error *err
         return fail(error, EX_USAGE, "--concurrency can be %d at most", MAX_CONCURRENCY);
     if (settings->min_handlers > settings->concurrency)
         return fail(error, EX_USAGE, "--min-handlers cannot be more than --concurrency");
+    if (settings->min_per_queue > settings->concurrency / (int64_t)queue_count)
+        return fail(error, EX_USAGE,
+                    "--min-per-queue for each of %zu queues cannot be more than --concurrency",
+                    queue_count);
     if (settings->memory_kill_bytes > 0 && settings->memory_kill_bytes < settings->memory_bytes)
         return fail(error, EX_USAGE, "--memory-kill cannot be less than --memory");
     return 0;
 }
 
+/* Several things may grant the right to a higher priority, so this tries it out. */
+static int check_nice(int64_t steps, struct error *error)
+{
+    int own = getpriority(PRIO_PROCESS, 0);
+
+    if (steps >= 0)
+        return 0;
+    if (setpriority(PRIO_PROCESS, 0, own + (int)steps) < 0)
+        return fail(error, EX_CONFIG, "nice is %" PRId64 ", and this user may not raise priorities",
+                    steps);
+    setpriority(PRIO_PROCESS, 0, own);
+    return 0;
+}
+
 int pool_settings_complete(struct pool_settings *settings, struct error *error)
 {
-    if (check_numbers(settings, error) < 0 || check_handlers(settings, error) < 0)
+    if (check_numbers(settings, error) < 0 || check_nice(settings->nice, error) < 0 ||
+        check_handlers(settings, error) < 0)
         return -1;
     if (settings->runs_once) {
         settings->max_jobs = 1;
@@ -192,4 +226,6 @@ void pool_settings_describe(const struct pool_settings *settings, struct buffer 
     }
     buffer_printf(out, "%s; %" PRId64 " at once",
                   settings->allows_commands ? ", commands allowed" : "", settings->concurrency);
+    if (settings->min_per_queue > 0)
+        buffer_printf(out, ", %" PRId64 " kept for each queue", settings->min_per_queue);
 }

@@ -15,6 +15,7 @@ struct pool_settings {
     const char *queues;
     struct number_list weights;
     int64_t concurrency;
+    int64_t min_per_queue;
     struct policy policy;
     int64_t lease_ms;
     int64_t sleep_ms;
@@ -30,6 +31,7 @@ struct pool_settings {
     struct laravel_choice laravel;
     const struct laravel_app *app; /* that runs its jobs, or NULL */
     bool allows_commands;
+    int64_t nice;
     int64_t memory_bytes;
     int64_t memory_kill_bytes;
     int64_t handler_jobs; /* --max-jobs and --max-time, in a pool of queue.yaml */

@@ -1,6 +1,7 @@
 #include "worker/fetch/fetcher.h"
 
 #include "base/clock.h"
+#include "worker/fetch/kept_slots.h"
 #include "worker/fetch/plan.h"
 #include "worker/fetch/poll_round.h"
 #include "worker/fetch/queue_view.h"
@@ -23,7 +24,6 @@ enum {
 
 /* Queues whose keys are on one shard, so that one call can name them all. */
 struct group {
-    struct fetcher *fetcher;
     struct redis_waiter *waiter;
     const char **notify_keys;
     size_t count;
@@ -45,6 +45,7 @@ struct fetcher {
     size_t expected;
     TAILQ_HEAD(, call) calls;
     struct poll_round round;
+    struct kept_slots *kept; /* or NULL */
 
     /* Only with several groups. */
     TAILQ_HEAD(, call) abandoned;
@@ -58,6 +59,7 @@ struct call {
     TAILQ_ENTRY(call) next;
     struct queue_poll poll;
     bool is_abandoned;
+    bool is_for_kept_slots; /* of its only queue */
     size_t wanted;
     size_t count;
     struct plan_step steps[];
@@ -71,7 +73,7 @@ static void announce_change(void *owner)
 
 static void on_woken(void *owner, struct span key)
 {
-    struct fetcher *fetcher = ((struct group *)owner)->fetcher;
+    struct fetcher *fetcher = owner;
 
     for (struct queue_view *view = fetcher->views; view < fetcher->views + fetcher->count; view++)
         view->was_woken |= span_equals(key, span_of(view_key(view, KEY_NOTIFY)));
@@ -86,8 +88,7 @@ static size_t join_group(struct fetcher *fetcher, const char *notify_key)
     while (group->count > 0 && !redis_keys_go_together(redis, *group->notify_keys, notify_key))
         group++;
     if (group->count == 0) {
-        group->fetcher = fetcher;
-        group->waiter = redis_waiter_new(redis, on_woken, group);
+        group->waiter = redis_waiter_new(redis, on_woken, fetcher);
         fetcher->group_count++;
     }
     group->notify_keys = reallocate(group->notify_keys, group->count + 1, sizeof notify_key);
@@ -101,6 +102,8 @@ static void release(struct fetcher *fetcher, struct call *call)
     TAILQ_REMOVE(&fetcher->calls, call, next);
     fetcher->calls_in_flight--;
     fetcher->expected -= call->wanted;
+    if (call->is_for_kept_slots)
+        kept_slots_count(fetcher->kept, call->steps->queue, -(int64_t)call->wanted);
     for (size_t i = 0; i < call->count; i++)
         fetcher->views[call->steps[i].queue].claimed -= call->steps[i].expected;
 }
@@ -156,6 +159,9 @@ struct fetcher *fetcher_new(struct lease_owner *holder, const struct fetcher_set
         fetcher->inputs[i].weight = number_list_at(settings->weights, i);
         fetcher->order[i] = i;
     }
+    if (settings->min_per_queue > 0)
+        fetcher->kept =
+            kept_slots_new(settings->min_per_queue, fetcher->views, count, on_woken, fetcher);
     return fetcher;
 }
 
@@ -166,6 +172,7 @@ void fetcher_close(struct fetcher *fetcher)
         free(fetcher->groups[i].notify_keys);
     }
     fetcher->group_count = 0;
+    kept_slots_close(fetcher->kept);
     timer_stop(fetcher->alarm);
 }
 
@@ -179,6 +186,7 @@ void fetcher_free(struct fetcher *fetcher)
     TAILQ_CONCAT(&fetcher->calls, &fetcher->abandoned, next);
     for (struct call *call, *next = TAILQ_FIRST(&fetcher->calls); (call = next); free(call))
         next = TAILQ_NEXT(call, next);
+    kept_slots_free(fetcher->kept);
     timer_free(fetcher->alarm);
     timer_free(fetcher->timeout);
     free(fetcher->views);
@@ -260,7 +268,7 @@ static enum reserve_guess guess_for(const struct fetcher *fetcher, const struct 
     return GUESS_NOTHING;
 }
 
-static void send_call(struct fetcher *fetcher, const struct plan *plan, int64_t now_us)
+static struct call *send_call(struct fetcher *fetcher, const struct plan *plan, int64_t now_us)
 {
     struct reserve_options options[MAX_QUEUES_PER_CALL];
     struct reserve_call request = {
@@ -292,6 +300,7 @@ static void send_call(struct fetcher *fetcher, const struct plan *plan, int64_t 
     if (fetcher->group_count > 1 && !timer_is_running(fetcher->timeout))
         timer_start(fetcher->timeout, MIN_CALL_TIMEOUT_MS);
     reserve_send(&request, on_reply, call);
+    return call;
 }
 
 /* Before a backlog gets more slots, the empty queues that its calls cannot name are polled. */
@@ -383,6 +392,43 @@ void fetcher_ask(struct fetcher *fetcher, size_t wanted, bool could_take_more)
     if (could_take_more)
         wait_for_pushes(fetcher);
     set_alarm(fetcher);
+}
+
+void fetcher_ask_keeping_slots(struct fetcher *fetcher, size_t ready_count, size_t free_count)
+{
+    struct kept_slots *kept = fetcher->kept;
+
+    for (size_t i = 0; i < fetcher->count && fetcher->calls_in_flight < MAX_CALLS_IN_FLIGHT; i++) {
+        int64_t wanted = smaller(smaller((int64_t)kept_slots_wanted(kept, i), (int64_t)ready_count),
+                                 MAX_JOBS_PER_CALL);
+        struct plan plan;
+
+        if (wanted == 0)
+            continue;
+        plan.wanted = (size_t)wanted;
+        plan.count = 1;
+        *plan.steps =
+            (struct plan_step){i, plan.wanted, smaller(wanted, view_backlog(&fetcher->views[i]))};
+        send_call(fetcher, &plan, monotonic_us())->is_for_kept_slots = true;
+        kept_slots_count(kept, i, wanted);
+        ready_count -= plan.wanted;
+        free_count -= plan.wanted;
+    }
+    fetcher_ask(fetcher, ready_count > kept->unused ? ready_count - kept->unused : 0, false);
+    kept_slots_wait(kept, free_count);
+}
+
+void fetcher_count_slot(struct fetcher *fetcher, const struct job *job, int change)
+{
+    for (size_t i = 0; fetcher->kept && i < fetcher->count; i++)
+        if (fetcher->views[i].leases == job->leases)
+            kept_slots_count(fetcher->kept, i, change);
+}
+
+size_t fetcher_demand(const struct fetcher *fetcher, size_t free_count)
+{
+    return fetcher->kept ? kept_slots_demand(fetcher->kept, free_count)
+                         : (size_t)smaller((int64_t)free_count, fetcher_backlog(fetcher));
 }
 
 size_t fetcher_expected(const struct fetcher *fetcher)

@@ -7,6 +7,7 @@ struct fetcher_settings {
     char *const *queues;
     size_t queue_count;
     const struct number_list *weights; /* one for each queue; empty for strict order */
+    size_t min_per_queue;
     int64_t sleep_ms;
 };
 
@@ -24,6 +25,15 @@ void fetcher_free(struct fetcher *fetcher);
  * another handler, it also waits for pushes. Call it again after every on_change.
  */
 void fetcher_ask(struct fetcher *fetcher, size_t wanted, bool could_take_more);
+
+/* In its place under `min_per_queue`. Of `free_count` slots, `ready_count` have a handler. */
+void fetcher_ask_keeping_slots(struct fetcher *fetcher, size_t ready_count, size_t free_count);
+
+/* For `min_per_queue`: the job has taken a slot (1) or left it (-1). */
+void fetcher_count_slot(struct fetcher *fetcher, const struct job *job, int change);
+
+/* How many of these free slots need a handler now. */
+size_t fetcher_demand(const struct fetcher *fetcher, size_t free_count);
 
 /* Stops waiting for pushes, which would take wake-ups from other workers. */
 void fetcher_close(struct fetcher *fetcher);

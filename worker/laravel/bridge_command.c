@@ -69,6 +69,7 @@ struct launcher *bridge_launcher_new(const struct pool_settings *settings, const
     struct launcher *launcher =
         exec_launcher_new((struct process_spec){.argv = argv,
                                                 .folder = app->folder,
+                                                .nice = (int)settings->nice,
                                                 .input = laravel_input(),
                                                 .memory_bytes = settings->memory_kill_bytes});
     texts_free(argv);

@@ -61,6 +61,7 @@ static void on_outcome(void *owner, struct job *job, const struct outcome *outco
     const struct pool_settings *settings = pool->settings;
 
     slots_release(&pool->slots, outcome->ending != ENDING_UNSTARTED);
+    fetcher_count_slot(pool->fetcher, job, -1);
     if (settings->max_empty_ms > 0)
         timer_start(pool->empty_timer, settings->max_empty_ms);
     if (job->outlives_verdict)
@@ -137,6 +138,7 @@ static void on_job(void *owner, struct job *job)
     char *refusal = runner_decides ? NULL : admission_refuse(job, &pool->settings->policy);
 
     pool->slots.busy_count++;
+    fetcher_count_slot(pool->fetcher, job, 1);
     pool->has_polled_since_idle = false;
     if (refusal) {
         on_outcome(pool, job, &(struct outcome){ENDING_REFUSED, .text = span_of(refusal)});
@@ -157,10 +159,12 @@ static void on_settled(void *owner, const struct job *job, enum settle_result re
     struct pool *pool = owner;
     enum settle_action action = job->verdict.action;
 
-    if (action == SETTLE_AMEND)
+    if (action == SETTLE_AMEND) {
         pool->slots.busy_count--;
-    else if (job->delivery != DELIVERY_REPORTED)
+        fetcher_count_slot(pool->fetcher, job, -1);
+    } else if (job->delivery != DELIVERY_REPORTED) {
         job_log_outcome(job, result);
+    }
     if (pool->runner->type->export_failures && job_fate(job, result) == STATS_FAILED &&
         !job->verdict.leaves_no_record)
         pool->runner->type->export_failures(pool->runner);
@@ -324,6 +328,7 @@ static void add_fetcher(struct pool *pool)
     const struct pool_settings *settings = pool->settings;
     struct fetcher_settings fetcher = {
         .weights = &settings->weights,
+        .min_per_queue = (size_t)settings->min_per_queue,
         .sleep_ms = settings->sleep_ms,
     };
     char **queues = queue_names_split(settings->queues, &fetcher.queue_count);

@@ -11,6 +11,7 @@ struct runner *runners_new_one_shot(const struct runner *base, const struct pool
         .folder = pool_settings_folder(settings),
         .job_folder = settings->job_folder,
         .allows_commands = settings->allows_commands,
+        .nice = (int)settings->nice,
         .memory_bytes =
             settings->memory_bytes ? settings->memory_bytes : settings->memory_kill_bytes,
     };
@@ -33,6 +34,7 @@ struct runner *runners_new_long_lived(const struct runner *base, struct store *s
     handler.launcher =
         exec_launcher_new((struct process_spec){.argv = settings->handler,
                                                 .folder = pool_settings_folder(settings),
+                                                .nice = (int)settings->nice,
                                                 .memory_bytes = settings->memory_kill_bytes});
     return resident_init(allocate(1, sizeof(struct resident)), base, &handler,
                          (size_t)settings->min_handlers);

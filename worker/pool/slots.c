@@ -57,7 +57,7 @@ void slots_fill(struct slots *slots, struct runner *runner, struct fetcher *fetc
     if (is_held)
         count = 0;
     if (runner->type->scale) {
-        int64_t demand = smaller(count, fetcher_backlog(fetcher));
+        int64_t demand = (int64_t)fetcher_demand(fetcher, (size_t)count);
         runner->type->scale(runner, (size_t)(demand > 0 ? demand + expected : 0));
     }
 
@@ -68,6 +68,10 @@ void slots_fill(struct slots *slots, struct runner *runner, struct fetcher *fetc
 
     int64_t wanted =
         room < (size_t)(count + expected) ? larger(0, (int64_t)room - expected) : count;
+    if (slots->settings->min_per_queue > 0) {
+        fetcher_ask_keeping_slots(fetcher, (size_t)wanted, (size_t)count);
+        return;
+    }
     if (capacity >= MIN_SLOTS_TO_SPLIT)
         wanted = smaller(wanted, (capacity + 1) / 2);
     fetcher_ask(fetcher, (size_t)wanted, count > 0);

@@ -127,6 +127,7 @@ static void start_process(struct one_shot *runner, struct job *job, struct proce
     spec.channel = CHANNEL_PIPE;
     spec.timeout_ms = job->timeout_ms;
     spec.allowed_until_ms = job->allowed_until_ms;
+    spec.nice = runner->settings.nice;
     spec.memory_bytes = runner->settings.memory_bytes;
 
     *run = (struct run){.runner = runner, .job = job, .keeps_result = job_flow_wants_result(job)};

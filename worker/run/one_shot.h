@@ -9,6 +9,7 @@ struct one_shot_settings {
     const char *folder;   /* where handlers run; NULL for ours */
     const char *job_folder;
     bool allows_commands;
+    int nice;
     int64_t memory_bytes;
 };
 

@@ -54,12 +54,15 @@ static void retire_idle(void *owner)
 {
     struct resident *runner = owner;
     size_t serving = count_serving(runner);
+    size_t supply = resident_type.room(&runner->base);
     struct handler *handler;
 
     TAILQ_FOREACH_REVERSE (handler, &runner->handlers, handler_list, entry) {
         if (serving > runner->min_handlers && handler_has_booted(handler) &&
             handler->state == HANDLER_ACTIVE && handler->job_count == 0 &&
-            monotonic_ms() - handler->idle_since_ms >= IDLE_RETIREMENT_MS) {
+            monotonic_ms() - handler->idle_since_ms >= IDLE_RETIREMENT_MS &&
+            (runner->demand == 0 || supply >= runner->demand + handler_room(handler))) {
+            supply -= handler_is_waiting(handler) ? 0 : handler_room(handler);
             handler_retire(handler);
             serving--;
         }
@@ -117,6 +120,7 @@ static void scale(struct runner *base, size_t demand)
     size_t count = handlers_to_add(runner, demand);
     struct error error;
 
+    runner->demand = demand;
     for (size_t i = 0; i < count && i < MAX_STARTS_AT_ONCE && !timer_is_running(runner->boot_pause);
          i++) {
         struct handler *handler = handler_start(base, &runner->settings, on_handler_end, &error);

@@ -10,6 +10,7 @@ struct resident {
     size_t min_handlers;
     TAILQ_HEAD(handler_list, handler) handlers; /* the oldest first, and first to get jobs */
     size_t usual_slots;                         /* what handlers say in `ready`; 0 until one has */
+    size_t demand;                              /* as `scale` was last told */
     struct timer *boot_pause;
     struct timer *idle_check;
 };
