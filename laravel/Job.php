@@ -78,6 +78,10 @@ final class Job extends RedisJob
     public function noteReserved(): void
     {
         if ($this->redis instanceof Horizon\RedisQueue) {
+            // queue-work moves due jobs without PHP, so this is the first moment at which we can tell.
+            if ($this->attempt > 1 || !empty($this->members['delay'])) {
+                $this->tellHorizon(new Horizon\Events\JobsMigrated([$this->getRawBody()]));
+            }
             $this->tellHorizon(new Horizon\Events\JobReserved($this->getReservedJob()));
         }
     }
@@ -190,7 +194,7 @@ final class Job extends RedisJob
         }
     }
 
-    private function tellHorizon(Horizon\Events\RedisEvent $event): void
+    private function tellHorizon(Horizon\Events\RedisEvent|Horizon\Events\JobsMigrated $event): void
     {
         $this->container->make(Dispatcher::class)
             ->dispatch($event->connection($this->connectionName)->queue($this->queue));
