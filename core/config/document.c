@@ -371,7 +371,10 @@ void *document_keep(struct document *document, void *memory)
 
 void document_prefix_error(const struct document *document, size_t line, struct error *error)
 {
-    error_prefix(error, "%s:%zu", document->path, line);
+    if (document->is_generated)
+        error_prefix(error, "%s", document->path);
+    else
+        error_prefix(error, "%s:%zu", document->path, line);
     error->status = EX_CONFIG;
 }
 

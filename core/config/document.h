@@ -25,6 +25,7 @@ struct node {
 struct document {
     const char *path;
     const char *folder; /* absolute */
+    bool is_generated;  /* from the file at `path`, whose lines it does not know */
     struct node root;
     struct buffer kept;
 };

@@ -51,6 +51,8 @@ static error_t on_argument(int key, char *value, struct argp_state *state)
         line->words[line->word_count++] = value;
         return 0;
     }
+    if (key == 'h')
+        argp_state_help(state, stdout, ARGP_HELP_STD_HELP);
     for (size_t i = 0; i < parse->count; i++) {
         if (parse->specs[i] && parse->options[i].key == key) {
             line->flags[line->flag_count++] =
@@ -84,6 +86,7 @@ void command_line_parse(const struct command_syntax *syntax, int argc, char **ar
 
     for (const struct option_table *const *table = syntax->tables; *table; table++)
         add_table(&parse, *table);
+    add_option(&parse, (struct argp_option){.key = 'h', .flags = OPTION_HIDDEN}, NULL);
     add_option(&parse, (struct argp_option){0}, NULL);
 
     struct argp argp = {

@@ -41,7 +41,8 @@ static char *absolute(const char *path)
 static bool is_same(const struct laravel_app *a, const struct laravel_app *b)
 {
     return strcmp(a->folder, b->folder) == 0 && strcmp(a->php, b->php) == 0 &&
-           span_equals(span_of(a->connection), span_of(b->connection));
+           span_equals(span_of(a->connection), span_of(b->connection)) &&
+           span_equals(span_of(a->environment), span_of(b->environment));
 }
 
 struct laravel_app *laravel_open(const struct laravel_choice *choice, struct error *error)
@@ -60,6 +61,7 @@ struct laravel_app *laravel_open(const struct laravel_choice *choice, struct err
         .folder = absolute(folder),
         .php = strchr(php, '/') ? absolute(php) : text_copy(php),
         .connection = choice->connection ? text_copy(choice->connection) : NULL,
+        .environment = choice->environment,
         .next = known_apps,
     };
     for (struct laravel_app *app = known_apps; app; app = app->next) {
@@ -138,9 +140,11 @@ char **laravel_command(const struct laravel_app *app, const char *const *words)
     while (words[count - COUNT_OF(start)])
         count++;
 
-    char **argv = allocate(count + 1, sizeof *argv);
+    char **argv = allocate(count + 2, sizeof *argv);
     for (size_t i = 0; i < count; i++)
         argv[i] = text_copy(i < COUNT_OF(start) ? start[i] : words[i - COUNT_OF(start)]);
+    if (app->environment)
+        argv[count] = text_format("--env=%s", app->environment);
     return argv;
 }
 

@@ -9,13 +9,15 @@ struct laravel_choice {
     const char *folder;
     const char *php;
     const char *connection;
+    const char *environment;
 };
 
 /* There is one for each choice, and it lasts as long as the program. */
 struct laravel_app {
     char *folder; /* absolute, with its links kept: each start of PHP follows them afresh */
     char *php;
-    char *connection; /* NULL for the application's default */
+    char *connection;        /* NULL for the application's default */
+    const char *environment; /* for artisan's --env, or NULL */
 
     /* From laravel_locate. Each may be NULL. */
     bool is_located;
