@@ -24,6 +24,7 @@ final class Bridge
         $_SERVER['argv'] = $GLOBALS['argv'] = ['artisan', ...$arguments];
         $_SERVER['argc'] = $GLOBALS['argc'] = count($_SERVER['argv']);
         $_SERVER['PHP_SELF'] = $_SERVER['SCRIPT_NAME'] = $_SERVER['SCRIPT_FILENAME'] = 'artisan';
+        $arguments = array_values(array_filter($arguments, fn ($word) => !str_starts_with($word, '--env=')));
         register_shutdown_function([$channel, 'sayLastWords']);
 
         try {
@@ -32,6 +33,8 @@ final class Bridge
                 'locate' => $channel->reply([Location::of($app, $arguments[1] ?? null)]),
                 'failed' => $channel->reply((new FailedJobs($app))->answer($channel->question())),
                 'count' => $channel->reply((new FailedJobs($app))->counts()),
+                'horizon-plan' => $channel->reply([HorizonPlan::for($arguments[1] ?? null)]),
+                'horizon-monitor' => (new HorizonMonitor($app, $channel, $arguments[1] ?? null))->run(),
                 'work', 'work-awake' => self::run($app, WorkCommand::create($app, $channel, isClerk: false)),
                 'clerk' => self::run($app, WorkCommand::create($app, $channel, isClerk: true)),
                 'timetable' => $channel->reply(Timetable::tasks($app)),

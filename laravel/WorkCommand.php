@@ -9,6 +9,7 @@ use Illuminate\Foundation\Application;
 use Illuminate\Queue\CallQueuedHandler;
 use Illuminate\Queue\Console\WorkCommand as StockCommand;
 use Illuminate\Queue\Events\JobFailed;
+use Illuminate\Queue\WorkerOptions;
 
 /** `queue:work`, on our worker, and silent: queue-work writes the log. */
 final class WorkCommand extends StockCommand
@@ -23,6 +24,18 @@ final class WorkCommand extends StockCommand
             $app->bindIf(CallQueuedHandler::class, fn ($app) => new CallQueuedHandler($app->make(Bus::class), $app));
         }
         return new self($worker, $app->make('cache.store'));
+    }
+
+    /** Only Laravel 13 reads a percentage of PHP's memory_limit by itself. */
+    protected function gatherWorkerOptions(): WorkerOptions
+    {
+        $options = parent::gatherWorkerOptions();
+
+        if (str_ends_with((string) $options->memory, '%')) {
+            $limit = ini_parse_quantity((string) ini_get('memory_limit'));
+            $options->memory = $limit > 0 ? (int) ceil($limit / 2 ** 20 * (float) $options->memory / 100) : PHP_INT_MAX;
+        }
+        return $options;
     }
 
     /** Stock listens for more, but only to print it. */

@@ -12,7 +12,8 @@ static const struct command_syntax syntax = {
                "unit. TERM stops after the running jobs, and a second one kills them; USR2 pauses, "
                "CONT resumes, HUP reloads queue.yaml and replaces resident handlers.",
     .tables = (const struct option_table *const[]){&pool_options, &pool_config_options,
-                                                   &log_options, &location_options, NULL},
+                                                   &horizon_options, &log_options,
+                                                   &location_options, &artisan_options, NULL},
 };
 
 static int run(const struct command_line *line, struct event_base *base, struct error *error)

@@ -2,6 +2,7 @@
 
 #include "core/daemon/sd_notify.h"
 #include "core/daemon/status_socket.h"
+#include "worker/laravel/horizon_monitor.h"
 #include "worker/pool/pool_session.h"
 
 #include <stdlib.h>
@@ -11,6 +12,9 @@ TAILQ_HEAD(session_list, pool_session);
 struct worker {
     const struct command_line *line;
     struct pool_config *config; /* the first: what a reload cannot change comes from it */
+    struct pool_config *latest;
+    struct horizon_monitors *monitors;
+    json_t *new_plan; /* of config/horizon.php, yet to be applied; or NULL */
     struct session_context context;
     struct session_list sessions; /* the oldest first */
     struct sd_notify *service;
@@ -51,6 +55,34 @@ static void set_paused(struct worker *worker, bool is_paused)
     worker->is_paused = is_paused;
     TAILQ_FOREACH (session, &worker->sessions, entry)
         session_set_paused(session, is_paused);
+    monitors_update(worker->monitors, worker->latest, is_paused);
+}
+
+static void on_horizon_pause(void *owner, bool is_paused)
+{
+    set_paused(owner, is_paused);
+}
+
+/* Horizon would come back on the new code, and no longer paused. */
+static void on_horizon_terminate(void *owner)
+{
+    struct worker *worker = owner;
+    struct pool_session *session;
+
+    log_info("told to terminate by Horizon: PHP is replaced between jobs");
+    TAILQ_FOREACH (session, &worker->sessions, entry)
+        if (session->spec->settings.app)
+            session_replace_handlers(session);
+    set_paused(worker, false);
+}
+
+static void on_horizon_plan(void *owner, json_t *plan)
+{
+    struct worker *worker = owner;
+
+    json_decref(worker->new_plan);
+    worker->new_plan = plan;
+    worker->has_news = true;
 }
 
 static void on_signal(evutil_socket_t signal, UNUSED short what, void *owner)
@@ -158,10 +190,10 @@ static void adapt(struct pool_session *session, const struct pool_config *config
         session_retire(session);
 }
 
-static int apply_file(struct worker *worker, struct error *error)
+static int apply_file(struct worker *worker, json_t *horizon_plan, struct error *error)
 {
     struct session_list made = TAILQ_HEAD_INITIALIZER(made);
-    struct pool_config *config = pool_config_read(worker->line, error);
+    struct pool_config *config = pool_config_read(worker->line, horizon_plan, error);
     struct pool_session *session;
 
     if (!config)
@@ -169,17 +201,24 @@ static int apply_file(struct worker *worker, struct error *error)
     int status = config->is_from_file
                      ? make_sessions(worker, config, &made, error)
                      : fail(error, EX_CONFIG, "the file has no pool for this worker any more");
-    if (status == 0) {
-        TAILQ_FOREACH (session, &worker->sessions, entry)
-            adapt(session, config);
-        TAILQ_CONCAT(&worker->sessions, &made, entry);
-        log_info("reloaded %s", config->document->path);
+    if (status < 0) {
+        pool_config_release(config);
+        return -1;
     }
-    pool_config_release(config);
-    return status;
+    TAILQ_FOREACH (session, &worker->sessions, entry)
+        adapt(session, config);
+    TAILQ_CONCAT(&worker->sessions, &made, entry);
+    if (!config->horizon.plan)
+        log_info("reloaded %s", config->document->path);
+    else if (config->horizon.plan != worker->latest->horizon.plan)
+        horizon_source_log(&config->horizon);
+    pool_config_release(worker->latest);
+    worker->latest = config;
+    monitors_update(worker->monitors, config, worker->is_paused);
+    return 0;
 }
 
-static void reload(struct worker *worker)
+static void reload(struct worker *worker, json_t *horizon_plan)
 {
     const char *status = "working";
     struct error error;
@@ -187,11 +226,27 @@ static void reload(struct worker *worker)
     sd_notify_reloading(worker->service);
     if (!worker->config->is_from_file) {
         session_replace_handlers(TAILQ_FIRST(&worker->sessions));
-    } else if (apply_file(worker, &error) < 0) {
+    } else if (apply_file(worker, horizon_plan, &error) < 0) {
         log_error("%s; the pools go on as they were", error.message);
         status = error.message;
     }
     sd_notify_ready(worker->service, status);
+}
+
+/* It is a new monitor that reads config/horizon.php, as waiting for PHP here would risk leases. */
+static void reload_if_due(struct worker *worker)
+{
+    json_t *plan = worker->new_plan;
+
+    worker->new_plan = NULL;
+    if (worker->must_reload) {
+        worker->must_reload = false;
+        reload(worker, worker->latest->horizon.plan);
+        monitors_restart(worker->monitors);
+    } else if (plan && !json_equal(plan, worker->latest->horizon.plan)) {
+        reload(worker, plan);
+    }
+    json_decref(plan);
 }
 
 /* Retires the sessions that this one replaces, and leaves their jobs the slots that they are in. */
@@ -245,10 +300,7 @@ static void advance_sessions(struct worker *worker)
     }
     if (worker->is_stopping || TAILQ_EMPTY(&worker->sessions))
         return;
-    if (worker->must_reload) {
-        worker->must_reload = false;
-        reload(worker);
-    }
+    reload_if_due(worker);
 
     TAILQ_FOREACH (session, &worker->sessions, entry) {
         have_all_tried &= session_has_tried(session);
@@ -262,16 +314,23 @@ static void advance_sessions(struct worker *worker)
 
 static int start(struct worker *worker, struct event_base *base, struct error *error)
 {
+    static const struct monitors_listener listener = {on_horizon_plan, on_horizon_terminate,
+                                                      on_horizon_pause};
     const int signals[] = {
         SIGTERM, SIGINT, SIGQUIT, SIGUSR2, SIGCONT, SIGHUP, STATUS_SOCKET_DRAIN_SIGNAL, 0};
 
     /* First, because PID 1 never gets a signal that it does not handle yet. */
     worker->signals = signals_watch(base, signals, on_signal, worker);
     worker->service = sd_notify_new(base);
-    if (!(worker->config = pool_config_read(worker->line, error)) ||
+    if (!(worker->config = pool_config_read(worker->line, NULL, error)) ||
         log_open(base, &worker->config->log, error) < 0 ||
         !(worker->context.guards = guards_new(base, false, error)))
         return -1;
+    worker->latest = worker->config;
+    worker->latest->users++;
+    horizon_source_log(&worker->config->horizon);
+    worker->monitors = monitors_new(worker->context.guards, &listener, worker);
+    monitors_update(worker->monitors, worker->config, false);
 
     struct error no_status_socket;
     if (!(worker->status_socket = status_socket_new(base, worker->line, STATUS_SOCKET_WORKER,
@@ -284,6 +343,9 @@ static int start(struct worker *worker, struct event_base *base, struct error *e
 static void finish(struct worker *worker)
 {
     signals_free(worker->signals);
+    monitors_free(worker->monitors);
+    json_decref(worker->new_plan);
+    pool_config_release(worker->latest);
     guards_free(worker->context.guards);
     status_socket_free(worker->status_socket);
     sd_notify_free(worker->service);

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "core/daemon/status_socket.h"
+#include "core/laravel/horizon.h"
 #include "core/startup/location.h"
 #include "ctl/verbs/verb.h"
 
@@ -48,8 +49,9 @@ struct launch {
     char *folder;
     int lock; /* the folder, held so that two starts take turns */
     struct document *config;
-    struct buffer missing; /* the pools to start, between commas; empty for all there is */
-    char *output_path;     /* of the worker's stdout and stderr */
+    struct document *horizon; /* its supervisors, if they had to be read */
+    struct buffer missing;    /* the pools to start, between commas; empty for all there is */
+    char *output_path;        /* of the worker's stdout and stderr */
     int output;
     off_t output_start;
 };
@@ -100,9 +102,36 @@ static bool runs_pool(const struct instance *worker, struct span pool)
            (pool.size > 0 && list_position(pools, pool) >= 0);
 }
 
+/* It boots PHP, so the names of Horizon's supervisors are read only if a worker runs some of them.
+ */
+static int read_supervisors(struct launch *launch, struct instances *instances, struct error *error)
+{
+    int64_t deadline_ms = monotonic_ms() + ANSWER_TIMEOUT_MS;
+    struct laravel_choice choice = {0};
+    bool is_needed = false;
+
+    if (launch->settings->pools || config_section(launch->config, "pools"))
+        return 0;
+    for (struct instance *worker = instances->items; worker < instances->items + instances->count;
+         worker++)
+        is_needed |= counts_as_running(launch, worker, deadline_ms) &&
+                     !runs_pool(worker, NO_SPAN) && *worker->report.pools;
+    if (location_choose_laravel(launch->call->line, launch->config, &choice, error) < 0)
+        return -1;
+
+    const struct laravel_app *app = is_needed ? horizon_find_app(&choice) : NULL;
+    if (!app)
+        return 0;
+    json_t *plan = horizon_ask_plan(app, NULL, error);
+    launch->horizon = plan ? horizon_read_plan(app, plan, error) : NULL;
+    json_decref(plan);
+    return launch->horizon ? 0 : -1;
+}
+
 static void add_wanted(const struct launch *launch, struct buffer *wanted)
 {
-    const struct node *pools = config_section(launch->config, "pools");
+    const struct node *pools =
+        config_section(launch->horizon ? launch->horizon : launch->config, "pools");
 
     buffer_add(wanted, span_of(launch->settings->pools));
     for (size_t i = 0; !launch->settings->pools && pools && i < pools->count; i++)
@@ -292,10 +321,11 @@ static int start(struct launch *launch, struct error *error)
     if (instances_find(launch->call->line, STATUS_SOCKET_WORKER, &instances, error) < 0)
         return -1;
 
-    bool is_any_missing = find_missing(launch, &instances);
+    int status = read_supervisors(launch, &instances, error);
+    bool is_any_missing = status == 0 && find_missing(launch, &instances);
     instances_free(&instances);
     if (!is_any_missing)
-        return 0;
+        return status;
 
     pid_t pid = open_output(launch, error) == 0 ? spawn(launch, error) : -1;
     return pid < 0 ? -1 : await_start(launch, pid, error);
@@ -312,6 +342,7 @@ static int run_start(const struct invocation *call, struct error *error)
     if (launch.output >= 0)
         close(launch.output);
     document_free(launch.config);
+    document_free(launch.horizon);
     buffer_free(&launch.missing);
     free(launch.output_path);
     free(launch.folder);

@@ -67,6 +67,10 @@ static int complete(struct pool_spec *spec, const struct command_line *line, str
     const struct location_hints hints = {.laravel = &settings->laravel,
                                          .folder = pool_settings_folder(settings)};
 
+    if (command_line_apply(line, &artisan_options, &settings->artisan, error) < 0)
+        return -1;
+    settings->laravel.environment = settings->artisan.environment;
+    spec->config->log.is_quiet |= settings->artisan.is_silent;
     if (line->word_count > 0)
         settings->laravel.connection = line->words[0];
     if (location_resolve_for(line, spec->config->document, &hints, &spec->location, error) < 0 ||
@@ -188,6 +192,7 @@ static const char *digest_of(const struct pool_spec *spec, const struct node *po
     node_add_json(&digest, pool);
     buffer_printf(&digest, "\n%s\n%s\n%s\n%p", pool->document->folder, spec->location.url,
                   spec->location.prefix, (void *)spec->location.app);
+    buffer_printf(&digest, "\n%s", spec->settings.worker_name ? spec->settings.worker_name : "");
     return document_keep(pool->document, digest.data);
 }
 
@@ -201,10 +206,13 @@ static int add_if_selected(struct pool_config *config, const struct node *pool,
     if (read_pool(pool, &settings, &log, error) < 0)
         return -1;
     if ((selection->pools && list_position(span_of(selection->pools), span_of(pool->key)) < 0) ||
+        !horizon_source_includes(&config->horizon, pool) ||
         (selection->queues && !narrow(&settings, selection->queues, config->document)))
         return 0;
     if (override(&settings, line, error) < 0 || merge_log(&config->log, &log, pool, error) < 0)
         return -1;
+    if (config->horizon.plan)
+        horizon_source_adapt(&config->horizon, pool->key, line, &settings);
 
     struct pool_spec *spec = add_spec(config, pool->key, &settings);
     if (complete(spec, line, error) < 0) {
@@ -246,18 +254,27 @@ static int check_selection(const struct pool_config *config, const struct node *
 }
 
 static int add_pools(struct pool_config *config, const struct command_line *line,
-                     const struct selection *selection, struct error *error)
+                     const struct selection *selection, json_t *horizon_plan, struct error *error)
 {
     const struct node *pools = config_section(config->document, "pools");
 
     if (pools && config_expect_mapping(pools, error) < 0)
         return -1;
+    if ((!pools || pools->count == 0) &&
+        horizon_source_open(&config->horizon, line, config->document, horizon_plan, error) < 0)
+        return -1;
+    if (config->horizon.plan)
+        pools = config_section(config->horizon.document, "pools");
+    else if (command_line_value(line, "environment"))
+        return fail(error, EX_USAGE,
+                    "--environment chooses among the supervisors of config/horizon.php, and they "
+                    "do not run here; artisan's flag is --env");
     if (selection->pools && (!pools || pools->count == 0))
         return fail(error, EX_CONFIG, "--pool selects among the pools of %s, and there are none",
                     config->document ? config->document->path : DEFAULT_CONFIG);
 
     /* A handler on the command line replaces only those of pools that were asked for. */
-    bool may_stand_alone = names_a_handler(line) && !selection->pools;
+    bool may_stand_alone = names_a_handler(line) && !selection->pools && !config->horizon.plan;
     bool asks_for_pools = selection->queues || command_line_value(line, "config");
     if (!pools || pools->count == 0 || (may_stand_alone && !asks_for_pools))
         return add_pool_of_flags(config, line, error);
@@ -274,7 +291,8 @@ static int add_pools(struct pool_config *config, const struct command_line *line
     return check_selection(config, pools, selection->pools, true, error);
 }
 
-struct pool_config *pool_config_read(const struct command_line *line, struct error *error)
+struct pool_config *pool_config_read(const struct command_line *line, json_t *horizon_plan,
+                                     struct error *error)
 {
     struct pool_config *config = allocate(1, sizeof *config);
     struct selection selection = {.queues = command_line_value(line, "queue")};
@@ -284,7 +302,7 @@ struct pool_config *pool_config_read(const struct command_line *line, struct err
     if (command_line_apply(line, &pool_options, &flags, error) < 0 ||
         command_line_apply(line, &pool_config_options, &selection, error) < 0 ||
         config_open(line, &config->document, error) < 0 ||
-        add_pools(config, line, &selection, error) < 0 ||
+        add_pools(config, line, &selection, horizon_plan, error) < 0 ||
         command_line_apply(line, &log_options, &config->log, error) < 0) {
         pool_config_release(config);
         return NULL;
@@ -305,6 +323,7 @@ void pool_config_release(struct pool_config *config)
     for (size_t i = 0; i < config->count; i++)
         location_free(&config->specs[i].location);
     free(config->specs);
+    horizon_source_close(&config->horizon);
     document_free(config->document);
     free(config);
 }

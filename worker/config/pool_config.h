@@ -1,8 +1,9 @@
-/* The pools that this process runs: those selected from queue.yaml, or one made of flags. */
+/* The pools that this process runs: those of queue.yaml or config/horizon.php, or one of flags. */
 #pragma once
 
 #include "core/daemon/log.h"
 #include "core/startup/location.h"
+#include "worker/config/horizon_source.h"
 #include "worker/config/settings.h"
 
 struct pool_spec {
@@ -15,6 +16,7 @@ struct pool_spec {
 
 struct pool_config {
     struct document *document; /* or NULL */
+    struct horizon_source horizon;
     struct pool_spec *specs;
     size_t count;
     struct log_settings log;
@@ -25,8 +27,9 @@ struct pool_config {
 
 extern const struct option_table pool_config_options;
 
-/* Returns NULL on failure. The caller is its first user. */
-struct pool_config *pool_config_read(const struct command_line *line, struct error *error);
+/* Returns NULL on failure. The caller is its first user. See horizon_source_open for the plan. */
+struct pool_config *pool_config_read(const struct command_line *line, json_t *horizon_plan,
+                                     struct error *error);
 
 /* Frees it once it has no user left. */
 void pool_config_release(struct pool_config *config);

@@ -6,8 +6,10 @@
 #include "core/startup/location.h"
 #include "proto/keys.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -41,6 +43,21 @@ static int read_nice(const char *text, void *field, struct error *error)
     return 0;
 }
 
+/* Its field is the whole of the settings. */
+static int read_memory(const char *text, void *field, struct error *error)
+{
+    struct pool_settings *settings = field;
+    char *end;
+
+    settings->memory_percentage = strchr(text, '%') ? text : NULL;
+    settings->memory_bytes = 0;
+    if (!settings->memory_percentage)
+        return option_size(text, &settings->memory_bytes, error);
+    if (isdigit((unsigned char)*text) && strtod(text, &end) > 0 && strcmp(end, "%") == 0)
+        return 0;
+    return fail(error, EX_USAGE, "\"%s\" is not a percentage above 0", text);
+}
+
 #define FIELD(name) offsetof(struct pool_settings, name)
 
 const struct option_table pool_options = {
@@ -71,7 +88,7 @@ const struct option_table pool_options = {
          "Artisan's old name for --backoff", 0},
         {"timeout", "DURATION", option_duration, FIELD(policy.timeout_ms),
          "The longest that an attempt may run (default: no limit; 60s for Laravel)", 0},
-        {"memory", "SIZE", option_size, FIELD(memory_bytes),
+        {"memory", "SIZE", read_memory, 0,
          "Kill a one-shot handler past this; replace a resident one (default: no limit; 128 for "
          "Laravel)",
          0},
@@ -123,6 +140,11 @@ static int check_handlers(struct pool_settings *settings, struct error *error)
 {
     if (settings->app)
         return 0;
+    if (settings->memory_percentage)
+        return fail(error, EX_USAGE,
+                    "--memory=%s is a share of PHP's memory_limit, so it is only for Laravel's "
+                    "jobs: give a size",
+                    settings->memory_percentage);
     if (settings->handler && !*settings->handler)
         return fail(error, EX_USAGE, "a program must follow --");
     if (settings->handler && settings->job_folder)

@@ -3,6 +3,7 @@
 
 #include "core/config/document.h"
 #include "core/laravel/application.h"
+#include "worker/config/artisan_flags.h"
 #include "worker/job/policy.h"
 
 /* A limit that was not given, until pool_settings_complete. */
@@ -30,9 +31,12 @@ struct pool_settings {
     const char *job_folder;
     struct laravel_choice laravel;
     const struct laravel_app *app; /* that runs its jobs, or NULL */
+    struct artisan_flags artisan;
+    const char *worker_name; /* what the application knows it as, if not `name` */
     bool allows_commands;
     int64_t nice;
     int64_t memory_bytes;
+    const char *memory_percentage; /* of PHP's memory_limit, in place of `memory_bytes`; or NULL */
     int64_t memory_kill_bytes;
     int64_t handler_jobs; /* --max-jobs and --max-time, in a pool of queue.yaml */
     int64_t handler_time_ms;

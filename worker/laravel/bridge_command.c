@@ -44,22 +44,28 @@ const char *bridge_work_mode(const struct pool_settings *settings)
 struct launcher *bridge_launcher_new(const struct pool_settings *settings, const char *mode)
 {
     const struct laravel_app *app = settings->app;
+    const char *name = settings->worker_name ? settings->worker_name : settings->name;
     char *flags[] = {
         queue_flag(settings),
         backoff_flag(&settings->policy.backoff_ms),
         text_format("--tries=%" PRId64, settings->policy.tries),
         text_format("--timeout=%" PRId64, seconds_in(settings->policy.timeout_ms)),
         text_format("--sleep=%g", (double)settings->sleep_ms / 1000),
-        text_format("--name=%s", settings->name ? settings->name : "default"),
+        text_format("--name=%s", name ? name : "default"),
         text_format("--memory=%d", INT32_MAX), /* we measure it from outside */
     };
-    const char *words[COUNT_OF(flags) + 5] = {mode, "queue:work"};
+    const char *words[COUNT_OF(flags) + MAX_CONSOLE_WORDS + 7] = {mode, "queue:work"};
     size_t count = 2;
 
     if (app->connection)
         words[count++] = app->connection;
     for (size_t i = 0; i < COUNT_OF(flags); i++)
         words[count++] = flags[i];
+    count += artisan_flags_console_words(&settings->artisan, words + count);
+    if (settings->memory_percentage) {
+        words[count++] = "--memory"; /* the last one counts */
+        words[count++] = settings->memory_percentage;
+    }
     if (settings->ignores_maintenance)
         words[count] = "--force";
 
