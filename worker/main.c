@@ -10,7 +10,7 @@ static const struct command_syntax syntax = {
     .summary = "Reserve jobs from Redis queues and run them in child processes."
                "\vA DURATION is seconds, or has a unit: 250ms, 5m, 2h, 1d. A SIZE is MB, or has a "
                "unit. TERM stops after the running jobs, and a second one kills them; USR2 pauses, "
-               "CONT resumes, HUP reloads queue.yaml and replaces resident handlers.",
+               "CONT resumes, HUP reloads the pools and replaces resident handlers.",
     .tables = (const struct option_table *const[]){&pool_options, &pool_config_options,
                                                    &horizon_options, &log_options,
                                                    &location_options, &artisan_options, NULL},
