@@ -69,6 +69,8 @@ static void on_horizon_terminate(void *owner)
     struct worker *worker = owner;
     struct pool_session *session;
 
+    if (worker->is_stopping)
+        return; /* systemd sends TERM to every process of a unit */
     log_info("told to terminate by Horizon: PHP is replaced between jobs");
     TAILQ_FOREACH (session, &worker->sessions, entry)
         if (session->spec->settings.app)

@@ -63,7 +63,8 @@ def test_its_lists_are_trimmed_as_it_says(laravel, server):
 
     laravel.as_home().worker()
 
-    eventually(lambda: all(server.client.zrange(PREFIX + name, 0, -1) == [b"young"] for name in ages))
+    for name in ages:
+        eventually(lambda: server.client.zrange(PREFIX + name, 0, -1) == [b"young"])
 
 
 def test_a_long_wait_is_notified_once_across_workers(laravel, server, ledger, gate):
