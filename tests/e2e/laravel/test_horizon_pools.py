@@ -111,14 +111,14 @@ def test_what_cannot_be_followed_is_refused(app, laravel, supervisor, others, co
 @pytest.mark.parametrize("flags, served", [
     (["--queue=other"], {"other"}),
     (["--pool=web", "--concurrency=1"], {"high"}),
-    (["reports"], {"reports"}),
+    (["reports"], {"reports", "other"}),
     (["--environment=staging"], {"other"}),
 ])
 def test_flags_choose_what_runs(app, laravel, flags, served):
     configure_horizon(laravel, {}, environments={
         "staging": {"web": {"connection": "redis", "queue": "other"}},
         "*": {"web": {"connection": "redis", "queue": "high,low", "balance": "auto"},
-              "reports": {"connection": "reports"}},
+              "reports": {"connection": "reports", "queue": "reports,other"}},
     })
     for name in ("high", "reports", "other"):
         app.send("--redis=" + app.url, "--prefix=" + PREFIX, f"--queue={name}", "--", "true")
