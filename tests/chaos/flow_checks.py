@@ -46,7 +46,9 @@ def callbacks_come_once_and_last(evidence: Evidence, blame: Blame) -> Iterator[s
         allowed = [["on-catch", "on-finally"] if has_failed else ["on-finally", "on-then"]]
         if not is_whole:  # It was cut short, or left open.
             allowed = [["on-catch", "on-finally"], []]
-        last_end = max((first_end(evidence, job_id) for job_id in members), default=0)
+        # A failover may undo a push that was in doubt, after some of its jobs have started.
+        kept = [job_id for job_id in members if is_whole or not blame.rewind(job_id)]
+        last_end = max((first_end(evidence, job_id) for job_id in kept), default=0)
         if (
             names not in allowed
             or any(first_start(evidence, job_id) < last_end for job_id in callbacks)

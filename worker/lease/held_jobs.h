@@ -74,6 +74,7 @@ struct queue_leases {
     struct job_list jobs;           /* all of them, by rising serial */
     struct job_list judged;         /* those whose verdict has not left */
     LIST_HEAD(, settle_call) calls; /* of verdicts, in flight */
+    LIST_HEAD(, erasure) erasures;
     enum certainty certainty;
     bool may_have_orphans;
     size_t calls_in_flight;

@@ -1,5 +1,6 @@
 #include "worker/lease/queue_leases.h"
 
+#include "worker/lease/erasure.h"
 #include "worker/lease/recovery.h"
 #include "worker/lease/redelivery.h"
 #include "worker/lease/settled_jobs.h"
@@ -32,6 +33,7 @@ void leases_free(struct queue_leases *leases)
         job_free(job);
     }
     settlement_free_calls(leases);
+    erasures_free(leases);
     leases_forget_settled(leases, NEVER);
     late_successes_free(leases->late);
     timer_free(leases->audit);

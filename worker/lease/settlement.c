@@ -1,9 +1,9 @@
 #include "worker/lease/settlement.h"
 
 #include "core/daemon/log.h"
-#include "core/store/queue/history_and_results.h"
 #include "proto/record.h"
 #include "worker/job/job_flow.h"
+#include "worker/lease/erasure.h"
 #include "worker/lease/late_success.h"
 #include "worker/lease/settled_jobs.h"
 
@@ -110,24 +110,6 @@ static enum settle_result acknowledged(const struct settle_call *call, int64_t r
         log_warning("%zu of the next %zu jobs done on %s had been reclaimed or removed meanwhile",
                     call->count - (size_t)removed, call->count, call->leases->hold.queue->name);
     return SETTLED_AS_ASKED;
-}
-
-static void on_erased(void *leases, struct redis_result *result)
-{
-    leases_end_call(leases, result);
-}
-
-/* Goes just ahead of the acknowledgement, so that no break between the two leaves a key behind. */
-static void erase_histories(const struct settle_call *call)
-{
-    struct redis_request *request = NULL;
-    const struct job *job;
-
-    TAILQ_FOREACH (job, &call->jobs, queued)
-        if (job->attempt != 1)
-            job_keys_delete_history(&request, call->leases->hold.queue, job->id);
-    if (request)
-        leases_send(call->leases, request, on_erased, call->leases);
 }
 
 static void on_reply(void *owner, struct redis_result *result)
@@ -261,7 +243,7 @@ static void send_call(struct settle_call *call)
     if (!call)
         return;
     if (call->is_acknowledgement)
-        erase_histories(call);
+        erasure_send(call->leases, &call->jobs); /* first, so that no break leaves a key behind */
     leases_send(call->leases,
                 (call->is_acknowledgement ? acknowledgement_of : settlement_request_of)(call),
                 on_reply, call);
@@ -296,6 +278,8 @@ void leases_flush(struct queue_leases *leases)
     struct settle_call *calls[2] = {NULL, NULL};
     int64_t now_ms = TAILQ_EMPTY(&leases->judged) ? 0 : monotonic_ms();
 
+    if (leases->certainty == SURE)
+        erasures_resend(leases);
     for (struct job *job; leases->certainty == SURE && (job = TAILQ_FIRST(&leases->judged));) {
         bool is_plain = needs_no_script(job, now_ms);
         /* An acknowledgement only counts, and a job that runs on must know its own fate. */

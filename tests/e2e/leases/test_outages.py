@@ -251,3 +251,20 @@ def test_an_outcome_that_never_left_is_not_taken_for_applied(app, new_server, le
     worker.signal(signal.SIGCONT)
 
     assert eventually(worker.outcomes) == [("lost", 1)]
+
+
+def test_a_done_jobs_attempts_go_though_redis_refused_that_at_first(app, new_server, ledger, gate):
+    server = new_server()
+    app.use(server.url)
+    app.job("flaky", f'note start; [ "$JOB_ATTEMPT" = 2 ] && {gate}')
+    app.send("flaky", "--tries=2")
+    worker = app.worker("--lease=600")
+    ledger.wait_for("start", 2)
+    server.client.execute_command("ACL", "SETUSER", "default", "-del")
+
+    gate.open()
+
+    worker.wait_for("success")
+    assert server.client.keys("*:history:*")
+    server.client.execute_command("ACL", "SETUSER", "default", "+del")
+    eventually(lambda: not server.client.keys("*:history:*"))
