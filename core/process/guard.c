@@ -31,6 +31,7 @@ struct guard {
     struct launch_setup setup;
     pid_t child; /* 0 once it has ended */
     bool is_terminating;
+    bool is_awaiting_descendants;
     bool is_orphaned;
     bool has_suspended;
     int64_t allowed_until_ms;
@@ -158,7 +159,7 @@ static void handle_order(struct guard *guard)
     if (kind == ORDER_ALLOW)
         return;
 
-    bool is_running = reap(guard) && guard->child;
+    bool is_running = reap(guard) && (guard->child || guard->is_awaiting_descendants);
     guard->report.was_running |= is_running && kind != ORDER_SIGNAL;
     if (kind == ORDER_KILL) {
         kill_all(guard);
@@ -195,14 +196,25 @@ static int poll_timeout_ms(const struct guard *guard)
     return (int)larger(0, smaller(guard->allowed_until_ms - monotonic_ms(), INT_MAX));
 }
 
+static void await_descendants(struct guard *guard)
+{
+    struct guard_report report = guard->report;
+
+    report.has_descendants = true;
+    send(PARENT_FD, &report, sizeof report, MSG_NOSIGNAL);
+    guard->is_awaiting_descendants = true;
+}
+
 /* Returns once the child has ended. After a TERM, all that got it have until ORDER_KILL. */
 static void watch(struct guard *guard, const struct order *start)
 {
     struct pollfd waited[] = {{PARENT_FD, POLLIN, 0}, {guard->child_signals, POLLIN, 0}};
     bool has_processes = true;
 
-    guard->is_terminating = false;
-    while (has_processes && (guard->child || guard->is_terminating)) {
+    guard->is_terminating = guard->is_awaiting_descendants = false;
+    while (has_processes && (guard->child || guard->is_terminating || start->awaits_descendants)) {
+        if (!guard->child && !guard->is_terminating && !guard->is_awaiting_descendants)
+            await_descendants(guard);
         poll(waited, COUNT_OF(waited), poll_timeout_ms(guard));
         if (waited[0].revents)
             handle_order(guard);

@@ -138,10 +138,13 @@ static void on_report(evutil_socket_t socket, UNUSED short what, void *argument)
         return;
 
     bool is_alive = size == sizeof report;
-    if (is_alive && guard->is_reusable && report.failed_step != START_FORK)
+    if (is_alive && report.has_descendants) {
+        /* The guard is still busy. */
+    } else if (is_alive && guard->is_reusable && report.failed_step != START_FORK) {
         make_idle(guard);
-    else
+    } else {
         drop_handle(guard);
+    }
     if (callback)
         callback(owner, is_alive ? &report : NULL);
 }

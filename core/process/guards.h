@@ -19,7 +19,7 @@ void guards_free(struct guards *guards);
 
 struct event_base *guards_base(const struct guards *guards);
 
-/* `report` is NULL if the guard was killed. The handle is not to be used afterwards. */
+/* `report` is NULL if the guard was killed. The handle is not to be used after the last report. */
 typedef void guard_callback(void *owner, const struct guard_report *report);
 
 /* Hands ORDER_START to a free guard. Returns NULL with errno set if there is none to be had. */

@@ -30,6 +30,7 @@ struct order {
     uint32_t argument_count;
     bool replaces_environment;
     bool leaves_daemons;
+    bool awaits_descendants;
     int64_t allowed_until_ms; /* monotonic, or NEVER: from then on the processes are suspended */
 };
 
@@ -44,8 +45,9 @@ enum start_step {
 /* Sent once the child has ended and nothing that it started is left. */
 struct guard_report {
     enum start_step failed_step;
-    int cause;        /* an errno value if a step failed, else a wait status */
-    bool was_running; /* when an order to stop it came */
+    int cause;            /* an errno value if a step failed, else a wait status */
+    bool was_running;     /* when an order to stop it came */
+    bool has_descendants; /* so this is an early report for `awaits_descendants`, not the last */
 };
 
 enum {

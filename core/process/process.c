@@ -56,6 +56,7 @@ struct process {
 
     enum stop_state stop;
     enum process_cause stop_cause;
+    bool awaits_descendants; /* now, as the first process has ended */
     int64_t measured_bytes;
     struct timer *deadline; /* the timeout, then the end of the grace */
     struct timer *memory_check;
@@ -220,7 +221,7 @@ static struct process_end end_of(const struct process *process, const struct gua
 
     /* Without a TERM to make it, a process that exited had finished before our KILL came. */
     if (process->stop != NOT_STOPPING && report->was_running &&
-        (!has_exited || process->stop == STOPPING_BY_TERM)) {
+        (!has_exited || process->stop == STOPPING_BY_TERM || process->awaits_descendants)) {
         describe_stop(process, text);
         return (struct process_end){.cause = process->stop_cause,
                                     .status = status ? status : EX_SIGNAL_BASE + SIGTERM};
@@ -252,11 +253,14 @@ static void on_report(void *owner, const struct guard_report *report)
 {
     struct process *process = owner;
     struct buffer description = {0};
+    bool is_last = !report || !report->has_descendants;
 
-    process->guard = NULL;
+    if (is_last)
+        process->guard = NULL;
     for (int fd = STDOUT_FILENO; fd < CHILD_FD_COUNT; fd++) {
         finish_port(&process->ports[fd]);
-        leave_reader(&process->ports[fd]);
+        if (is_last)
+            leave_reader(&process->ports[fd]);
     }
 
     struct process_end end = end_of(process, report, &description);
@@ -266,9 +270,14 @@ static void on_report(void *owner, const struct guard_report *report)
         ioctl(process->channel_child_end, FIONREAD, &unread);
         end.channel_read = stream_sent(process_channel(process)) - (uint64_t)unread;
     }
-    process->listener->on_end(process->owner, &end);
+    process->awaits_descendants = !is_last;
+    if (is_last) {
+        process->listener->on_end(process->owner, &end);
+        process_free(process);
+    } else if (process->listener->on_first_exit) {
+        process->listener->on_first_exit(process->owner, &end);
+    }
     buffer_free(&description);
-    process_free(process);
 }
 
 static void add_string(struct buffer *strings, const char *text)
@@ -337,6 +346,7 @@ static bool hand_to_guard(struct process *process, struct guards *guards,
         .nice = spec->nice,
         .replaces_environment = spec->replaces_environment,
         .leaves_daemons = spec->leaves_daemons,
+        .awaits_descendants = spec->awaits_descendants,
         .allowed_until_ms = process->allowed_until_ms,
     };
 
@@ -470,4 +480,10 @@ void process_collect_output(struct process *process)
     for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
         if (process->ports[fd].stream)
             stream_drain(process->ports[fd].stream);
+}
+
+void process_finish_output(struct process *process)
+{
+    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
+        finish_port(&process->ports[fd]);
 }

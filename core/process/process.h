@@ -24,6 +24,7 @@ struct process_spec {
     bool merges_output;       /* stderr goes to stdout */
     bool shares_streams;      /* it has our own stdin, stdout and stderr, and no `input` */
     bool leaves_daemons;      /* what it started may outlive it, if it ends by itself */
+    bool awaits_descendants;  /* what it started may finish, under the same guard and limits */
     int64_t allowed_until_ms; /* see process_allow_until; 0 for no limit, like the next two */
     int64_t timeout_ms;       /* time suspended does not count */
     int64_t memory_bytes;
@@ -54,6 +55,12 @@ struct process_listener {
 
     /* Comes last, once no process of the tree is left. The process is freed when it returns. */
     void (*on_end)(void *owner, const struct process_end *end);
+
+    /*
+     * With `awaits_descendants`, comes before on_end if the first process ends while others of its
+     * tree still run. on_end then repeats `end`, unless we or a limit had to stop those others.
+     */
+    void (*on_first_exit)(void *owner, const struct process_end *end);
 };
 
 struct process;
@@ -95,3 +102,6 @@ int64_t process_time_to_grow_ms(int64_t bytes);
 
 /* Delivers the output that has been written so far. */
 void process_collect_output(struct process *process);
+
+/* Also delivers an unfinished last line, for a process that turns to other work. */
+void process_finish_output(struct process *process);

@@ -152,7 +152,7 @@ static void on_end(void *owner, const struct process_end *end)
 
 static void add_events(void *owner, struct timetable *timetable, const struct error *error)
 {
-    static const struct process_listener listener = {on_output, on_row, on_end};
+    static const struct process_listener listener = {on_output, on_row, .on_end = on_end};
     struct laravel_source *laravel = owner;
 
     laravel->timetable = timetable;

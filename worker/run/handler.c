@@ -420,7 +420,7 @@ struct handler *handler_start(struct runner *runner, const struct handler_settin
                               void (*on_handler_end)(struct handler *handler, const char *failure),
                               struct error *error)
 {
-    static const struct process_listener listener = {on_output, on_channel_line, on_end};
+    static const struct process_listener listener = {on_output, on_channel_line, .on_end = on_end};
     struct handler *handler = allocate(1, sizeof *handler);
 
     *handler = (struct handler){.runner = runner, .settings = settings, .on_end = on_handler_end};

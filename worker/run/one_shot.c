@@ -117,7 +117,7 @@ static void on_end(void *owner, const struct process_end *end)
 
 static void start_process(struct one_shot *runner, struct job *job, struct process_spec spec)
 {
-    static const struct process_listener listener = {on_output, on_channel_line, on_end};
+    static const struct process_listener listener = {on_output, on_channel_line, .on_end = on_end};
     struct run *run = allocate(1, sizeof *run);
     struct buffer variables = {0};
     struct error error;
