@@ -32,6 +32,7 @@ final class Bridge
             return match ($mode) {
                 'locate' => $channel->reply([Location::of($app, $arguments[1] ?? null)]),
                 'failed' => $channel->reply((new FailedJobs($app))->answer($channel->question())),
+                'cancelled' => $channel->reply((new Cancellations($app, $arguments[1] ?? null))->settle($channel->rows())),
                 'count' => $channel->reply((new FailedJobs($app))->counts()),
                 'horizon-plan' => $channel->reply([HorizonPlan::for($arguments[1] ?? null)]),
                 'horizon-monitor' => (new HorizonMonitor($app, $channel, $arguments[1] ?? null))->run(),
@@ -63,6 +64,7 @@ final class Bridge
         }
         define('LARAVEL_START', microtime(true));
         require getcwd() . '/vendor/autoload.php';
+        LockClasses::watch();
         $app = require getcwd() . '/bootstrap/app.php';
         $app->make(Kernel::class)->bootstrap();
         return $app;

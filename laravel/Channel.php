@@ -76,6 +76,15 @@ final class Channel
         return json_decode((string) fgets($this->stream), true, flags: JSON_THROW_ON_ERROR);
     }
 
+    /** @return iterable<array<string, mixed>> the questions up to an empty line */
+    public function rows(): iterable
+    {
+        stream_set_timeout($this->stream, -1);
+        while (($line = fgets($this->stream)) !== false && $line !== "\n") {
+            yield json_decode($line, true, flags: JSON_THROW_ON_ERROR | JSON_INVALID_UTF8_SUBSTITUTE);
+        }
+    }
+
     /**
      * Sends each row as a line of JSON, then an empty line, by which a whole reply is known.
      *

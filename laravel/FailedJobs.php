@@ -8,6 +8,7 @@ use Illuminate\Contracts\Console\Kernel;
 use Illuminate\Contracts\Debug\ExceptionHandler;
 use Illuminate\Database\Query\Builder;
 use Illuminate\Foundation\Application;
+use Illuminate\Queue\Events\JobRetryRequested;
 use Illuminate\Queue\Failed\DatabaseFailedJobProvider;
 use Illuminate\Queue\Failed\DatabaseUuidFailedJobProvider;
 use Illuminate\Queue\Failed\FailedJobProviderInterface;
@@ -45,6 +46,20 @@ final class FailedJobs
         return $exception;
     }
 
+    /** A job that both fails and is released can fail again, and a table then refuses its second record. */
+    public function log(Job $job, Throwable $cause): void
+    {
+        try {
+            $this->store->log($job->getConnectionName(), $job->getQueue(), Payload::dueAt($job->getRawBody(), null), $cause);
+        } catch (Throwable $problem) {
+            if (rescue(fn () => $job->uuid() && $this->find($job->uuid()), false, report: false)) {
+                $job->noteLogged();
+            }
+            throw $problem;
+        }
+        $job->noteLogged();
+    }
+
     /** An earlier try may have got as far as writing the record. */
     public function logWithoutHooks(Job $job): void
     {
@@ -54,7 +69,7 @@ final class FailedJobs
 
         try {
             if (!$uuid || !$this->find($uuid)) {
-                $this->store->log($job->getConnectionName(), $job->getQueue(), $body, $cause);
+                $this->store->log($job->getConnectionName(), $job->getQueue(), Payload::dueAt($body, null), $cause);
             }
             $job->isLogged = true;
         } catch (Throwable $problem) {
@@ -94,12 +109,9 @@ final class FailedJobs
                 ->pluck($this->store instanceof DatabaseUuidFailedJobProvider ? 'uuid' : 'id')->map(fn ($id) => (string) $id)->all());
     }
 
-    /** See proto/lease.h. Marks stand first in a payload, unless it has been encoded again. */
     private static function carries(string $payload, string $lease): bool
     {
-        preg_match('/^\s*\{(?:"lease":"[^"]*",)*/', $payload, $marks);
-        return str_contains($marks[0] ?? '', "\"!$lease?\"")
-            || in_array(json_decode($payload, true)['lease'] ?? null, [$lease, "!$lease?"], true);
+        return in_array($lease, [...Payload::deadLeases($payload), json_decode($payload, true)['lease'] ?? null], true);
     }
 
     /**
@@ -113,6 +125,9 @@ final class FailedJobs
     {
         $records = isset($question['ids']) ? $this->named($question['ids']) : $this->all($question['newest_first']);
 
+        $this->app->make('events')->listen(JobRetryRequested::class, function (JobRetryRequested $event): void {
+            $event->job->payload = Payload::dueAt($event->job->payload, microtime(true));
+        });
         foreach ($records as $record) {
             $record = (object) $record;
             $details = ['exception' => $record->exception, 'payload' => $record->payload];
@@ -163,7 +178,7 @@ final class FailedJobs
     }
 
     /**
-     * @param list<string> $ids
+     * @param array<string> $ids
      * @return iterable<mixed>
      */
     private function named(array $ids): iterable

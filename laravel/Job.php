@@ -8,9 +8,12 @@ use Illuminate\Container\Container;
 use Illuminate\Contracts\Events\Dispatcher;
 use Illuminate\Contracts\Queue\Interruptible;
 use Illuminate\Queue\CallQueuedHandler;
+use Illuminate\Queue\Events\JobAttempted;
+use Illuminate\Queue\Events\JobProcessed;
 use Illuminate\Queue\Jobs\RedisJob;
 use Illuminate\Queue\ManuallyFailedException;
 use Illuminate\Queue\RedisQueue;
+use Illuminate\Support\Defer\DeferredCallbackCollection;
 use Laravel\Horizon;
 use Throwable;
 
@@ -21,11 +24,17 @@ final class Job extends RedisJob
     public const NOT_LOGGED = 'not logged yet: ';
     /** In place of a reason, before the lease under which a job that was taken for lost succeeded. */
     public const DONE_LATE = 'done late under the lease ';
+    /** In place of a reason, for a job whose dead attempt held locks. */
+    public const LEFT_LOCKS = 'left locks';
     /** Then Redis is away, and the job goes on, as any does: it must not time out with its work undone. */
     private const DELETION_PATIENCE_SECONDS = 5;
+    private const TAG_VARIABLE = 'QUEUE_WORK_JOB_TAG';
     private const PAYLOAD_MEMBER = ',"payload":';
 
     public int $tag;
+    /** Names this attempt. It is empty for a job that is not to be run. */
+    public string $lease;
+    public int $startedAt;
     /** For a job that has already failed, out of PHP's sight: why. */
     public ?string $reason;
     public bool $isSuspendable;
@@ -51,6 +60,8 @@ final class Job extends RedisJob
         $body = substr($line, $start + strlen(self::PAYLOAD_MEMBER), -strlen("}\n"));
 
         $this->tag = $head->tag;
+        $this->lease = $head->lease ?? '';
+        $this->startedAt = time();
         $this->attempt = $head->attempt;
         $this->isSuspendable = isset($head->suspendable);
         $this->reason = $head->failure ?? null;
@@ -73,6 +84,58 @@ final class Job extends RedisJob
     public function getReservedJob(): string
     {
         return (string) json_encode(array_replace($this->members, ['attempts' => parent::attempts()]));
+    }
+
+    /** The seconds after its start at which a stock worker's job comes back, unless it is deleted. */
+    public function retryAfter(): int
+    {
+        return (int) (config("queue.connections.$this->connectionName.retry_after") ?? 60);
+    }
+
+    /** @return list<string> */
+    public function deadLeases(): array
+    {
+        return isset($this->members['lease']) ? Payload::deadLeases($this->getRawBody()) : [];
+    }
+
+    /** From now on it must not run beside another attempt, which would take its locks for left. */
+    public function noteLocked(bool $canBeFreed): void
+    {
+        $seconds = $canBeFreed ? 0 : max(0, $this->startedAt + $this->retryAfter() - time());
+
+        $this->channel->send("locked $this->tag $seconds");
+        if (!$this->isSuspendable) {
+            $this->isSuspendable = true;
+            self::prepareForSuspension();
+        }
+    }
+
+    public function noteUnlocked(): void
+    {
+        $this->channel->send("unlocked $this->tag");
+    }
+
+    /** A suspension must neither use up the job's time nor, as it ends, cut a `sleep` short. */
+    public static function prepareForSuspension(): void
+    {
+        if (extension_loaded('pcntl')) {
+            pcntl_alarm(0);
+            pcntl_signal(SIGCONT, SIG_IGN); // For SIG_DFL, PHP installs a handler of its own.
+        }
+    }
+
+    /** Symfony's Process passes on only what `$_SERVER` has too. */
+    public function markItsProcesses(): void
+    {
+        if (function_exists('putenv')) {
+            putenv(self::TAG_VARIABLE . '=' . $_SERVER[self::TAG_VARIABLE] = (string) $this->tag);
+        }
+    }
+
+    public function outliveTimeout(): void
+    {
+        $this->deadlineNs = INF;
+        $this->channel->send("untimed $this->tag");
     }
 
     public function noteReserved(): void
@@ -98,11 +161,12 @@ final class Job extends RedisJob
     public function delete(): void
     {
         $this->deleted = true;
-        // The handler's own call ends the job, so the answer itself is about to follow.
         $caller = debug_backtrace(DEBUG_BACKTRACE_IGNORE_ARGS, 2)[1]['class'] ?? null;
         if ($caller !== CallQueuedHandler::class) {
             $this->leaveWill();
             $this->awaitDeletion();
+        } elseif ($this->hasCodeToFollow()) {
+            $this->leaveWill();
         }
         if ($this->redis instanceof Horizon\RedisQueue) {
             $this->tellHorizon(new Horizon\Events\JobDeleted($this, $this->getReservedJob()));
@@ -169,6 +233,30 @@ final class Job extends RedisJob
     private function comebackIn(int $seconds): string
     {
         return ($this->trouble === '' ? 'again' : 'backoff') . " $this->tag $seconds";
+    }
+
+    /**
+     * Whether any of the application's code, in which PHP could die, runs between the handler's own
+     * `delete` and the answer. If none does, a second line would only slow short jobs down.
+     */
+    private function hasCodeToFollow(): bool
+    {
+        /** @var \Illuminate\Events\Dispatcher $events */
+        $events = $this->container->make('events');
+
+        if (
+            $this->redis instanceof Horizon\RedisQueue || $events->hasListeners(JobProcessed::class)
+            || method_exists($this->members['data']['commandName'] ?? '', '__destruct')
+        ) {
+            return true;
+        }
+        if (!$this->container->bound(DeferredCallbackCollection::class)) {
+            return $events->hasListeners(JobAttempted::class);
+        }
+        // Laravel's own listener runs the deferred callbacks.
+        return count($events->getRawListeners()[JobAttempted::class] ?? []) > 1
+            || $events->hasWildcardListeners(JobAttempted::class)
+            || count($this->container->make(DeferredCallbackCollection::class)) > 0;
     }
 
     private function leaveWill(): void

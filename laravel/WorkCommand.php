@@ -42,9 +42,10 @@ final class WorkCommand extends StockCommand
     protected function listenForEvents(): void
     {
         $this->laravel->make('events')->listen(JobFailed::class, function (JobFailed $event): void {
-            $this->logFailedJob($event);
-            if ($event->job instanceof Job) {
-                $event->job->noteLogged();
+            if ($event->job instanceof Job && $this->worker instanceof Worker) {
+                $this->worker->logFailure($event->job, $event->exception);
+            } else {
+                $this->logFailedJob($event);
             }
         });
     }

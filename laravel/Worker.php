@@ -11,6 +11,7 @@ use Illuminate\Queue\Events\Looping;
 use Illuminate\Queue\RedisQueue;
 use Illuminate\Queue\Worker as StockWorker;
 use Illuminate\Queue\WorkerOptions;
+use ReflectionClass;
 use Throwable;
 
 /**
@@ -23,12 +24,15 @@ final class Worker extends StockWorker
 
     private Checks $checks;
     private Intake $intake;
+    private LeftLocks $leftLocks;
     private LogFiles $logFiles;
+    private Transactions $transactions;
     private RedisQueue $redis;
     private WorkerOptions $flags;
     /** @var list<string> */
     private array $queueNames;
     private ?Job $jobInHand = null;
+    private bool $hasRunJob = false;
     private bool $isLoopWatched = false;
     private bool $canInterrupt;
 
@@ -42,6 +46,7 @@ final class Worker extends StockWorker
         // The cache may be slow or away, and a job that has ended must not wait for it.
         $this->checks = new Checks($stock->events, fn () => $this->intake->wait());
         $this->logFiles = new LogFiles($app->make('log'));
+        $this->transactions = new Transactions($app);
         $askIfDown = Closure::fromCallable($stock->isDownForMaintenance);
         $isDown = fn () => $this->checks->recent('down', $askIfDown);
         parent::__construct($stock->manager, $stock->events, $stock->exceptions, $isDown, $stock->resetScope);
@@ -58,8 +63,27 @@ final class Worker extends StockWorker
         $this->redis = Location::queueOf($this->app, $connectionName);
         $this->queueNames = explode(',', $queue);
         $this->flags = $options;
+        $this->leftLocks = new LeftLocks($this->redis);
         $this->intake = new Intake($this->app, $this->channel, $this->checks);
         return parent::daemon($connectionName, $queue, $options);
+    }
+
+    /** A record that is written inside the job's transaction would be rolled back with it. */
+    public function logFailure(Job $job, Throwable $cause): void
+    {
+        $log = fn () => (new FailedJobs($this->app))->log($job, $cause);
+        $this->transactions->areOpen() ? $this->transactions->afterwards($log) : $log();
+    }
+
+    /** Only a job can be to blame. A PHP that is over the limit from the start still runs one, as stock's does. */
+    public function memoryExceeded($memoryLimit): bool
+    {
+        if (!$this->hasRunJob || $this->isClerk || (float) $memoryLimit <= 0 || !parent::memoryExceeded($memoryLimit)) {
+            return false;
+        }
+        $megabytes = memory_get_usage(true) >> 20;
+        fwrite(STDERR, "replacing PHP: its memory reached $megabytes MB, and --memory is $memoryLimit\n");
+        return true;
     }
 
     /** The intake has done the waiting. */
@@ -77,6 +101,7 @@ final class Worker extends StockWorker
     public function kill($status = 0, mixed ...$details): void
     {
         if ($job = $this->jobInHand) {
+            $this->transactions->rollBack();
             $job->trouble = "timed out after {$this->timeoutForJob($job, $this->flags)}s";
             $answer = $job->answer() ?? $job->answerAgainIn($this->calculateBackoff($job, $this->flags));
             $this->channel->send("will $answer");
@@ -122,14 +147,53 @@ final class Worker extends StockWorker
 
     protected function runJob($job, $connectionName, WorkerOptions $options): void
     {
-        if ($job instanceof Job && str_starts_with((string) $job->reason, Job::NOT_LOGGED)) {
+        assert($job instanceof Job);
+        $job->markItsProcesses();
+        if ($job->reason === Job::LEFT_LOCKS) {
+            $this->leftLocks->free($job, isInContext: false);
+            $job->noteForgotten();
+        } elseif (str_starts_with((string) $job->reason, Job::NOT_LOGGED)) {
+            $this->leftLocks->free($job, isInContext: false);
             (new FailedJobs($this->app))->logWithoutHooks($job);
-        } elseif ($job instanceof Job && str_starts_with((string) $job->reason, Job::DONE_LATE)) {
+        } elseif (str_starts_with((string) $job->reason, Job::DONE_LATE)) {
             (new FailedJobs($this->app))->forgetDone($job);
+        } elseif (!$this->isClerk && $seconds = $this->leftLocks->secondsToWait($job)) {
+            $this->answer("release $job->tag $seconds");
         } else {
+            Locks::$current = $this->isClerk ? null : new Locks($job, $this->leftLocks, $this->transactions);
             parent::runJob($job, $connectionName, $options);
+            if ($this->transactions->rollBack()) {
+                fwrite(STDERR, "the job left a database transaction open, so it was rolled back\n");
+            }
+            Locks::$current?->close();
+            Locks::$current = null;
+            $this->hasRunJob = true;
         }
         $this->answer();
+    }
+
+    protected function raiseBeforeJobEvent($connectionName, $job): void
+    {
+        parent::raiseBeforeJobEvent($connectionName, $job);
+        if ($job instanceof Job) {
+            $this->leftLocks->free($job, isInContext: true);
+        }
+    }
+
+    /** What the hooks of a failure write must not be lost with what the job had begun. */
+    protected function failJob($job, Throwable $e): void
+    {
+        $this->transactions->rollBack();
+        parent::failJob($job, $e);
+    }
+
+    /** Laravel calls this at a timeout only. Without `$killOnTimeout` it then throws into the job. */
+    protected function markJobAsFailedIfItShouldFailOnTimeout($connectionName, $job, Throwable $e): void
+    {
+        if ($job instanceof Job && !(new ReflectionClass(StockWorker::class))->getStaticPropertyValue('killOnTimeout', true)) {
+            $job->outliveTimeout();
+        }
+        parent::markJobAsFailedIfItShouldFailOnTimeout($connectionName, $job, $e);
     }
 
     protected function markJobAsFailedIfAlreadyExceedsMaxAttempts($connectionName, $job, $maxTries): void
@@ -149,16 +213,15 @@ final class Worker extends StockWorker
         if ($job instanceof Job) {
             $job->trouble = Bridge::summary($e);
         }
+        $this->transactions->rollBack();
         parent::handleJobException($connectionName, $job, $options, $e);
     }
 
-    /** A suspension must neither use up the job's time nor, as it ends, cut a `sleep` short. */
     protected function registerTimeoutHandler(mixed ...$arguments): void
     {
         parent::registerTimeoutHandler(...$arguments);
         if ($this->jobInHand?->isSuspendable) {
-            pcntl_alarm(0);
-            pcntl_signal(SIGCONT, SIG_IGN); // For SIG_DFL, PHP installs a handler of its own.
+            Job::prepareForSuspension();
         }
     }
 
@@ -199,11 +262,10 @@ final class Worker extends StockWorker
     }
 
     /** A job that nothing has deleted comes back when a stock worker's reservation would end. */
-    private function answer(): void
+    private function answer(?string $answer = null): void
     {
         if ($job = $this->jobInHand) {
-            $answer = $job->answer()
-                ?? $job->answerAgainIn((int) (config("queue.connections.{$job->getConnectionName()}.retry_after") ?? 60));
+            $answer ??= $job->answer() ?? $job->answerAgainIn($job->retryAfter());
             $this->jobInHand = null;
             if ($job->isSuspendable && $this->supportsAsyncSignals()) {
                 pcntl_signal(SIGALRM, SIG_IGN); // The worker's may be on its way.

@@ -6,6 +6,8 @@
  *     "lease":"~HOST:PID/NONCE:SERIAL?"   the same while it is delayed, when nobody holds it
  *     "lease":"!HOST:PID/NONCE:SERIAL?"   its owner was lost, but may yet report a success
  *
+ * The last form also marks an attempt that died with locks of a Laravel application's.
+ *
  * NONCE ends in +MS, the length of the owner's leases, which tells others how long a live owner
  * may be silent.
  *

@@ -179,7 +179,8 @@ bool payload_first_due_ms(const struct payload *payload, int64_t *ms)
 {
     int64_t delay_ms = 0;
 
-    if (!payload_seconds(payload->created_at, ms))
+    if (!payload_seconds(payload->created_at, ms) ||
+        span_equals(payload->delayed_for, SPAN("null")))
         return false;
     if (!payload_seconds(payload->delayed_for, &delay_ms))
         payload_seconds(payload->delay, &delay_ms);

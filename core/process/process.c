@@ -444,6 +444,11 @@ void process_kill(struct process *process)
     begin_stop(process, PROCESS_STOPPED, ORDER_KILL);
 }
 
+bool process_kill_marked(struct process *process, const char *name, const char *value)
+{
+    return process->guard && tree_kill_marked(guard_pid(process->guard), name, value);
+}
+
 void process_free(struct process *process)
 {
     if (!process)

@@ -88,6 +88,9 @@ void process_signal(struct process *process, int signal);
 void process_stop(struct process *process);
 void process_kill(struct process *process);
 
+/* After on_first_exit: kills part of what is left. See tree_kill_marked. */
+bool process_kill_marked(struct process *process, const char *name, const char *value);
+
 /* Kills and frees it, with no more callbacks. Not to be called from one of its own. */
 void process_free(struct process *process);
 

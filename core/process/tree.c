@@ -33,7 +33,7 @@ bool pid_list_has(const struct pid_list *list, pid_t pid)
 }
 
 /* The content of /proc/PID/NAME; empty if the process has gone. Good until the next call. */
-static const char *read_proc_file(pid_t pid, const char *name)
+static struct span read_proc_bytes(pid_t pid, const char *name)
 {
     static struct buffer content;
     char path[PATH_SIZE];
@@ -47,7 +47,13 @@ static const char *read_proc_file(pid_t pid, const char *name)
             content.size += (size_t)size;
         close(fd);
     }
-    return buffer_text(&content);
+    buffer_text(&content);
+    return buffer_span(&content);
+}
+
+static const char *read_proc_file(pid_t pid, const char *name)
+{
+    return read_proc_bytes(pid, name).data;
 }
 
 bool tree_is_visible(void)
@@ -92,6 +98,33 @@ void tree_signal_descendants(pid_t root, int signal)
     for (size_t i = 0; i < list.count; i++)
         kill(list.items[i], signal);
     free(list.items);
+}
+
+static bool has_other_value(pid_t pid, const char *name, const char *value)
+{
+    struct span variable, key;
+
+    for (struct span rest = read_proc_bytes(pid, "environ"); span_split(&rest, '\0', &variable);)
+        if (span_split(&variable, '=', &key) && span_equals(key, span_of(name)))
+            return !span_equals(variable, span_of(value));
+    return false;
+}
+
+bool tree_kill_marked(pid_t root, const char *name, const char *value)
+{
+    struct pid_list children = {0};
+    bool has_found = false;
+
+    tree_add_children(&children, root);
+    for (size_t i = 0; i < children.count; i++) {
+        if (!has_other_value(children.items[i], name, value)) {
+            tree_signal_descendants(children.items[i], SIGKILL);
+            kill(children.items[i], SIGKILL);
+            has_found = true;
+        }
+    }
+    free(children.items);
+    return has_found;
 }
 
 void tree_suspend_descendants(pid_t root)

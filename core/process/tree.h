@@ -22,6 +22,12 @@ void tree_add_children(struct pid_list *list, pid_t parent);
 
 void tree_signal_descendants(pid_t root, int signal);
 
+/*
+ * Kills each child of `root`, with its descendants, unless it was started with the variable `name`
+ * at another value than `value`. Returns whether there was any.
+ */
+bool tree_kill_marked(pid_t root, const char *name, const char *value);
+
 /* Sends SIGSTOP to all, also to those that are forked meanwhile. */
 void tree_suspend_descendants(pid_t root);
 

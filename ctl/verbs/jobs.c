@@ -1,4 +1,5 @@
 /* jobs and cancel: the jobs that are waiting or running. */
+#include "core/report/app_cancelled.h"
 #include "core/store/flow/batches.h"
 #include "core/store/queue/cancel.h"
 #include "ctl/verbs/id_search.h"
@@ -105,7 +106,9 @@ static int cancel_unfinished(struct id_search *search, const struct store_queue 
         }
     }
 
-    int status = cancel_jobs(queue, jobs, job_count, error);
+    struct app_cancelled cancelled;
+    app_cancelled_begin(&cancelled, queue->store);
+    int status = cancel_jobs(queue, jobs, job_count, &cancelled.listener, error);
     for (size_t i = 0; i < job_count; i++) {
         sought[i]->is_found = jobs[i].result != CANCELLED_NOTHING;
         search->acted_count += sought[i]->is_found;
@@ -114,7 +117,9 @@ static int cancel_unfinished(struct id_search *search, const struct store_queue 
                       "cannot be told to stop",
                       sought[i]->id);
     }
-    return status;
+    if (cancelled.untold_count > 0)
+        verb_warn(APP_CANCELLED_UNTOLD);
+    return app_cancelled_finish(&cancelled, status, error);
 }
 
 static int cancel_in_queue(void *owner, const struct store_queue *queue, struct sought_id *ids,
@@ -150,9 +155,9 @@ const struct verb verb_cancel = {
     .syntax.least_operands = 1,
     .syntax.max_operands = SIZE_MAX,
     .syntax.summary = "Delete a waiting job or batch, or kill a running one",
-    .syntax.details =
-        "A running job gets TERM, and KILL a second later. A resident handler that has "
-        "other jobs finishes those first.",
+    .syntax.details = "A running job gets TERM, and KILL a second later; PHP is killed at once. A "
+                      "resident handler that has "
+                      "other jobs finishes those first.",
     .shared_flags = TAKES_QUEUE | TAKES_JSON | TAKES_FORCE,
     .run = run_cancel,
 };

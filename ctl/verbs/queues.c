@@ -1,20 +1,29 @@
 /* clear, pause and resume. */
+#include "core/report/app_cancelled.h"
 #include "core/startup/location.h"
 #include "core/store/fleet/fleet.h"
 #include "core/store/queue/history_and_results.h"
 #include "ctl/verbs/verb.h"
 #include "ctl/views/queue.h"
 
-static int clear_queue(void *deleted, const struct store_queue *queue,
+struct clearing {
+    int64_t deleted;
+    struct app_cancelled cancelled;
+};
+
+static int clear_queue(void *owner, const struct store_queue *queue,
                        const struct queue_counts *counts, struct error *error)
 {
-    return queue_clear(queue, queue_counts_unfinished(counts), deleted, error);
+    struct clearing *clearing = owner;
+
+    return queue_clear(queue, queue_counts_unfinished(counts), &clearing->deleted,
+                       &clearing->cancelled.listener, error);
 }
 
 static int run_clear(const struct invocation *call, struct error *error)
 {
     const char *list = call->queues ? call->queues : location_queues(call->store->app, NULL);
-    int64_t deleted = 0;
+    struct clearing clearing = {0};
 
     if (confirm(call, error, "Delete the ready, delayed and running jobs of %s", list) < 0)
         return -1;
@@ -22,15 +31,19 @@ static int run_clear(const struct invocation *call, struct error *error)
     char **names = chosen_queues(call, list, error);
     /* Histories go first, so that a job which arrives after the clearing keeps its own. */
     job_keys_delete_histories(call->store, names);
-    int status = queues_count(call->store, names, clear_queue, &deleted, error);
+    app_cancelled_begin(&clearing.cancelled, call->store);
+    int status = queues_count(call->store, names, clear_queue, &clearing, error);
     texts_free(names);
-    if (status == 0 || deleted > 0)
-        print_count(call, deleted, "deleted");
+    if (status == 0 || clearing.deleted > 0)
+        print_count(call, clearing.deleted, "deleted");
 
     /* Workers are told even after a failure, because running jobs may have been deleted. */
-    if (deleted > 0 && fleet_give_order(call->store, FLEET_RECHECK, &(int64_t){0}, error) < 0)
-        return -1;
-    return status;
+    if (clearing.deleted > 0 &&
+        fleet_give_order(call->store, FLEET_RECHECK, &(int64_t){0}, error) < 0)
+        status = -1;
+    if (clearing.cancelled.untold_count > 0)
+        verb_warn(APP_CANCELLED_UNTOLD);
+    return app_cancelled_finish(&clearing.cancelled, status, error);
 }
 
 static int pause_or_resume(const struct invocation *call, bool is_paused, struct error *error)

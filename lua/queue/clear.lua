@@ -1,7 +1,8 @@
 -- clear: deletes up to 1000 each of a queue's reserved, delayed and ready jobs.
 -- QUEUE: ready, notify, delayed, reserved, flows, expiries, batches
 -- Their flows count them as cancelled, and their batches push no callbacks.
--- Returns {for each place: {the number deleted, the number left}; jobs_with_keys}.
+-- Returns {for each place: {the number deleted, the number left, the PHP objects among the
+-- deleted}; jobs_with_keys}.
 
 local MAX_JOBS = 1000 -- for each place, so that a producer who fills one cannot shield the others
 
@@ -21,8 +22,12 @@ end
 local function clear(place)
     local key, size = place_key(place), count_jobs(place)
     local jobs = read_front(PLACES[place].range, key, math.min(size, MAX_JOBS))
+    local php_objects = {}
     for _, job in ipairs(jobs) do
         cancel(job)
+        if string.find(job, 'CallQueuedHandler@call', 1, true) then
+            php_objects[#php_objects + 1] = job
+        end
     end
     if place == PLACE_READY then
         redis.call('LTRIM', key, #jobs, -1)
@@ -31,7 +36,7 @@ local function clear(place)
     elseif jobs[1] then
         redis.call('ZREMRANGEBYRANK', key, 0, #jobs - 1)
     end
-    return {#jobs, size - #jobs}
+    return {#jobs, size - #jobs, php_objects}
 end
 
 local counts = {clear(PLACE_RESERVED), clear(PLACE_DELAYED), clear(PLACE_READY)}

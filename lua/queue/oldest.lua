@@ -1,11 +1,32 @@
 -- oldest: the jobs that have waited longest for a worker. Changes nothing.
 -- QUEUE: ready, delayed
 -- Returns {the time in ms, the first ready payload or '', ms since a delayed job fell due or -1}.
+-- A job that `artisan queue:retry` pushed does not say when that was. It has waited at least as
+-- long as those behind it, so one of them stands in.
+
+local MAX_UNDATED = 100
+
+local function tells_its_wait(job)
+    return not string.find(job, '"delayedFor":null', 1, true)
+end
+
+local function first_ready()
+    local first = redis.call('LINDEX', KEYS.ready, 0) or ''
+    if tells_its_wait(first) then
+        return first
+    end
+    for _, job in ipairs(read_front('LRANGE', KEYS.ready, MAX_UNDATED)) do
+        if tells_its_wait(job) then
+            return job
+        end
+    end
+    return redis.call('LINDEX', KEYS.ready, -1)
+end
 
 local now = server_time()
 local due = redis.call('ZRANGEBYSCORE', KEYS.delayed, '(0', now, 'WITHSCORES', 'LIMIT', 0, 1)[2]
 return {
     math.floor(now * 1000),
-    redis.call('LINDEX', KEYS.ready, 0) or '',
+    first_ready(),
     due and math.floor((now - due) * 1000) or -1,
 }

@@ -50,12 +50,10 @@ static int apply_application(struct pool_settings *settings, struct laravel_app 
         settings->app = app;
         if (settings->policy.timeout_ms == UNSET)
             settings->policy.timeout_ms = DEFAULT_TIMEOUT_MS;
-        if (settings->memory_bytes == UNSET) {
-            int64_t kill_bytes = settings->memory_kill_bytes =
-                larger(0, settings->memory_kill_bytes);
+        int64_t kill_bytes = settings->memory_kill_bytes = larger(0, settings->memory_kill_bytes);
+        if (settings->memory_bytes == UNSET)
             settings->memory_bytes =
                 smaller(DEFAULT_MEMORY_BYTES, kill_bytes ? kill_bytes : INT64_MAX);
-        }
     }
     settings->queues = location_queues(app, settings->queues);
     return 0;

@@ -93,7 +93,9 @@ const struct option_table pool_options = {
          "Laravel)",
          0},
         {"memory-kill", "SIZE", option_size, FIELD(memory_kill_bytes),
-         "Kill a resident handler mid-job past this (default: twice --memory)", 0},
+         "Kill a resident handler mid-job past this (default: twice --memory; no limit for "
+         "Laravel)",
+         0},
         {"nice", "N", read_nice, FIELD(nice), "Add this to the niceness of handlers", 0},
         {"lease", "DURATION", option_duration, FIELD(lease_ms),
          "How soon others take up this worker's jobs if it dies (default: 15s)", 0},

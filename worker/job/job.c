@@ -165,10 +165,10 @@ void job_add_payload(const struct job *job, struct buffer *out, bool uses_try)
 
     if (job->problem) {
         buffer_add(out, job->payload.text);
-    } else if (job->lost_worker && job->verdict.action == SETTLE_RETURN) {
+    } else if (job->lost_worker && job->verdict.action == SETTLE_RETURN && !job->holds_locks) {
         add_as_found(job, out);
     } else {
         payload_add(out, &job->payload, job->attempt - !uses_try, NO_SPAN);
-        lease_mark_lost(out, start, &job->payload, job->lease.text);
+        lease_mark_lost(out, start, &job->payload, job->holds_locks ? NO_SPAN : job->lease.text);
     }
 }

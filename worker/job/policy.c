@@ -53,11 +53,10 @@ static bool has_backoff(const struct policy *policy, const struct payload *paylo
 
 /* Stands in for the backoff of a job that has none and that no count of tries will stop. */
 static int64_t default_pause_ms(const struct policy *policy, const struct payload *payload,
-                                int64_t attempt, int64_t now_ms)
+                                int64_t attempt, int64_t max_exceptions, int64_t now_ms)
 {
     int64_t until_ms = payload_retry_until_ms(payload);
-    bool is_counted = count_or(payload->max_exceptions, 0) > 0 ||
-                      (until_ms == 0 && policy_tries(policy, payload) > 0);
+    bool is_counted = max_exceptions > 0 || (until_ms == 0 && policy_tries(policy, payload) > 0);
     if (is_counted || has_backoff(policy, payload))
         return 0;
 
@@ -86,9 +85,10 @@ struct verdict policy_judge(const struct policy *policy, const struct payload *p
         .action = SETTLE_FAIL, .uses_try = true, .leaves_no_record = outcome->is_judged};
     struct verdict retry = {
         .action = SETTLE_RETRY, .uses_try = true, .delay_ms = outcome->delay_ms};
+    int64_t max_exceptions = outcome->is_no_exception ? 0 : count_or(payload->max_exceptions, 0);
 
     if (outcome->is_backoff)
-        retry.delay_ms += default_pause_ms(policy, payload, attempt, now_ms);
+        retry.delay_ms += default_pause_ms(policy, payload, attempt, max_exceptions, now_ms);
     if (outcome->is_judged && outcome->ending != ENDING_FAIL)
         return retry;
     switch (outcome->ending) {
@@ -110,8 +110,8 @@ struct verdict policy_judge(const struct policy *policy, const struct payload *p
             span_equals(payload->fail_on_timeout, SPAN("true")))
             return failure;
         retry.delay_ms += backoff_ms(policy, payload, attempt) +
-                          default_pause_ms(policy, payload, attempt, now_ms);
-        retry.max_exceptions = count_or(payload->max_exceptions, 0);
+                          default_pause_ms(policy, payload, attempt, max_exceptions, now_ms);
+        retry.max_exceptions = max_exceptions;
         break;
     }
     return policy_admit(policy, payload, attempt + 1, now_ms + 1) == ADMITTED ? retry : failure;

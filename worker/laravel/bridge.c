@@ -52,8 +52,10 @@ static bool parse_fallback(struct span rest, struct bridge_line *parsed)
 static enum bridge_verb verb_named(struct span word)
 {
     static const char *const names[] = {
-        [BRIDGE_WAIT] = "wait",       [BRIDGE_SKIP] = "skip",           [BRIDGE_FALLBACK] = "will",
-        [BRIDGE_CONFIRM] = "confirm", [BRIDGE_INTERRUPT] = "interrupt",
+        [BRIDGE_WAIT] = "wait",           [BRIDGE_SKIP] = "skip",
+        [BRIDGE_FALLBACK] = "will",       [BRIDGE_CONFIRM] = "confirm",
+        [BRIDGE_INTERRUPT] = "interrupt", [BRIDGE_UNTIMED] = "untimed",
+        [BRIDGE_LOCKED] = "locked",       [BRIDGE_UNLOCKED] = "unlocked",
     };
 
     for (size_t i = 0; i < COUNT_OF(names); i++)
@@ -75,7 +77,12 @@ bool bridge_line_parse(struct span line, struct bridge_line *parsed)
         return parse_fallback(rest, parsed);
     case BRIDGE_CONFIRM:
     case BRIDGE_INTERRUPT:
+    case BRIDGE_UNTIMED:
+    case BRIDGE_UNLOCKED:
         return span_to_count(rest, &parsed->tag);
+    case BRIDGE_LOCKED:
+        return span_to_count(take_word(&rest), &parsed->tag) &&
+               payload_seconds(rest, &parsed->outcome.delay_ms);
     case BRIDGE_WAIT:
     case BRIDGE_SKIP:
         break;

@@ -11,10 +11,14 @@
  *     will ANSWER                my fallback answer, if I end without one; a final one counts now
  *     confirm TAG                send me an empty line when Redis has my final fallback answer
  *     interrupt TAG              send me TERM if the worker is told to stop during this job
+ *     untimed TAG                it has timed out, and the application lets it go on
+ *     locked TAG SECONDS         it holds locks; if I die, it is to stay away for at least that
+ * long unlocked TAG               it holds none any more
  *
  * A job's line has a member `failure` if the job has failed already, and only PHP must yet know.
- * It has `suspendable` if the job may be suspended. Then it is the worker that sends SIGALRM at the
- * job's timeout, as PHP's own alarm would count that time.
+ * Any other has `lease`, and `suspendable` if the job may be suspended. Then, and after `locked`,
+ * it is the worker that sends SIGALRM at the job's timeout, as PHP's own alarm would count that
+ * time.
  */
 #pragma once
 
@@ -26,6 +30,12 @@
 /* In place of a reason, before a lease: the answer is `done` if a record with it was removed. */
 #define BRIDGE_DONE_LATE "done late under the lease "
 
+/* In place of a reason: PHP is only to free the locks of the attempts that the payload marks. */
+#define BRIDGE_LEFT_LOCKS "left locks"
+
+/* Tells the processes of a job that dies from those that earlier jobs detached. */
+#define BRIDGE_TAG_VARIABLE "QUEUE_WORK_JOB_TAG"
+
 enum bridge_verb {
     BRIDGE_WAIT,
     BRIDGE_SKIP,
@@ -33,6 +43,9 @@ enum bridge_verb {
     BRIDGE_FALLBACK,
     BRIDGE_CONFIRM,
     BRIDGE_INTERRUPT,
+    BRIDGE_UNTIMED,
+    BRIDGE_LOCKED,
+    BRIDGE_UNLOCKED,
 };
 
 struct bridge_line {

@@ -52,7 +52,7 @@ struct launcher *bridge_launcher_new(const struct pool_settings *settings, const
         text_format("--timeout=%" PRId64, seconds_in(settings->policy.timeout_ms)),
         text_format("--sleep=%g", (double)settings->sleep_ms / 1000),
         text_format("--name=%s", name ? name : "default"),
-        text_format("--memory=%d", INT32_MAX), /* we measure it from outside */
+        text_format("--memory=%" PRId64, (settings->memory_bytes + (1 << 20) - 1) >> 20),
     };
     const char *words[COUNT_OF(flags) + MAX_CONSOLE_WORDS + 7] = {mode, "queue:work"};
     size_t count = 2;
@@ -77,6 +77,7 @@ struct launcher *bridge_launcher_new(const struct pool_settings *settings, const
                                                 .folder = app->folder,
                                                 .nice = (int)settings->nice,
                                                 .input = laravel_input(),
+                                                .awaits_descendants = true,
                                                 .memory_bytes = settings->memory_kill_bytes});
     texts_free(argv);
     return launcher;

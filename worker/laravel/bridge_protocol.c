@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "proto/value.h"
 #include "worker/laravel/bridge.h"
+#include "worker/lease/held_jobs.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -32,6 +33,9 @@ static int64_t add_job(struct assignment *assignment, struct buffer *line)
     if (job->cause) {
         buffer_add(line, SPAN(",\"failure\":"));
         value_add_string(line, span_of(job->cause));
+    } else {
+        buffer_add(line, SPAN(",\"lease\":"));
+        value_add_string(line, job->lease.text);
     }
     /* The application may store the payload, so it gets the marks of lost leases too. */
     buffer_add(line, SPAN(",\"payload\":"));
@@ -85,6 +89,38 @@ void bridge_interrupt(struct handler *handler)
     }
 }
 
+/* PHP has cancelled its own alarm, so ours takes over, unless a failure's hooks have the time. */
+static void take_over_alarm(struct assignment *assignment)
+{
+    const struct job *job = assignment->job;
+    int64_t left_ms = job->started_ms + job->timeout_ms - monotonic_ms();
+
+    if (assignment->flags & NEEDS_OUR_ALARM || assignment->fallback.ending == ENDING_FAIL)
+        return;
+    assignment->flags |= NEEDS_OUR_ALARM;
+    if (assignment->timeout)
+        handler_start_timeout(assignment, larger(0, left_ms));
+}
+
+static void note_locks(struct assignment *assignment, const struct bridge_line *line)
+{
+    assignment->job->holds_locks = line->verb == BRIDGE_LOCKED;
+    assignment->least_delay_ms = line->outcome.delay_ms;
+    take_over_alarm(assignment);
+    leases_announce_allowance(assignment->job);
+}
+
+/* Laravel counts a crash as an exception by itself, for a job that asks for that. */
+static void on_death(struct assignment *assignment, struct outcome *outcome)
+{
+    struct runner *runner = assignment->handler->runner;
+
+    outcome->is_no_exception = outcome->ending == ENDING_ERROR && !outcome->is_judged;
+    outcome->delay_ms = larger(outcome->delay_ms, assignment->least_delay_ms);
+    if (assignment->job->holds_locks)
+        runner->type->free_locks(runner, assignment->job);
+}
+
 static bool take_line(struct handler *handler, struct span text)
 {
     struct bridge_line line;
@@ -111,10 +147,17 @@ static bool take_line(struct handler *handler, struct span text)
         assignment->flags |= WANTS_INTERRUPTION;
         if (assignment->flags & IS_INTERRUPTED)
             bridge_interrupt(handler);
+    } else if (line.verb == BRIDGE_UNTIMED) {
+        timer_free(assignment->timeout);
+        assignment->timeout = NULL;
+        assignment->is_overtime = false;
+    } else if (line.verb == BRIDGE_LOCKED || line.verb == BRIDGE_UNLOCKED) {
+        note_locks(assignment, &line);
     } else {
         handler_take_answer(assignment, line.outcome);
     }
     return true;
 }
 
-const struct handler_protocol bridge_protocol = {add_job, take_line, on_timeout};
+const struct handler_protocol bridge_protocol = {add_job, take_line, on_timeout, on_death,
+                                                 BRIDGE_TAG_VARIABLE};

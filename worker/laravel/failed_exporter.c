@@ -61,6 +61,8 @@ struct failed_exporter {
     struct job_list late_jobs; /* not ours; linked by `queued` */
     struct job *late_copy;     /* has PHP forget the failure of the first of those */
 
+    struct job_list lock_holders; /* copies of jobs that died with locks */
+
     enum exporter_state state;
     enum {
         AWAITING_NOTHING,
@@ -177,12 +179,18 @@ static void answer_late_job(struct failed_exporter *exporter, bool is_forgotten)
     on_change(exporter);
 }
 
+static bool lacks_php(const struct failed_exporter *exporter)
+{
+    return exporter->state == EXPORTER_GAVE_UP ||
+           exporter->runner->failed_boots >= MAX_FAILED_BOOTS;
+}
+
 static void serve_late_job(struct failed_exporter *exporter)
 {
     const struct job *late = TAILQ_FIRST(&exporter->late_jobs);
     struct runner *runner = exporter->runner;
 
-    if (exporter->state == EXPORTER_GAVE_UP || runner->failed_boots >= MAX_FAILED_BOOTS) {
+    if (lacks_php(exporter)) {
         answer_late_job(exporter, false);
     } else if (runner->type->room(runner) == 0) {
         runner->type->scale(runner, 1);
@@ -195,11 +203,49 @@ static void serve_late_job(struct failed_exporter *exporter)
     }
 }
 
+void exporter_free_locks(struct failed_exporter *exporter, const struct job *job)
+{
+    struct job *copy = export_job_new(job->queue, job->payload.text);
+
+    /* To the copy, the job's own lease is a dead one, and so is marked in its payload. */
+    copy->cause = span_copy(SPAN(BRIDGE_LEFT_LOCKS));
+    TAILQ_INSERT_TAIL(&exporter->lock_holders, copy, queued);
+    on_change(exporter);
+}
+
+static void drop_lock_holder(struct failed_exporter *exporter)
+{
+    struct job *job = TAILQ_FIRST(&exporter->lock_holders);
+
+    TAILQ_REMOVE(&exporter->lock_holders, job, queued);
+    job_free(job);
+}
+
+static void serve_lock_holder(struct failed_exporter *exporter)
+{
+    struct runner *runner = exporter->runner;
+
+    if (lacks_php(exporter)) {
+        drop_lock_holder(exporter);
+        on_change(exporter);
+    } else if (runner->type->room(runner) == 0) {
+        runner->type->scale(runner, 1);
+    } else {
+        exporter->awaiting = AWAITING_PHP;
+        runner->type->start(runner, TAILQ_FIRST(&exporter->lock_holders));
+    }
+}
+
 static void on_outcome(void *owner, struct job *job, const struct outcome *outcome)
 {
     struct failed_exporter *exporter = owner;
 
     exporter->awaiting = AWAITING_NOTHING;
+    if (job == TAILQ_FIRST(&exporter->lock_holders)) {
+        drop_lock_holder(exporter);
+        on_change(exporter);
+        return;
+    }
     if (job == exporter->late_copy) {
         answer_late_job(exporter, outcome->ending == ENDING_DONE);
         return;
@@ -250,6 +296,10 @@ static void step(void *owner)
         give_up_if_stopping(exporter);
     if (exporter->awaiting != AWAITING_NOTHING)
         return;
+    if (!TAILQ_EMPTY(&exporter->lock_holders)) {
+        serve_lock_holder(exporter);
+        return;
+    }
     if (!TAILQ_EMPTY(&exporter->late_jobs)) {
         serve_late_job(exporter);
         return;
@@ -297,7 +347,7 @@ bool exporter_finish(struct failed_exporter *exporter)
         on_change(exporter);
     }
     return exporter->runner->process_count == 0 && exporter->awaiting != AWAITING_REDIS &&
-           TAILQ_EMPTY(&exporter->late_jobs) &&
+           TAILQ_EMPTY(&exporter->late_jobs) && TAILQ_EMPTY(&exporter->lock_holders) &&
            (exporter->state == EXPORTER_GAVE_UP ||
             !(is_sweeping(exporter) || exporter->is_sweep_due));
 }
@@ -311,11 +361,13 @@ struct failed_exporter *exporter_new(const struct runner *base, struct store *st
     struct failed_exporter *exporter = allocate(1, sizeof *exporter);
     const struct runner own = {.guards = base->guards, .listener = &listener, .owner = exporter};
     struct handler_settings bridge = {.launcher = bridge_launcher_new(settings, "clerk"),
-                                      .protocol = &bridge_protocol};
+                                      .protocol = &bridge_protocol,
+                                      .linger_ms = settings->policy.timeout_ms};
     char **names = queue_names_split(settings->queues, &exporter->queue_count);
 
     exporter->pool = *base;
     TAILQ_INIT(&exporter->late_jobs);
+    TAILQ_INIT(&exporter->lock_holders);
     exporter->runner = resident_init(allocate(1, sizeof(struct resident)), &own, &bridge, 0);
     exporter->queues = allocate(exporter->queue_count, sizeof(struct store_queue *));
     for (size_t i = 0; i < exporter->queue_count; i++)
@@ -336,6 +388,8 @@ void exporter_free(struct failed_exporter *exporter)
     free(exporter->queues);
     job_free(exporter->job);
     job_free(exporter->late_copy);
+    while (!TAILQ_EMPTY(&exporter->lock_holders))
+        drop_lock_holder(exporter);
     free(exporter->id);
     timer_free(exporter->step);
     timer_free(exporter->alarm);

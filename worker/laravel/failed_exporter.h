@@ -26,6 +26,9 @@ void exporter_wake(struct failed_exporter *exporter);
  */
 void exporter_forget(struct failed_exporter *exporter, struct job *job);
 
+/* Has PHP free the locks that the job died with. If that fails, its next attempt does. */
+void exporter_free_locks(struct failed_exporter *exporter, const struct job *job);
+
 /* Begins to stop, and returns whether it has. What is left waits for the next worker. */
 bool exporter_finish(struct failed_exporter *exporter);
 

@@ -40,6 +40,11 @@ static void forget_failure(struct runner *base, struct job *job)
     exporter_forget(((struct laravel_runner *)base)->exporter, job);
 }
 
+static void free_locks(struct runner *base, const struct job *job)
+{
+    exporter_free_locks(((struct laravel_runner *)base)->exporter, job);
+}
+
 static bool finish(struct runner *base)
 {
     return exporter_finish(((struct laravel_runner *)base)->exporter);
@@ -63,6 +68,8 @@ struct runner *laravel_runner_new(const struct runner *base, struct handler_sett
     struct laravel_runner *runner = allocate(1, sizeof *runner);
 
     limits.launcher = bridge_launcher_new(settings, bridge_work_mode(settings));
+    limits.memory_bytes = settings->memory_kill_bytes; /* PHP checks --memory itself */
+    limits.linger_ms = settings->policy.timeout_ms;
     limits.protocol = &bridge_protocol;
     resident_init(&runner->base, base, &limits, (size_t)settings->min_handlers);
     runner->exporter = exporter_new(base, store, settings);
@@ -74,6 +81,7 @@ struct runner *laravel_runner_new(const struct runner *base, struct handler_sett
     runner->type.confirm = bridge_confirm;
     runner->type.export_failures = export_failures;
     runner->type.forget_failure = forget_failure;
+    runner->type.free_locks = free_locks;
     runner->type.finish = finish;
     runner->type.checks_tries = true;
     runner->base.base.type = &runner->type;

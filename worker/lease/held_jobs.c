@@ -132,7 +132,8 @@ int64_t leases_allowed_until_ms(const struct job *job)
 {
     const struct queue_leases *leases = job->leases;
 
-    if (job->state == JOB_SETTLED || !(job->is_unique || leases->limits_concurrency))
+    if (job->state == JOB_SETTLED ||
+        !(job->is_unique || job->holds_locks || leases->limits_concurrency))
         return NEVER;
     return job->confirmed_ms + lease_safe_ms(leases->holder->lease_ms);
 }

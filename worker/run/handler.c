@@ -7,6 +7,8 @@
 #include "proto/value.h"
 #include "worker/job/job_log.h"
 
+#include <inttypes.h>
+#include <signal.h>
 #include <stdlib.h>
 
 enum {
@@ -16,6 +18,7 @@ enum {
     SPREAD_STEP_MS = 500,
     SPREAD_WINDOW_MS = 10000,
     MIN_ALLOWANCE_REVIEW_MS = 50,
+    CLEARING_INTERVAL_MS = 10,
 };
 
 enum handler_event {
@@ -33,7 +36,9 @@ static void stop_giving_jobs(struct handler *handler)
 static void dismiss(struct handler *handler)
 {
     handler->state = HANDLER_DISMISSED;
-    if (handler->job_count > 0 || !handler_has_booted(handler)) {
+    if (handler->job_count > 0 && handler->settings->protocol) {
+        process_signal(handler->process, SIGKILL); /* TERM would only cut a `sleep` short */
+    } else if (handler->job_count > 0 || !handler_has_booted(handler)) {
         process_stop(handler->process);
     } else {
         stream_end_output(process_channel(handler->process));
@@ -52,12 +57,24 @@ static void force_exit(struct handler *handler)
     process_stop(handler->process);
 }
 
+static void stop_detached(struct handler *handler)
+{
+    log_warning("stopping what a handler's jobs had detached: it is still running %s after the "
+                "handler ended",
+                duration_text(handler->settings->linger_ms).text);
+    process_stop(handler->process);
+}
+
+static void clear_up(struct handler *handler);
+
 static void handle(struct handler *handler, enum handler_event event)
 {
     static void (*const actions[][EVENT_COUNT])(struct handler *) = {
         [HANDLER_ACTIVE] = {[EVENT_RETIRE] = stop_giving_jobs, [EVENT_TIMEOUT] = warn_of_slow_boot},
         [HANDLER_RETIRING] = {[EVENT_SPENT] = dismiss, [EVENT_TIMEOUT] = warn_of_slow_boot},
         [HANDLER_DISMISSED] = {[EVENT_TIMEOUT] = force_exit},
+        [HANDLER_CLEARING] = {[EVENT_TIMEOUT] = clear_up},
+        [HANDLER_LINGERING] = {[EVENT_TIMEOUT] = stop_detached},
     };
 
     if (actions[handler->state][event])
@@ -384,9 +401,51 @@ static void conclude_all(struct handler *handler, const struct process_end *end)
             outcome.delay_ms = spread_ms;
             spread_ms += step_ms;
         }
+        if (handler->settings->protocol)
+            handler->settings->protocol->on_death(assignment, &outcome);
         conclude(assignment, outcome);
     }
     buffer_free(&text);
+}
+
+/* A job that was read ends only once all that it started is gone. */
+static void clear_up(struct handler *handler)
+{
+    const struct assignment *assignment = TAILQ_FIRST(&handler->assignments);
+
+    if (assignment && assignment->channel_offset < handler->end.channel_read) {
+        char *tag = text_format("%" PRId64, assignment->tag);
+        bool has_found =
+            process_kill_marked(handler->process, handler->settings->protocol->tag_variable, tag);
+
+        free(tag);
+        if (has_found) {
+            timer_start(handler->timeout, CLEARING_INTERVAL_MS);
+            return;
+        }
+    }
+    handler->state = HANDLER_LINGERING;
+    timer_stop(handler->timeout);
+    if (handler->settings->linger_ms > 0)
+        timer_start(handler->timeout, handler->settings->linger_ms);
+    conclude_all(handler, &handler->end);
+    review_allowance(handler);
+    runner_announce(handler->runner);
+}
+
+static void on_first_exit(void *owner, const struct process_end *end)
+{
+    struct handler *handler = owner;
+
+    /* It ran no job, so it may have failed to boot, which on_end must tell without delay. */
+    if (end->channel_read == 0) {
+        process_kill(handler->process);
+        return;
+    }
+    handler->state = HANDLER_CLEARING;
+    handler->end = *end;
+    handler->end.description = span_copy(span_of(end->description));
+    clear_up(handler);
 }
 
 static void on_end(void *owner, const struct process_end *end)
@@ -403,7 +462,7 @@ static void on_end(void *owner, const struct process_end *end)
         failure = text_format("the handler ended before it %s: %s%s%.*s",
                               handler_has_booted(handler) ? "read a job" : "was ready",
                               end->description, output.size > 0 ? ": " : "", SPAN_ARGS(output));
-    } else if (handler->state != HANDLER_DISMISSED && handler->job_count == 0 && end->status != 0) {
+    } else if (handler->state < HANDLER_DISMISSED && handler->job_count == 0 && end->status != 0) {
         log_warning("an idle handler ended: %s", end->description);
     }
 
@@ -420,7 +479,8 @@ struct handler *handler_start(struct runner *runner, const struct handler_settin
                               void (*on_handler_end)(struct handler *handler, const char *failure),
                               struct error *error)
 {
-    static const struct process_listener listener = {on_output, on_channel_line, .on_end = on_end};
+    static const struct process_listener listener = {on_output, on_channel_line, .on_end = on_end,
+                                                     .on_first_exit = on_first_exit};
     struct handler *handler = allocate(1, sizeof *handler);
 
     *handler = (struct handler){.runner = runner, .settings = settings, .on_end = on_handler_end};
@@ -453,5 +513,6 @@ void handler_free(struct handler *handler)
     timer_free(handler->allowance_review);
     buffer_free(&handler->output);
     free(handler->skipped_queues);
+    free((char *)handler->end.description);
     free(handler);
 }

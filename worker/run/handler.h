@@ -8,6 +8,8 @@ enum handler_state {
     HANDLER_ACTIVE,
     HANDLER_RETIRING,  /* it gets no more jobs */
     HANDLER_DISMISSED, /* we have asked it to end */
+    HANDLER_CLEARING,  /* it has died, and what its job had started is being killed */
+    HANDLER_LINGERING, /* it has ended, and what earlier jobs detached runs on */
 };
 
 /* What the handler has said of itself. One that waits wants no job until its next `ready`. */
@@ -37,7 +39,8 @@ struct assignment {
     bool is_overtime;        /* its time is up, but the protocol has given it a moment more */
     struct outcome fallback; /* counts if the handler ends without an answer */
     char *fallback_text;     /* NULL if there is no fallback */
-    unsigned flags;          /* for the protocol */
+    unsigned flags;          /* for the protocol, like the next */
+    int64_t least_delay_ms;
     TAILQ_ENTRY(assignment) entry;
 };
 
@@ -52,6 +55,12 @@ struct handler_protocol {
 
     /* Called when a job's time is up. Returns how much overtime it gets, which may be 0. */
     int64_t (*on_timeout)(struct assignment *assignment);
+
+    /* Called when the handler has ended with the job unanswered. It may amend the outcome. */
+    void (*on_death)(struct assignment *assignment, struct outcome *outcome);
+
+    /* The handler sets this variable to the job's tag, for the processes that the job starts. */
+    const char *tag_variable;
 };
 
 struct handler_settings {
@@ -60,6 +69,7 @@ struct handler_settings {
     int64_t max_jobs;     /* it is replaced after so many; 0 for no limit, like the next two */
     int64_t max_life_ms;  /* from when it is ready */
     int64_t memory_bytes; /* past this it is replaced between jobs */
+    int64_t linger_ms;    /* for what it detached, if its launcher awaits that; 0 for no limit */
 };
 
 struct handler {
@@ -82,8 +92,9 @@ struct handler {
     int64_t idle_since_ms;
     int64_t next_measurement_ms;
     struct buffer output;
-    uint64_t output_bytes; /* ever, of which `output` has the last */
-    struct timer *timeout; /* for it to boot, or to exit */
+    uint64_t output_bytes;  /* ever, of which `output` has the last */
+    struct timer *timeout;  /* for it to boot, or to exit, or for what it left */
+    struct process_end end; /* while it is clearing; the description is ours */
     struct timer *old_age;
     int64_t allowed_until_ms; /* as its guard has it: no later than any of its jobs' */
     struct timer *allowance_review;

@@ -61,6 +61,9 @@ struct runner_type {
     /* Removes the record of a job that turned out to be done, then calls leases_note_forgotten. */
     void (*forget_failure)(struct runner *runner, struct job *job);
 
+    /* For a runner whose jobs say that they hold locks: this one has died with some. */
+    void (*free_locks)(struct runner *runner, const struct job *job);
+
     /* Ends its exports, and returns whether that is done. If not, on_change will follow. */
     bool (*finish)(struct runner *runner);
 

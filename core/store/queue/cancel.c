@@ -16,6 +16,7 @@ enum {
 
 struct search {
     const struct store_queue *queue;
+    const struct deletion_listener *listener;
     struct cancellation *each;
     size_t count;
     size_t left;               /* of those */
@@ -69,6 +70,9 @@ static int remove_seen(struct search *search, struct cancellation *sought, struc
     } else {
         sought->result = result_of(deleted);
         search->left--;
+        jobs_report_deleted(search->listener, search->queue,
+                            sought->result == CANCELLED_WAITING ? KEY_READY : KEY_RESERVED,
+                            reply_span(reply_at(deleted, 1)));
     }
     int status = job_keys_clean_up(search->queue, deleted, 1, error);
     freeReplyObject(deleted);
@@ -171,9 +175,9 @@ static int search_until_sure(struct search *search, struct error *error)
 }
 
 int cancel_jobs(const struct store_queue *queue, struct cancellation *each, size_t count,
-                struct error *error)
+                const struct deletion_listener *listener, struct error *error)
 {
-    return search_until_sure(&(struct search){queue, each, count, .left = count}, error);
+    return search_until_sure(&(struct search){queue, listener, each, count, .left = count}, error);
 }
 
 struct near_search {
@@ -191,9 +195,10 @@ static bool keep_if_sought(void *owner, const struct listed_job *job)
 }
 
 int cancel_listed_job(const struct store_queue *queue, enum queue_key place,
-                      struct job_cursor cursor, struct cancellation *one, struct error *error)
+                      struct job_cursor cursor, struct cancellation *one,
+                      const struct deletion_listener *listener, struct error *error)
 {
-    struct near_search near = {.search = {queue, one, 1, .left = 1, place}};
+    struct near_search near = {.search = {queue, listener, one, 1, .left = 1, place}};
     struct jobs_walk walk = {place, .cursor = cursor, .visit = keep_if_sought, .owner = &near};
     int status = jobs_walk(queue, &walk, error);
 

@@ -17,8 +17,9 @@ struct cancellation {
 
 /* Deletes a job for each id, in one search for them all. The results hold even if it fails. */
 int cancel_jobs(const struct store_queue *queue, struct cancellation *each, size_t count,
-                struct error *error);
+                const struct deletion_listener *listener, struct error *error);
 
 /* The same for one job that was listed, if it is still in that place. It tries the cursor first. */
 int cancel_listed_job(const struct store_queue *queue, enum queue_key place,
-                      struct job_cursor cursor, struct cancellation *one, struct error *error);
+                      struct job_cursor cursor, struct cancellation *one,
+                      const struct deletion_listener *listener, struct error *error);

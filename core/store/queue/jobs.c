@@ -44,6 +44,18 @@ void jobs_read(struct listed_job *job, struct span bytes, struct buffer *text)
         job->worker = lease.worker;
 }
 
+void jobs_report_deleted(const struct deletion_listener *listener, const struct store_queue *queue,
+                         enum queue_key place, struct span bytes)
+{
+    struct listed_job job = {.queue = queue, .place = place};
+    struct buffer text = {0};
+
+    jobs_read(&job, bytes, &text);
+    if (place != KEY_RESERVED || job.worker.data)
+        listener->on_deleted(listener->owner, &job);
+    buffer_free(&text);
+}
+
 static bool is_taken(const struct job_filter *filter, const struct listed_job *job)
 {
     return filter_takes_name(filter, job->name) && filter_takes_age(filter, job->age_ms) &&

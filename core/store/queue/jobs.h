@@ -20,6 +20,17 @@ struct listed_job {
 /* Fills in a job whose queue and place are set. Its id and name point into `text`. */
 void jobs_read(struct listed_job *job, struct span bytes, struct buffer *text);
 
+/* Hears of each deleted job that will not end by itself, which one in a stock worker's hands does.
+ */
+struct deletion_listener {
+    void (*on_deleted)(void *owner, const struct listed_job *job);
+    void *owner;
+};
+
+/* Tells it of the payload of a job that was in that place. */
+void jobs_report_deleted(const struct deletion_listener *listener, const struct store_queue *queue,
+                         enum queue_key place, struct span bytes);
+
 struct jobs_walk {
     enum queue_key place;
     struct job_filter filter;

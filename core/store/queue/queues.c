@@ -1,5 +1,6 @@
 #include "core/store/queue/queues.h"
 
+#include "core/store/fleet/fleet.h"
 #include "core/store/queue/history_and_results.h"
 #include "core/store/queue/scan_queue.h"
 #include "lua/scripts.h"
@@ -154,8 +155,26 @@ int queues_set_limits(struct store *store, char *const *names, struct queue_limi
                               &(struct queue_pipeline){ask_to_limit, 1, .owner = &limits}, error);
 }
 
+/* Running jobs are stopped first, as the rest may take long. */
+static int follow_up_clearing(const struct store_queue *queue, const redisReply *reply,
+                              const struct deletion_listener *listener, struct error *error)
+{
+    static const enum queue_key places[] = {KEY_RESERVED, KEY_DELAYED, KEY_READY};
+    bool had_running = reply_integer(reply_at(reply_at(reply_at(reply, 0), 0), 0)) > 0;
+    int status =
+        had_running ? fleet_give_order(queue->store, FLEET_RECHECK, &(int64_t){0}, error) : 0;
+
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        const redisReply *php_objects = reply_at(reply_at(reply_at(reply, 0), i), 2);
+
+        for (size_t j = 0; j < reply_count(php_objects); j++)
+            jobs_report_deleted(listener, queue, places[i], reply_span(reply_at(php_objects, j)));
+    }
+    return status < 0 ? -1 : job_keys_clean_up(queue, reply_at(reply, 1), 0, error);
+}
+
 int queue_clear(const struct store_queue *queue, int64_t expected, int64_t *deleted,
-                struct error *error)
+                const struct deletion_listener *listener, struct error *error)
 {
     int64_t deleted_from[LAST_PLACE] = {0}; /* each place */
 
@@ -174,7 +193,7 @@ int queue_clear(const struct store_queue *queue, int64_t expected, int64_t *dele
             deleted_from[i] += count;
             has_more |= reply_integer(reply_at(place, 1)) > 0 && deleted_from[i] <= expected;
         }
-        int status = job_keys_clean_up(queue, reply_at(reply, 1), 0, error);
+        int status = follow_up_clearing(queue, reply, listener, error);
         freeReplyObject(reply);
         if (status < 0)
             return -1;

@@ -1,6 +1,7 @@
 /* Finding, counting and steering queues. Each call runs the loop until it has its answer. */
 #pragma once
 
+#include "core/store/queue/jobs.h"
 #include "core/store/queue/queue_pipeline.h"
 
 /* Across all workers. 0 is no limit. */
@@ -57,7 +58,7 @@ int queues_set_limits(struct store *store, char *const *names, struct queue_limi
 /*
  * Deletes the ready, delayed and reserved jobs in short steps, with all that belongs to them, and
  * adds how many to `deleted`. It takes little more than `expected` jobs from any one place, or a
- * busy producer would keep it going for ever.
+ * busy producer would keep it going for ever. The listener hears only of jobs that are PHP objects.
  */
 int queue_clear(const struct store_queue *queue, int64_t expected, int64_t *deleted,
-                struct error *error);
+                const struct deletion_listener *listener, struct error *error);

@@ -1,5 +1,6 @@
 /* Routes for a queue's ready, delayed and reserved jobs. */
 #include "base/clock.h"
+#include "core/report/app_cancelled.h"
 #include "core/store/queue/cancel.h"
 #include "ctl/serve/routes/routes.h"
 #include "ctl/views/job.h"
@@ -64,6 +65,7 @@ int answer_cancel(struct exchange *exchange, struct error *error)
 {
     const char *id = exchange_needed_text(exchange, "id", error);
     struct cancellation job = {.id = span_of(id)};
+    struct app_cancelled cancelled;
     struct jobs_walk near;
 
     if (!id || start_walk(exchange, &near, error) < 0)
@@ -72,7 +74,10 @@ int answer_cancel(struct exchange *exchange, struct error *error)
     near.cursor.offset =
         near.place == KEY_RESERVED ? 0 : larger(0, near.cursor.offset - CANCEL_LEEWAY);
     near.cursor.deadline_ms += SLICE_MS;
-    if (cancel_listed_job(exchange->queue, near.place, near.cursor, &job, error) < 0)
+    app_cancelled_begin(&cancelled, exchange->queue->store);
+    int status = cancel_listed_job(exchange->queue, near.place, near.cursor, &job,
+                                   &cancelled.listener, error);
+    if (app_cancelled_finish(&cancelled, status, error) < 0)
         return -1;
     if (job.result == CANCELLED_NOTHING)
         return fail(error, EX_CHECK_FAILED,

@@ -98,7 +98,7 @@ def test_the_end_of_php_is_recorded_with_its_cause_and_the_next_job_runs(
 ):
     laravel.act(steps)
     laravel.act()
-    app.drain("--memory=80")
+    app.drain("--memory-kill=160")
     assert len(laravel.failed_jobs()) == 1
     assert cause in the_failure(laravel, ledger)
     assert len(ledger.entries("php-done")) == 1

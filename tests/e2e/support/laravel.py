@@ -86,6 +86,26 @@ class LaravelApp:
         data = {"script": script or ["pass"], **properties}
         self.push(r"App\Jobs\Act", data, f"--count={count}", f"--queue={queue}")
 
+    def stateful(self, *script: str, **properties: Any) -> None:
+        """Pushes app/Jobs/StatefulAct.php, likewise."""
+        self.push(r"App\Jobs\StatefulAct", {"script": script or ["pass"], **properties})
+
+    def evaluate(self, code: str) -> Any:
+        """Runs statements in the booted application, and gives what they return."""
+        __tracebackhide__ = True
+        program = f"""
+            use App\\Jobs\\{{Act, SecretAct, UniqueAct}};
+            use App\\Story;
+            use Illuminate\\Support\\Facades\\{{Bus, Cache, Queue}};
+            require 'vendor/autoload.php';
+            (require 'bootstrap/app.php')->make(Illuminate\\Contracts\\Console\\Kernel::class)
+                ->bootstrap();
+            echo json_encode((function () {{ {code}; }})());
+        """
+        # Laravel reads the text of a closure from its file.
+        (self.folder / "evaluated.php").write_text(f"<?php {program}")
+        return json.loads(self._runner.run("php", "evaluated.php", cwd=self.folder).stdout)
+
     def schedule(self, *statements: str) -> None:
         """Writes the schedule. `$note('EVENT')` is a closure that adds to the ledger."""
         note = r"$note = fn ($event) => fn () => App\Ledger::note($event, '', 0, null)"

@@ -25,6 +25,9 @@ return [
         Illuminate\Translation\TranslationServiceProvider::class,
         Illuminate\View\ViewServiceProvider::class,
         App\Providers\Witness::class,
-        ...array_filter([Laravel\Horizon\HorizonServiceProvider::class], 'class_exists'),
+        ...array_filter([
+            Illuminate\Concurrency\ConcurrencyServiceProvider::class,
+            Laravel\Horizon\HorizonServiceProvider::class,
+        ], 'class_exists'),
     ],
 ];

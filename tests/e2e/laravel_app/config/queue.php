@@ -13,6 +13,7 @@ return [
             'block_for' => (int) env('QUEUE_BLOCK_FOR') ?: null,
         ],
         'reports' => ['driver' => 'redis', 'connection' => 'default', 'queue' => 'reports'],
+        'background' => ['driver' => 'background'],
         'sync' => ['driver' => 'sync'],
     ],
     'batching' => ['database' => env('DB_CONNECTION', 'sqlite'), 'table' => 'job_batches'],

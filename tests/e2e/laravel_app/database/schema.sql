@@ -23,4 +23,6 @@ CREATE TABLE job_batches (
 
 CREATE TABLE cache (key TEXT PRIMARY KEY, value TEXT NOT NULL, expiration INTEGER NOT NULL);
 
+CREATE TABLE cache_locks (key TEXT PRIMARY KEY, owner TEXT NOT NULL, expiration INTEGER NOT NULL);
+
 CREATE TABLE notes (label TEXT NOT NULL, attempt INTEGER NOT NULL);
