@@ -38,8 +38,8 @@ final class Bridge
                 'horizon-monitor' => (new HorizonMonitor($app, $channel, $arguments[1] ?? null))->run(),
                 'work', 'work-awake' => self::run($app, WorkCommand::create($app, $channel, isClerk: false)),
                 'clerk' => self::run($app, WorkCommand::create($app, $channel, isClerk: true)),
-                'timetable' => $channel->reply(Timetable::tasks($app)),
-                'filters', 'task', 'overlap' => self::run($app, new TaskCommand($app, $mode)),
+                'timetable' => $channel->reply((new Timetable($app, $channel->question()))->rows()),
+                'schedule' => self::run($app, new ScheduleCommand($app, $channel)),
                 default => throw new Refusal("the bridge has no mode $mode"),
             };
         } catch (Throwable $problem) {

@@ -4,109 +4,118 @@ declare(strict_types=1);
 
 namespace QueueWork;
 
-use Cron\CronExpression;
-use DateTimeZone;
-use Illuminate\Console\Application as Artisan;
-use Illuminate\Console\Events\ScheduledTaskSkipped;
 use Illuminate\Console\Scheduling\Event;
+use Illuminate\Console\Scheduling\EventMutex;
 use Illuminate\Console\Scheduling\Schedule;
 use Illuminate\Contracts\Console\Kernel;
 use Illuminate\Foundation\Application;
-use RuntimeException;
+use Throwable;
 
-/** The application's scheduled events, as tasks for schedule/sources/laravel_source.c. */
+/** The application's schedule, built once, and described for schedule/sources/laravel_source.c. */
 final class Timetable
 {
     private const CACHES_OF_ONE_HOST = ['file', 'array', 'apc', 'null'];
 
-    /** @return array<string, Event> by names that are the same on every host and in every process */
-    public static function events(Application $app): array
+    /** @var array<string, Event> by name, in the schedule's order */
+    public array $events = [];
+
+    /** @var array<string, Throwable> why Laravel cannot tell whether an event is due */
+    public array $problems = [];
+
+    /** @var array<string, string> the name of our lock, for each of Laravel's mutexes */
+    private array $locks = [];
+
+    public int $minute;
+
+    /** False if this PHP helps or replaces the one that built the minute's schedule. */
+    public bool $isFirst;
+
+    public EventNames $names;
+
+    /** @param array<string, mixed> $greeting from schedule/laravel/php_pool.c */
+    public function __construct(private Application $app, array $greeting)
     {
+        [$this->minute, $this->isFirst] = [$greeting['minute'], $greeting['is_first']];
+
         // Some schedules are defined only once Artisan starts.
         $app->make(Kernel::class)->all();
-        $events = [];
-
-        foreach ($app->make(Schedule::class)->events() as $event) {
-            $plain = mb_strcut(trim((string) preg_replace('/\s+|@(?=@)/', ' ', self::action($event))), 0, 200);
-            $name = isset($events[$plain]) || $plain === 'closure' ? "$plain at $event->expression" : $plain;
-            for ([$stem, $number] = [$name, 2]; isset($events[$name]); $number++) {
-                $name = "$stem ($number)";
-            }
-            $events[$name] = $event;
+        $events = array_values($app->make(Schedule::class)->events());
+        $this->names = new EventNames($events, $greeting['names'] ?? []);
+        foreach ($events as $index => $event) {
+            $this->events[$this->names->entry($index)['name']] = $event;
         }
-        return $events;
     }
 
     /** @return iterable<array<string, mixed>> */
-    public static function tasks(Application $app): iterable
+    public function rows(): iterable
     {
-        $firstWithMutex = [];
-
-        foreach (self::events($app) as $name => $event) {
-            $repeat = $event->repeatSeconds ?? null;
-            $cron = new CronExpression($event->expression);
-            $fields = str_replace('?', '*', $cron->getParts());
-            $isShared = $event->onOneServer || ($event->withoutOverlapping && self::hasSharedMutex($event));
+        $index = 0;
+        foreach ($this->events as $name => $event) {
+            $name = (string) $name;
+            $isForHere = $event->runsInEnvironment((string) $this->app->environment());
+            $repeats = ($event->repeatSeconds ?? null) !== null;
 
             yield [
-                'name' => (string) $name,
-                'action' => $event->command ? self::command($event) : 'PHP',
-                'expression' => $event->expression,
-                'cron' => ($repeat ? "*/$repeat " : '') . implode(' ', $fields),
-                'takes_either_day' => $fields[2] !== '*' && $fields[4] !== '*',
-                'zone' => self::zone($event),
-                'is_never_due' => !$event->runsInEnvironment((string) $app->environment()) || !self::everComes($cron),
+                'identity' => $this->names->entry($index++),
+                'action' => $event->command ? EventIdentity::command($event) : 'PHP',
+                'is_for_other_environment' => !$isForHere,
+                'is_command' => (bool) $event->command,
+                'repeats' => $repeats,
                 'is_on_one_server' => $event->onOneServer,
-                'filters_first' => self::filtersFirst($event),
                 // One `schedule:run` repeats a foreground event only after it has ended.
-                'is_without_overlapping' => $event->withoutOverlapping || ($repeat && !$event->runInBackground),
-                'shares_lock_with' => $event->withoutOverlapping ? $firstWithMutex[$event->mutexName()] ??= (string) $name : null,
-                'hears_of_overlap' => $event->withoutOverlapping && $app->make('events')->hasListeners(ScheduledTaskSkipped::class),
-                'is_per_host' => !$isShared,
-                'is_background' => $event->runInBackground,
+                'is_without_overlapping' => $event->withoutOverlapping || ($repeats && !$event->runInBackground),
+                'is_per_host' => $this->isPerHost($event),
                 'runs_in_maintenance' => $event->runsInMaintenanceMode(),
                 'runs_when_paused' => $event->evenWhenPaused ?? false,
-            ];
+            ] + $this->timing($name, $event, $isForHere);
         }
     }
 
-    /** A host whose filters say no must not claim the instant, so they run before the claim. */
-    public static function filtersFirst(Event $event): bool
+    /** The event's own, also once it has been replaced. */
+    public function mutexOf(Event $event): EventMutex
     {
-        $count = (fn () => count($this->filters) + count($this->rejects))->call($event);
-        return $event->onOneServer && $count > (int) $event->withoutOverlapping;
+        return $event->mutex instanceof OverlapMutex ? $event->mutex->stock : $event->mutex;
     }
 
-    private static function action(Event $event): string
+    /** What we write into Laravel's mutex. Whoever has the lock of this name may remove the mutex. */
+    public function mutexOwner(Event $event): string
     {
-        return (string) ($event->description ?: ($event->command ? self::command($event) : 'closure'));
+        $lock = $this->lockOf($event);
+        return 'queue-work:' . md5($lock . ($this->isPerHost($this->events[$lock]) ? gethostname() : ''));
     }
 
-    /** Without the path to PHP, which differs between hosts. */
-    private static function command(Event $event): string
-    {
-        return str_replace(Artisan::formatCommandString(''), '', (string) $event->command);
-    }
-
-    private static function everComes(CronExpression $cron): bool
+    /** @return array<string, mixed> */
+    private function timing(string $name, Event $event, bool $isForHere): array
     {
         try {
-            $cron->getNextRunDate();
-            return true;
-        } catch (RuntimeException) {
-            return false;
+            $lock = $event->withoutOverlapping ? $this->lockOf($event) : null;
+            return [
+                'is_due' => EventTiming::isDue($event, $this->app, $this->minute),
+                'lock' => $lock,
+                'is_lock_per_host' => $lock !== null && $this->isPerHost($this->events[$lock]),
+            ] + EventTiming::describe($event, $this->minute);
+        } catch (Throwable $problem) {
+            // Its run is what reports the problem.
+            $this->problems[$name] = $problem;
+            return ['is_due' => $isForHere, 'when' => $event->expression, 'zone' => 'UTC'];
         }
     }
 
-    private static function hasSharedMutex(Event $event): bool
+    /** Events that share a mutex share the lock of the first of them. */
+    private function lockOf(Event $event): string
     {
-        $store = $event->mutex->store ?? config('cache.default');
-        return !in_array(config("cache.stores.$store.driver"), self::CACHES_OF_ONE_HOST, true);
+        foreach ($this->locks ? [] : $this->events as $name => $each) {
+            if ($each->withoutOverlapping) {
+                $this->locks[rescue(fn () => $each->mutexName(), '', false)] ??= (string) $name;
+            }
+        }
+        return $this->locks[$event->mutexName()] ?? (string) array_search($event, $this->events, true);
     }
 
-    private static function zone(Event $event): string
+    private function isPerHost(Event $event): bool
     {
-        $zone = $event->timezone ?: date_default_timezone_get();
-        return ($zone instanceof DateTimeZone ? $zone : new DateTimeZone($zone))->getName();
+        $store = $this->mutexOf($event)->store ?? config('cache.default');
+        $isShared = !in_array(config("cache.stores.$store.driver"), self::CACHES_OF_ONE_HOST, true);
+        return !$event->onOneServer && !($event->withoutOverlapping && $isShared);
     }
 }

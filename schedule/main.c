@@ -175,14 +175,28 @@ static int read_flags(const struct command_line *line, struct verb_settings *set
     return command_line_apply(line, &log_options, &settings->log, error);
 }
 
+/* The verb reports it, or waits, if Redis is away. */
+static void add_laravel_source(const struct verb *verb, struct invocation *call)
+{
+    struct laravel_source_spec spec = {
+        .store = call->context.store,
+        .is_connected = invocation_connect(call, &(struct error){0}) == 0,
+        .children = &call->context.children,
+        .environment = command_line_value(call->line, "env"),
+        .start = call->start,
+        .is_for_display = verb->need != NEEDS_TASKS,
+    };
+
+    call->source = laravel_source_new(&spec, call->source);
+}
+
 static int open_tasks(const struct verb *verb, const struct command_line *line,
                       struct document *config, struct invocation *call, struct error *error)
 {
     if (source_open(line, config, &call->source, error) < 0)
         return -1;
     if (call->context.store->app && !command_line_value(line, "crontab"))
-        call->source = laravel_source_new(call->context.store->app, command_line_value(line, "env"),
-                                          call->context.guards, call->source);
+        add_laravel_source(verb, call);
     if (call->source)
         call->timetable = source_load_and_wait(call->source, call->context.base, error);
     else if (verb->need == NEEDS_TASKS)
@@ -210,6 +224,7 @@ static int prepare(const struct verb *verb, const struct command_line *line,
     if (verb->run == verb_work)
         signal(SIGTERM, quit);
     context->guards = guards_new(context->base, command_line_value(line, "crontab"), error);
+    context->children.guards = context->guards;
     if (context->guards && config_open(line, &config, error) == 0 &&
         location_resolve_for(line, config, &(struct location_hints){.is_for_locks = true},
                              &location, error) == 0)
@@ -232,8 +247,9 @@ static void clean_up(struct invocation *call)
         call->source->free(call->source);
     store_free(call->context.store);
     history_free(call->context.history);
-    guards_free(call->context.guards);
     timetable_release(call->timetable);
+    children_free(&call->context.children);
+    guards_free(call->context.guards);
 }
 
 static int run(const struct command_line *line, struct event_base *base, struct error *error)

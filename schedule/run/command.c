@@ -11,10 +11,6 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-enum {
-    TAIL_BYTES = 4096
-};
-
 struct command {
     struct command_spec spec;
     struct process *process;
@@ -30,12 +26,14 @@ static void close_output(struct command *command)
     command->output_fd = -1;
 }
 
-static void keep_tail(struct buffer *tail, struct span line, struct span ending)
+void command_keep_tail(struct command_result *result, struct span line, struct span ending)
 {
+    struct buffer *tail = &result->tail;
+
     buffer_add(tail, line);
     buffer_add(tail, ending);
-    if (tail->size > TAIL_BYTES)
-        buffer_drop(tail, tail->size - utf8_tail(buffer_span(tail), TAIL_BYTES).size);
+    if (tail->size > COMMAND_TAIL_BYTES)
+        buffer_drop(tail, tail->size - utf8_tail(buffer_span(tail), COMMAND_TAIL_BYTES).size);
 }
 
 static void write_output(struct command *command, struct span line, struct span ending)
@@ -57,7 +55,7 @@ static void on_output(void *owner, UNUSED int fd, struct span line, bool is_unfi
     struct span ending = is_unfinished ? SPAN("") : SPAN("\n");
 
     if (command->spec.which == COMMAND_RUN)
-        keep_tail(&command->spec.result->tail, line, ending);
+        command_keep_tail(command->spec.result, line, ending);
     if (command->output_fd >= 0)
         write_output(command, line, ending);
     if (command->output_fd < 0)
@@ -116,8 +114,6 @@ static void add_variables(struct buffer *out, const struct command_spec *spec)
         return;
     buffer_printf(out, "TASK_NAME=%s%cTASK_INSTANT=%" PRId64 "%c", spec->task->name, '\0',
                   spec->instant, '\0');
-    if (spec->task->is_bridge)
-        buffer_printf(out, "TASK_BY_HAND=%d%c", spec->is_manual, '\0');
     if (!result->reason)
         return;
     buffer_printf(out, "TASK_STATUS=%d%cTASK_REASON=%s%cTASK_OUTPUT=", result->status, '\0',
@@ -151,7 +147,7 @@ struct command *command_start(struct guards *guards, const struct command_spec *
         .leaves_daemons = task->is_from_crontab,
         .folder = task->folder,
         .user = task->user,
-        .input = is_own || task->is_bridge ? task->input : buffer_span(&spec->result->tail),
+        .input = is_own ? task->input : buffer_span(&spec->result->tail),
         .merges_output = true,
         .allowed_until_ms = lock_safe_until_ms(spec->lock),
         .timeout_ms = is_own ? task->timeout_ms : task->hook_timeout_ms,

@@ -4,12 +4,19 @@
 #include "schedule/run/lock.h"
 #include "schedule/sources/timetable.h"
 
+enum {
+    COMMAND_TAIL_BYTES = 4096
+};
+
 /* What a hook is told of the task's own command. */
 struct command_result {
     int status;
     const char *reason; /* NULL until it has ended */
     struct buffer tail; /* the end of its output */
 };
+
+/* Adds output to the tail, which keeps only its last COMMAND_TAIL_BYTES. */
+void command_keep_tail(struct command_result *result, struct span line, struct span ending);
 
 /* The command is freed when this returns. */
 typedef void command_callback(void *owner, const struct process_end *end);
@@ -19,8 +26,7 @@ struct command_spec {
     enum task_command which;
     int64_t instant;
     struct command_result *result; /* COMMAND_RUN fills the tail; it must outlive the command */
-    bool is_manual;
-    struct lock *lock; /* the command runs only while this is held; may be NULL */
+    struct lock *lock;             /* the command runs only while this is held; may be NULL */
 };
 
 /* Returns NULL if it cannot even be tried. */

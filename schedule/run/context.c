@@ -7,4 +7,5 @@ void context_flush(struct context *context)
     while (context->lock_count > 0 ||
            (!history_is_empty(context->history) && monotonic_ms() < deadline_ms))
         event_base_loop(context->base, EVLOOP_ONCE);
+    children_wait(&context->children);
 }

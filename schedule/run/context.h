@@ -2,13 +2,14 @@
 #pragma once
 
 #include "core/lease/lease_watch.h"
-#include "core/process/guards.h"
+#include "schedule/laravel/children.h"
 #include "schedule/run/task_history.h"
 
 struct context {
     struct event_base *base;
     struct store *store;
     struct guards *guards;
+    struct children children;
     struct history *history;
     struct outage outage;
     size_t lock_count; /* including those that are being released */
@@ -20,5 +21,8 @@ struct context {
     int64_t doubted_ms;      /* when we first saw that doubt, on the monotonic clock */
 };
 
-/* Runs the loop until locks are released and the history is written, or Redis has stayed away. */
+/*
+ * Runs the loop until locks are released and the history is written, or Redis has stayed away, and
+ * until what Laravel events have left running has ended.
+ */
 void context_flush(struct context *context);

@@ -254,6 +254,11 @@ void lock_try(struct lock *lock)
         on_tried);
 }
 
+bool lock_is_held(const struct lock *lock)
+{
+    return lock->ownership == HELD;
+}
+
 int64_t lock_safe_until_ms(const struct lock *lock)
 {
     return lock ? lock->safe_until_ms : NEVER;

@@ -41,6 +41,8 @@ struct lock *lock_new(struct context *context, const char *scope, enum lock_reac
 /* Answers once, never inside this call. May be called again after any answer but LOCK_WON. */
 void lock_try(struct lock *lock);
 
+bool lock_is_held(const struct lock *lock);
+
 /* The allowed_until_ms of a process under a lock that has been won. These three take NULL. */
 int64_t lock_safe_until_ms(const struct lock *lock);
 

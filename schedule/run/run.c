@@ -2,6 +2,7 @@
 
 #include "base/identity.h"
 #include "core/daemon/log.h"
+#include "schedule/run/run_event.h"
 #include "schedule/run/run_redis.h"
 
 #include <stdlib.h>
@@ -19,16 +20,7 @@ static const enum task_command commands[STAGE_END] = {
     [STAGE_ON_SUCCESS] = COMMAND_ON_SUCCESS,
     [STAGE_ON_FAILURE] = COMMAND_ON_FAILURE,
     [STAGE_AFTER] = COMMAND_AFTER,
-    [STAGE_ON_OVERLAP] = COMMAND_ON_OVERLAP,
 };
-
-/* Takes over `reason`. */
-static void fail_unstarted(struct run *run, int exit_status, char *reason)
-{
-    run->is_committed = true;
-    run->stage = STAGE_ACTION;
-    run_conclude(run, TASK_FAILED, exit_status, reason);
-}
 
 /* A filter that gives no verdict of its own keeps the task from starting. */
 static void end_filter(struct run *run, const struct process_end *end)
@@ -37,9 +29,8 @@ static void end_filter(struct run *run, const struct process_end *end)
 
     if (run->shutdown >= SHUTDOWN_ABORTED)
         run_go_to(run, run->stage);
-    else if (end->cause != PROCESS_EXITED || end->status == 126 || end->status == 127 ||
-             (run->task->is_bridge && end->status != 0))
-        fail_unstarted(run, end->status, text_format("%s: %s", name, end->description));
+    else if (end->cause != PROCESS_EXITED || end->status == 126 || end->status == 127)
+        run_fail(run, end->status, text_format("%s: %s", name, end->description));
     else if ((end->status == 0) == (run->stage == STAGE_SKIP))
         run_end_unstarted(run, TASK_SKIPPED, HISTORY_KEEP,
                           text_format("%s: %s", name, end->description));
@@ -47,29 +38,15 @@ static void end_filter(struct run *run, const struct process_end *end)
         run_advance(run);
 }
 
-static void end_action(struct run *run, const struct process_end *end)
-{
-    if (end->cause == PROCESS_STOPPED)
-        run_conclude(run, TASK_FAILED, end->status,
-                     text_format("stopped, as %s", run->stop_reason));
-    else
-        run_conclude(run, end->status ? TASK_FAILED : TASK_DONE, end->status,
-                     text_copy(end->description));
-}
-
 static void on_command_end(void *owner, const struct process_end *end)
 {
     struct run *run = owner;
 
     run->command = NULL;
-    if (run->task->is_bridge && end->cause == PROCESS_EXITED && end->status == TASK_DECLINED) {
-        run_end_unstarted(
-            run, TASK_SKIPPED, HISTORY_KEEP,
-            text_copy("the application's filters, maintenance mode, pause or mutex said no"));
-    } else if (run->stage < STAGE_BEFORE) {
+    if (run->stage < STAGE_BEFORE) {
         end_filter(run, end);
     } else if (run->stage == STAGE_ACTION) {
-        end_action(run, end);
+        run_end_action(run, end);
     } else {
         if (end->status != 0)
             log_warning("%s: %s: %s", run->task->name, task_command_names[commands[run->stage]],
@@ -86,7 +63,6 @@ static void start_command(struct run *run)
         .which = commands[run->stage],
         .instant = run->spec.instant ? run->spec.instant : unix_ms() / 1000,
         .result = &run->result,
-        .is_manual = !run->spec.instant,
         .lock = run->stage <= STAGE_ACTION ? run->lock : NULL,
     };
     struct error error;
@@ -106,9 +82,10 @@ static void act(struct run *run)
                      text_format("not started, as %s", run->stop_reason));
     } else if (run->task->job) {
         run_push_job(run);
+    } else if (run->task->event) {
+        run_event_start(run);
     } else {
-        run->started_ms = monotonic_ms();
-        run_record(run, TASK_STARTED, HISTORY_KEEP, run->start_note);
+        run_record_start(run);
         start_command(run);
     }
 }
@@ -116,11 +93,9 @@ static void act(struct run *run)
 static void start_hook(struct run *run)
 {
     bool has_failed = run->outcome == TASK_FAILED;
-    bool has_overlapped = run->outcome == TASK_SKIPPED && run->spec.instant;
 
     if (!run_may_start_command(run) ||
-        run->stage == (has_failed ? STAGE_ON_SUCCESS : STAGE_ON_FAILURE) ||
-        (run->stage == STAGE_ON_OVERLAP && !has_overlapped))
+        run->stage == (has_failed ? STAGE_ON_SUCCESS : STAGE_ON_FAILURE))
         run_advance(run);
     else
         start_command(run);
@@ -130,11 +105,14 @@ static void end(struct run *run)
 {
     lock_release(run->lock);
     lock_release(run->order_lock);
-    run->callback(run->owner, run->outcome);
+    if (run->event.is_in_order)
+        php_pool_unreserve(run->spec.timetable->pool);
+    run->listener->on_end(run->owner, run->outcome);
     timetable_release(run->spec.timetable);
     timer_free(run->step);
     timer_free(run->hook_grace);
     buffer_free(&run->result.tail);
+    free(run->event.output_file);
     free(run->claimant);
     free(run->start_note);
     free(run->stop_reason);
@@ -157,14 +135,23 @@ static void enter_stage(void *owner)
         [STAGE_ON_SUCCESS] = start_hook,
         [STAGE_ON_FAILURE] = start_hook,
         [STAGE_AFTER] = start_hook,
-        [STAGE_ON_OVERLAP] = start_hook,
+        [STAGE_ON_OVERLAP] = run_advance,
         [STAGE_END] = end,
+    };
+    /* Where a Laravel event differs. */
+    static void (*const event_actions[COUNT_OF(actions)])(struct run *) = {
+        [STAGE_WHEN] = run_event_check,
+        [STAGE_ORDER_LOCK] = run_advance,
+        [STAGE_AFTER] = run_event_clean_up,
+        [STAGE_ON_OVERLAP] = run_event_report_overlap,
     };
     struct run *run = owner;
 
     if (run->shutdown != SHUTDOWN_NONE && !run->is_committed && run->stage != STAGE_END)
         run_end_unstarted(run, TASK_SKIPPED, HISTORY_LOG_ONLY,
                           text_copy("this scheduler is stopping"));
+    else if (run->task->event && event_actions[run->stage])
+        event_actions[run->stage](run);
     else
         actions[run->stage](run);
 }
@@ -174,8 +161,8 @@ static void end_hook_grace(void *owner)
     run_abort(owner);
 }
 
-struct run *run_new(struct context *context, const struct run_spec *spec, run_callback *callback,
-                    void *owner)
+struct run *run_new(struct context *context, const struct run_spec *spec,
+                    const struct run_listener *listener, void *owner)
 {
     struct run *run = allocate(1, sizeof *run);
 
@@ -186,10 +173,13 @@ struct run *run_new(struct context *context, const struct run_spec *spec, run_ca
         .claimant = identity_new(),
         .step = timer_new(context->base, enter_stage, run),
         .hook_grace = timer_new(context->base, end_hook_grace, run),
-        .callback = callback,
+        .event.is_in_order = spec->task->event && !spec->is_repeat,
+        .listener = listener,
         .owner = owner,
     };
     timetable_retain(spec->timetable);
+    if (run->event.is_in_order)
+        php_pool_reserve(spec->timetable->pool);
     return run;
 }
 

@@ -3,8 +3,8 @@
 
 #include "schedule/run/run_state.h"
 
-struct run *run_new(struct context *context, const struct run_spec *spec, run_callback *callback,
-                    void *owner);
+struct run *run_new(struct context *context, const struct run_spec *spec,
+                    const struct run_listener *listener, void *owner);
 
 /* With `is_awaited`, the run does not end while another host runs this instant. */
 void run_start(struct run *run, bool is_awaited);

@@ -4,7 +4,9 @@
 
 struct runs_member {
     struct run *run;
+    int64_t instant;
     bool is_background;
+    bool is_ahead;                /* a task that is added after it would have to wait */
     struct runs_member *follower; /* the next that was due with it, until that has started */
     LIST_ENTRY(runs_member) entry;
 };
@@ -15,6 +17,7 @@ static void start_from(struct runs_member *member)
         bool is_awaited = !member->is_background && member->follower;
 
         run_start(member->run, is_awaited);
+        member->is_ahead = !member->is_background;
         if (is_awaited)
             return;
         next = member->follower;
@@ -22,22 +25,52 @@ static void start_from(struct runs_member *member)
     }
 }
 
-static void on_run_end(void *owner, UNUSED enum task_status outcome)
+static void start_followers(void *owner)
 {
     struct runs_member *member = owner;
 
     start_from(member->follower);
+    member->follower = NULL;
+    member->is_ahead = false;
+}
+
+static void on_run_end(void *owner, UNUSED enum task_status outcome)
+{
+    struct runs_member *member = owner;
+
+    start_followers(member);
     LIST_REMOVE(member, entry);
     free(member);
 }
 
+static struct runs_member *last_in_line(const struct runs *runs, int64_t instant)
+{
+    struct runs_member *member;
+
+    LIST_FOREACH (member, &runs->members, entry)
+        if (member->instant == instant && member->is_ahead && !member->follower)
+            return member;
+    return NULL;
+}
+
 void runs_add(struct runs *runs, const struct run_spec *spec)
 {
+    static const struct run_listener listener = {on_run_end, start_followers};
     struct runs_member *member = allocate(1, sizeof *member);
 
-    member->run = run_new(runs->context, spec, on_run_end, member);
-    member->is_background = spec->task->is_background;
+    /* Laravel's events are known only once PHP has booted, when their line may have started. */
+    if (spec->task->event && !spec->is_repeat && !runs->last_added)
+        runs->last_added = last_in_line(runs, spec->timetable->minute);
+
+    *member = (struct runs_member){.run = run_new(runs->context, spec, &listener, member),
+                                   .instant = spec->instant,
+                                   .is_background = spec->task->is_background,
+                                   .is_ahead = !spec->is_repeat};
     LIST_INSERT_HEAD(&runs->members, member, entry);
+    if (spec->is_repeat) {
+        run_start(member->run, false);
+        return;
+    }
     *(runs->last_added ? &runs->last_added->follower : &runs->first_added) = member;
     runs->last_added = member;
 }

@@ -28,6 +28,7 @@ struct ticker {
     struct timetable *timetable;
     struct cursor *cursors; /* one for each task */
     int64_t reached;        /* every instant up to this has been dealt with */
+    int64_t minute;         /* the last whose Laravel events have been dealt with */
     int64_t soonest;
     int64_t last;   /* the last second that it covers */
     bool is_behind; /* the clock has gone back, and has yet to come to `reached` again */
@@ -50,6 +51,8 @@ static void note_misses(struct ticker *ticker, const struct task *task, struct d
 {
     struct buffer reason = {0};
 
+    if (!due.last_missed)
+        return;
     buffer_add(&reason, span_of(cause));
     if (due.first_missed < due.last_missed) {
         buffer_add(&reason, SPAN(", for every instant since "));
@@ -63,28 +66,42 @@ static void note_misses(struct ticker *ticker, const struct task *task, struct d
     buffer_free(&reason);
 }
 
-static void start_or_miss(struct ticker *ticker, size_t index, struct due_instants due,
-                          const char *cause_of_misses)
+static int64_t minute_of(int64_t time)
+{
+    return time - time % MINUTE;
+}
+
+static void add_run(struct ticker *ticker, size_t index, int64_t instant, bool is_repeat)
 {
     struct task *task = &ticker->timetable->tasks[index];
-
-    if (due.last_missed)
-        note_misses(ticker, task, due, cause_of_misses);
-    if (!due.run)
-        return;
-
     int64_t too_late =
-        smaller(ticker->cursors[index].next, due.run + due_lateness_limit(task->catch_up_ms));
+        smaller(ticker->cursors[index].next, instant + due_lateness_limit(task->catch_up_ms));
+
     runs_add(ticker->runs,
              &(struct run_spec){
                  .timetable = ticker->timetable,
                  .task = task,
-                 .instant = due.run,
+                 .instant = instant,
                  .timeout_ms = larger(too_late * 1000 - unix_ms(), 0),
                  .claims_for_host = ticker->plan.is_one_minute,
-                 .is_interruptible = ticker->plan.is_one_minute && due.run > ticker->plan.start,
+                 .is_repeat = is_repeat,
+                 .is_interruptible = ticker->plan.is_one_minute && instant > ticker->plan.start,
                  .interruption = ticker->plan.interruption,
              });
+}
+
+/* A Laravel event can run only in the minute for which its timetable was built. */
+static bool can_run(const struct ticker *ticker, const struct task *task, int64_t instant)
+{
+    return instant && (!task->event ||
+                       (task->event->is_due && minute_of(instant) == ticker->timetable->minute &&
+                        ticker->minute == ticker->timetable->minute));
+}
+
+/* The earliest instant that is late and not missed. */
+static int64_t oldest_instant(const struct task *task, int64_t now)
+{
+    return task->event ? minute_of(now) : now - due_lateness_limit(task->catch_up_ms);
 }
 
 static void finish_if_done(struct ticker *ticker)
@@ -98,15 +115,18 @@ static void catch_up(struct ticker *ticker, size_t index, int64_t seen)
 {
     const struct task *task = &ticker->timetable->tasks[index];
     struct cursor *cursor = &ticker->cursors[index];
-    int64_t oldest =
-        cursor->was_due ? NEVER : (unix_ms() + 999) / 1000 - due_lateness_limit(task->catch_up_ms);
+    int64_t now = task->event ? ticker->timetable->minute : (unix_ms() + 999) / 1000;
+    int64_t oldest = cursor->was_due ? NEVER : oldest_instant(task, now);
 
     cursor->has_caught_up = true;
-    if (seen > 0 && seen < cursor->joined)
-        start_or_miss(ticker, index,
-                      due_instants_between(&task->timing, timing_next(&task->timing, seen),
-                                           cursor->joined, oldest),
-                      "no scheduler was running");
+    if (seen <= 0 || seen >= cursor->joined)
+        return;
+
+    struct due_instants due = due_instants_between(&task->timing, timing_next(&task->timing, seen),
+                                                   cursor->joined, oldest);
+    note_misses(ticker, task, due, "no scheduler was running");
+    if (can_run(ticker, task, due.run))
+        add_run(ticker, index, due.run, false);
 }
 
 static void on_published(void *owner, struct redis_result *result)
@@ -187,6 +207,8 @@ static void start_afresh(struct ticker *ticker, int64_t now)
     log_warning("the clock went back by %s, so the timetable goes on from the new time",
                 duration_text((ticker->reached - now) * 1000).text);
     ticker->reached = now;
+    ticker->minute = minute_of(now);
+    ticker->timetable->minute = smaller(ticker->timetable->minute, ticker->minute - MINUTE);
     ticker->soonest = 0;
     for (size_t i = 0; i < ticker->timetable->count; i++)
         ticker->cursors[i].next = first_cursor(ticker, &ticker->timetable->tasks[i]).next;
@@ -210,14 +232,33 @@ static void start_due_tasks(struct ticker *ticker, int64_t now)
         struct cursor *cursor = &ticker->cursors[i];
         if (cursor->next <= until) {
             const struct task *task = &ticker->timetable->tasks[i];
-            struct due_instants due = due_instants_between(
-                &task->timing, cursor->next, until, now - due_lateness_limit(task->catch_up_ms));
+            struct due_instants due =
+                due_instants_between(&task->timing, cursor->next, until,
+                                     oldest_instant(task, task->event ? until : now));
 
             cursor->next = timing_next(&task->timing, until);
             cursor->was_due = true;
-            start_or_miss(ticker, i, due, "the scheduler was held up or its clock jumped");
+            note_misses(ticker, task, due, "the scheduler was held up or its clock jumped");
+            if (can_run(ticker, task, due.run) && (!task->event || task->event->repeats))
+                add_run(ticker, i, due.run, task->event);
         }
         ticker->soonest = smaller(ticker->soonest, cursor->next);
+    }
+    runs_start_added(ticker->runs);
+}
+
+/* An event that repeats starts with its latest instant, and the cursor brings the rest. */
+static void start_due_events(struct ticker *ticker, int64_t now)
+{
+    ticker->minute = ticker->timetable->minute;
+    now = larger(ticker->minute, smaller(now, ticker->minute + MINUTE - 1));
+    for (size_t i = 0; i < ticker->timetable->count; i++) {
+        const struct task *task = &ticker->timetable->tasks[i];
+        if (task->event && task->event->is_due) {
+            int64_t latest = due_first_of_minute(&task->timing, now);
+            add_run(ticker, i, task->event->repeats && latest <= now ? latest : ticker->minute,
+                    false);
+        }
     }
     runs_start_added(ticker->runs);
 }
@@ -232,7 +273,11 @@ static void tick(void *owner)
     note_setback(ticker, now);
     if (ticker->soonest <= now)
         start_due_tasks(ticker, now);
+    if (ticker->timetable->minute > ticker->minute)
+        start_due_events(ticker, now);
     ticker->reached = larger(ticker->reached, now);
+    if (ticker->timetable->minute && !ticker->plan.is_one_minute && minute_of(now) > ticker->minute)
+        ticker->plan.on_minute(ticker->plan.owner);
 
     int64_t now_ms = unix_ms();
     int64_t wake_ms = smaller(ticker->soonest, now + 1) * 1000;
@@ -268,6 +313,9 @@ void ticker_replace(struct ticker *ticker, struct timetable *timetable)
             cursors[i] = ticker->cursors[before - old->tasks];
         else
             cursors[i] = first_cursor(ticker, task);
+
+        /* An event that comes and goes with the application's data has missed nothing. */
+        cursors[i].has_caught_up |= task->event && old && !before;
     }
     free(ticker->cursors);
     ticker->cursors = cursors;
@@ -288,12 +336,28 @@ struct ticker *ticker_start(struct context *context, struct runs *runs, struct t
         .runs = runs,
         .plan = *plan,
         .reached = plan->start,
-        .last = plan->is_one_minute ? plan->start - plan->start % MINUTE + MINUTE - 1 : NEVER,
+        .minute = plan->is_one_minute ? 0 : minute_of(plan->start),
+        .last = plan->is_one_minute ? minute_of(plan->start) + MINUTE - 1 : NEVER,
         .tick = timer_new(context->base, tick, ticker),
         .publication = timer_new(context->base, publish, ticker),
     };
     ticker_replace(ticker, timetable);
     return ticker;
+}
+
+void ticker_fail_minute(struct ticker *ticker, int64_t minute, const char *reason)
+{
+    for (size_t i = 0; minute > ticker->minute && i < ticker->timetable->count; i++) {
+        const struct task *task = &ticker->timetable->tasks[i];
+        if (task->event && !task->is_for_other_environment &&
+            timing_next(&task->timing, minute - 1) == minute)
+            history_add(ticker->context->history, &(struct history_entry){.task = task,
+                                                                          .status = TASK_FAILED,
+                                                                          .mode = HISTORY_KEEP,
+                                                                          .instant = minute,
+                                                                          .reason = reason});
+    }
+    ticker->minute = larger(ticker->minute, minute);
 }
 
 void ticker_stop(struct ticker *ticker)

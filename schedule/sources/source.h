@@ -14,11 +14,11 @@ struct source {
     /* Calls back once, inside this call or later. It is not called again until then. */
     void (*load)(struct source *source, source_callback *callback, void *owner);
 
+    /* Like `load`, for only what changes with each minute. NULL if nothing does. */
+    void (*load_minute)(struct source *source, source_callback *callback, void *owner);
+
     /* Frees the source, and drops a load that is under way without calling back. */
     void (*free)(struct source *source);
-
-    /* How often `work` loads it unasked; 0 for on HUP only. */
-    int64_t refresh_ms;
 };
 
 extern const struct option_table source_options;

@@ -13,7 +13,6 @@ const char *const task_command_names[TASK_COMMAND_COUNT] = {
     [COMMAND_ON_SUCCESS] = "on-success",
     [COMMAND_ON_FAILURE] = "on-failure",
     [COMMAND_AFTER] = "after",
-    [COMMAND_ON_OVERLAP] = "on-overlap",
 };
 
 const struct task task_defaults = {
@@ -30,6 +29,16 @@ struct timetable *timetable_new(struct document *document)
     return timetable;
 }
 
+struct timetable *timetable_extend(struct timetable *base, struct document *document)
+{
+    struct timetable *timetable = timetable_new(document);
+
+    timetable->base = base ? timetable_retain(base) : NULL;
+    for (size_t i = 0; base && i < base->count; i++)
+        timetable_add(timetable, &base->tasks[i]);
+    return timetable;
+}
+
 struct timetable *timetable_retain(struct timetable *timetable)
 {
     timetable->references++;
@@ -38,12 +47,16 @@ struct timetable *timetable_retain(struct timetable *timetable)
 
 void timetable_release(struct timetable *timetable)
 {
-    if (!timetable || --timetable->references > 0)
-        return;
-    document_free(timetable->document);
-    zones_free(timetable->zones);
-    free(timetable->tasks);
-    free(timetable);
+    while (timetable && --timetable->references == 0) {
+        struct timetable *base = timetable->base;
+
+        php_pool_free(timetable->pool);
+        document_free(timetable->document);
+        zones_free(timetable->zones);
+        free(timetable->tasks);
+        free(timetable);
+        timetable = base;
+    }
 }
 
 void timetable_add(struct timetable *timetable, const struct task *task)

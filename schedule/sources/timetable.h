@@ -3,6 +3,7 @@
 
 #include "core/config/document.h"
 #include "proto/job_options.h"
+#include "schedule/laravel/php_pool.h"
 #include "schedule/time/timing.h"
 
 /* In the order in which they run. All but the task's own command may be missing. */
@@ -14,13 +15,7 @@ enum task_command {
     COMMAND_ON_SUCCESS,
     COMMAND_ON_FAILURE,
     COMMAND_AFTER,
-    COMMAND_ON_OVERLAP, /* only a bridge has it: it tells the application of the skip */
     TASK_COMMAND_COUNT,
-};
-
-/* The exit status of a bridge whose application does not want the event to run now. */
-enum {
-    TASK_DECLINED = 77
 };
 
 /* Their keys in queue.yaml. */
@@ -33,6 +28,14 @@ struct task_job {
     const char *claimant; /* the same for every scheduler that pushes to this queue */
 };
 
+struct laravel_event {
+    const char *name; /* by which PHP knows it */
+    bool is_due;      /* in its timetable's minute. Laravel decides that, not the task's timing */
+    bool is_command;
+    bool repeats;   /* within the minute */
+    bool has_mutex; /* Laravel's, for withoutOverlapping */
+};
+
 /* What it points to is kept by its timetable's document. */
 struct task {
     const char *name;   /* the same on every host, as claims and locks go by it; without "@@" */
@@ -41,13 +44,13 @@ struct task {
     int64_t catch_up_ms;
 
     char *const *commands[TASK_COMMAND_COUNT];
-    const struct task_job *job; /* in place of COMMAND_RUN */
+    const struct task_job *job;        /* in place of COMMAND_RUN */
+    const struct laravel_event *event; /* in place of all the commands */
 
     bool is_on_one_server;
     bool is_without_overlapping;
     bool is_per_host; /* each host has its own lock, last outcome and misses */
     bool is_background;
-    bool is_bridge; /* its commands are the PHP bridge: each gets `input`, and may decline */
     bool runs_in_maintenance;
     bool runs_when_paused;
     bool is_for_other_environment; /* so it is never due */
@@ -77,10 +80,19 @@ struct timetable {
     size_t count;
     size_t capacity;
     size_t references;
+    struct timetable *base; /* that keeps the memory of its first tasks; or NULL */
+
+    /* If it has been built by a Laravel application; otherwise 0 and NULL. */
+    int64_t minute;
+    struct php_pool *pool;
 };
 
 /* Takes over the document. Release with timetable_release. */
 struct timetable *timetable_new(struct document *document);
+
+/* Like timetable_new, but it starts with the tasks of `base`, which may be NULL. */
+struct timetable *timetable_extend(struct timetable *base, struct document *document);
+
 struct timetable *timetable_retain(struct timetable *timetable);
 void timetable_release(struct timetable *timetable);
 

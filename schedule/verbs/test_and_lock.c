@@ -5,6 +5,7 @@
 #include <err.h>
 
 struct test {
+    struct context *context;
     struct run *run; /* NULL once it has ended */
     bool has_ended;
     enum task_status outcome;
@@ -12,7 +13,8 @@ struct test {
 
 static void on_test_end(void *owner, enum task_status outcome)
 {
-    *(struct test *)owner = (struct test){NULL, true, outcome};
+    struct test *test = owner;
+    *test = (struct test){test->context, NULL, true, outcome};
 }
 
 static void on_test_signal(UNUSED evutil_socket_t signal, UNUSED short what, void *owner)
@@ -21,23 +23,26 @@ static void on_test_signal(UNUSED evutil_socket_t signal, UNUSED short what, voi
 
     if (test->run)
         run_abort(test->run);
+    else
+        children_stop(&test->context->children);
 }
 
 int verb_test(struct invocation *call, struct error *error)
 {
+    static const struct run_listener listener = {.on_end = on_test_end};
     static const int statuses[] = {[TASK_FAILED] = EX_CHECK_FAILED,
                                    [TASK_SKIPPED] = EX_TEMPFAIL,
                                    [TASK_MISSED] = EX_UNAVAILABLE};
     struct context *context = &call->context;
     struct run_spec spec = {call->timetable, invocation_task(call, error),
                             .timeout_ms = lease_reconnect_ms(LOCK_LEASE_MS)};
-    struct test test = {0};
+    struct test test = {.context = context};
 
     if (!spec.task || invocation_connect(call, error) < 0)
         return -1;
 
     struct event **watched = signals_watch(context->base, handled_signals, on_test_signal, &test);
-    test.run = run_new(context, &spec, on_test_end, &test);
+    test.run = run_new(context, &spec, &listener, &test);
     run_start(test.run, false);
     loop_run_until(context->base, &test.has_ended);
     context_flush(context);

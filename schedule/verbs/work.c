@@ -30,8 +30,8 @@ enum trigger {
 enum pending {
     PENDING_NOTHING,
     PENDING_REPLY,
-    PENDING_REFRESH, /* a load that the source asked for */
-    PENDING_RELOAD,  /* a load that HUP asked for */
+    PENDING_MINUTE, /* the load of a minute that has begun */
+    PENDING_RELOAD, /* a load that HUP asked for */
 };
 
 struct scheduler {
@@ -42,11 +42,12 @@ struct scheduler {
     struct ticker_plan plan;
     struct runs runs;
     struct ticker *ticker;
-    struct timer *timer; /* connecting, then refreshing the source or watching for an interrupt */
+    struct timer *timer; /* for connecting, or for watching for an interrupt */
     struct timer *grace;
     enum state state;
     enum pending pending;
     bool is_reload_wanted;
+    int64_t loading_minute;
     struct error last_load_error;
     int status;
     struct error *error;
@@ -76,21 +77,27 @@ static void on_loaded(void *owner, struct timetable *timetable, const struct err
 
     scheduler->pending = PENDING_NOTHING;
     scheduler->last_load_error = error ? *error : (struct error){0};
+    if (scheduler->state != TICKING) {
+        timetable_release(timetable);
+        return;
+    }
+    if (error && !is_by_signal)
+        ticker_fail_minute(scheduler->ticker, scheduler->loading_minute, error->message);
     if (error && is_news)
-        log_error("%s; the old timetable stays", error->message);
-    if (timetable && scheduler->state == TICKING) {
+        log_error("%s; %s", error->message,
+                  is_by_signal ? "the old timetable stays"
+                               : "its events cannot run until that is mended");
+    if (timetable) {
         if (is_news)
             log_info("reloaded %s: %zu task%s", source->name, timetable->count,
                      timetable->count == 1 ? "" : "s");
         ticker_replace(scheduler->ticker, timetable);
     }
     timetable_release(timetable);
-    if (is_by_signal && scheduler->state == TICKING)
+    if (is_by_signal)
         sd_notify_ready(scheduler->service, error ? "the old timetable stays" : "reloaded");
     if (scheduler->is_reload_wanted)
         reload(scheduler);
-    else if (source->refresh_ms > 0 && scheduler->state == TICKING)
-        timer_start(scheduler->timer, source->refresh_ms);
 }
 
 static void reload(struct scheduler *scheduler)
@@ -99,11 +106,22 @@ static void reload(struct scheduler *scheduler)
 
     if (scheduler->pending != PENDING_NOTHING || scheduler->state != TICKING)
         return;
-    scheduler->pending = scheduler->is_reload_wanted ? PENDING_RELOAD : PENDING_REFRESH;
+    scheduler->pending = PENDING_RELOAD;
     scheduler->is_reload_wanted = false;
-    if (scheduler->pending == PENDING_RELOAD)
-        sd_notify_reloading(scheduler->service);
+    sd_notify_reloading(scheduler->service);
     source->load(source, on_loaded, scheduler);
+}
+
+static void on_minute(void *owner)
+{
+    struct scheduler *scheduler = owner;
+    struct source *source = scheduler->call->source;
+
+    if (scheduler->pending != PENDING_NOTHING)
+        return;
+    scheduler->pending = PENDING_MINUTE;
+    scheduler->loading_minute = unix_ms() / 1000 / MINUTE * MINUTE;
+    source->load_minute(source, on_loaded, scheduler);
 }
 
 static void want_reload(struct scheduler *scheduler)
@@ -117,6 +135,7 @@ static void abort_runs(struct scheduler *scheduler)
 {
     timer_stop(scheduler->grace);
     runs_each(&scheduler->runs, run_abort);
+    children_stop(&scheduler->context->children);
 }
 
 static void stop(struct scheduler *scheduler)
@@ -151,8 +170,6 @@ static void start_ticking(struct scheduler *scheduler)
              redis_display(scheduler->context->store->redis));
     if (scheduler->is_reload_wanted)
         reload(scheduler);
-    else if (call->source->refresh_ms > 0)
-        timer_start(scheduler->timer, call->source->refresh_ms);
 }
 
 /* Redis may still be starting. But a wrong password stays wrong. */
@@ -196,15 +213,10 @@ static void connect_to_redis(struct scheduler *scheduler)
     redis_connect(scheduler->context->store->redis, on_connected, scheduler);
 }
 
-/* `work` loads its tasks again, and `run` asks whether it has been interrupted. */
-static void poll_for_changes(struct scheduler *scheduler)
+static void poll_for_interrupt(struct scheduler *scheduler)
 {
     struct store *store = scheduler->context->store;
 
-    if (!scheduler->plan.is_one_minute) {
-        reload(scheduler);
-        return;
-    }
     scheduler->pending = PENDING_REPLY;
     redis_send(store->redis, schedule_ops_control(store, ""), on_control, scheduler);
 }
@@ -213,7 +225,7 @@ static void react(struct scheduler *scheduler, enum trigger trigger)
 {
     static void (*const actions[STATE_COUNT][TRIGGER_COUNT])(struct scheduler *) = {
         [CONNECTING] = {connect_to_redis, want_reload, stop, NULL},
-        [TICKING] = {poll_for_changes, want_reload, stop, finish},
+        [TICKING] = {poll_for_interrupt, want_reload, stop, finish},
         [FINISHING] = {NULL, NULL, stop, NULL},
         [STOPPING_TICKER] = {NULL, NULL, abort_runs, finish},
         [STOPPING] = {NULL, NULL, abort_runs, NULL},
@@ -269,6 +281,7 @@ static int schedule(struct invocation *call, struct ticker_plan plan, struct err
     struct event **watched = signals_watch(context->base, handled_signals, on_signal, &scheduler);
 
     scheduler.plan.start = call->start;
+    scheduler.plan.on_minute = on_minute;
     scheduler.plan.on_finished = on_ticker_finished;
     scheduler.plan.owner = &scheduler;
     scheduler.runs.context = context;

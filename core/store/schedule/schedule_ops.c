@@ -133,6 +133,31 @@ struct redis_request *schedule_ops_publication(struct store *store, const struct
     return request;
 }
 
+struct redis_request *schedule_ops_event_names(struct store *store)
+{
+    struct redis_request *request = redis_command("GET");
+
+    schedule_add_key(request, store, "names", NULL);
+    return request;
+}
+
+struct redis_request *schedule_ops_save_event_names(struct store *store, json_t *names)
+{
+    enum {
+        KEPT_SECONDS = 400 * 86400
+    };
+    struct redis_request *request = redis_command("SET");
+    struct buffer text = {0};
+
+    json_write(&text, json_incref(names));
+    schedule_add_key(request, store, "names", NULL);
+    redis_add(request, buffer_span(&text));
+    redis_add(request, SPAN("EX"));
+    redis_add_integer(request, KEPT_SECONDS);
+    buffer_free(&text);
+    return request;
+}
+
 struct task_record task_record_of(const char *scope, const struct task_event *event)
 {
     struct task_record record = {

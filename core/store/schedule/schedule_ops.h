@@ -5,6 +5,7 @@
 #pragma once
 
 #include "core/store/schedule/schedule_view.h"
+#include "proto/json.h"
 
 /* The reply, a string, is the instant's owner; empty if the instant is too old to tell. */
 struct redis_request *schedule_ops_claim(struct store *store, const char *scope, int64_t instant,
@@ -70,6 +71,10 @@ enum {
 /* The reply lists, for each task, the time up to which its instants have been dealt with. */
 struct redis_request *schedule_ops_publication(struct store *store, const struct task_notice *tasks,
                                                size_t count);
+
+/* The reply is the text of what was last saved: the names of a Laravel schedule's events. */
+struct redis_request *schedule_ops_event_names(struct store *store);
+struct redis_request *schedule_ops_save_event_names(struct store *store, json_t *names);
 
 /* An event on its way to the history. Release with task_record_free. */
 struct task_record {

@@ -37,22 +37,9 @@ def number_no_attempt_of_a_late_failure(case, stock, ours):
                 lines[last:] = [re.sub(r'#\d+|"before":\[.*?\],', "", x) for x in lines[last:]]
 
 
-def leave_background_events_unordered(case, stock, ours):
-    for effects in (stock, ours):
-        effects[f"{WHOLE_RUN} order"].sort(key=lambda line: line if line.endswith("&") else "")
-
-
 # KNOWN FAULTS, in which we differ from stock. Remove each line with the fault that it names.
 # None leaves out the cases that have the feature. A function hides the difference in all cases.
-KNOWN_FAULTS = {
-    "changing argument": None,  # The event never runs.
-    "changing data": None,  # Events built from it run twice, or not at all.
-    "unusual expression": None,  # It stops the whole schedule, or is read in another way.
-    "unusual zone": None,  # Likewise.
-    "filter behind a held mutex": None,  # It is asked, where stock has skipped the event by then.
-    "background event whose before throws": None,  # ScheduledTaskFailed is not fired.
-    "order of background events": leave_background_events_unordered,
-}
+KNOWN_FAULTS = {}
 WANTED_FAULTS = set(os.environ.get("DRAWN_FAULTS", "").split(","))
 AVOIDED = {name: hide for name, hide in KNOWN_FAULTS.items() if not {name, "all"} & WANTED_FAULTS}
 
@@ -100,7 +87,14 @@ def expect_no_mutex_of_a_dead_run(case, stock, ours):
         keys[:] = [key for key in keys if not key.endswith(">")]
 
 
-# Every difference that is allowed, by the words of docs/laravel.md that allow it. A function edits
+def expect_a_report_of_each_rejected_event(case, stock, ours):
+    """Stock is not shown those, as the first would end its run."""
+    rejection = re.compile(r'log #0 ".*(CRON|valid position|bad timezone)')
+    for subject, lines in list(ours.items()):
+        ours[subject] = [line for line in lines if not rejection.match(line)]
+
+
+# Every difference that is allowed, by the words of docs/laravel*.md that allow it. A function edits
 # the effects of a case before they are compared. A text says how the difference is kept from view.
 ALLOWED = {
     "whose message is the real cause": name_no_cause,
@@ -111,7 +105,8 @@ ALLOWED = {
     "the job returns after its backoff": "a job that is killed has no long backoff",
     "the pause after an exception": "waits of under half an hour are not compared",
     "a fixed time runs once": "no run is within a day of a clock change",
-    "Each run is a fresh PHP": "`schedule:run` is resumed after an event that ends it",
+    "Only that event fails": expect_a_report_of_each_rejected_event,
+    "the rest run in a new PHP": "`schedule:run` is resumed after an event that ends it",
 }
 
 

@@ -110,16 +110,15 @@ def test_the_lock_lasts_as_long_as_its_task_and_dies_with_it(schedule, laravel, 
     assert procfs.all_gone(php, child_pid)
 
 
-@pytest.mark.slow
 def test_a_change_to_the_timetable_is_picked_up_and_a_broken_one_is_not(schedule, laravel, ledger):
     laravel.schedule("$schedule->call($note('old'))->name('old')")
     clock = schedule.clock().set(NOON + 3)
     scheduler = schedule.work(env=clock.env)
     laravel.schedule("throw new LogicException('half deployed')")
-    scheduler.wait_to_say("half deployed")
+    clock.set(NOON + 60)
+    assert "half deployed" in scheduler.wait_for("failed", "old")["message"]
     laravel.schedule("$schedule->call($note('new'))->name('new')")
-    scheduler.wait_to_say("reloaded")
-    clock.set(NOON + 59)
+    clock.set(NOON + 120)
     scheduler.wait_for("done", "new")
     assert ledger.events() == ["new"]
 

@@ -1,11 +1,13 @@
 <?php
 
+use Illuminate\Support\DefaultProviders;
+
 return [
     'name' => 'bench',
     'env' => 'production',
     'debug' => false,
     'timezone' => 'UTC',
-    'providers' => [
+    'providers' => class_exists(DefaultProviders::class) ? (new DefaultProviders())->toArray() : [
         Illuminate\Bus\BusServiceProvider::class,
         Illuminate\Cache\CacheServiceProvider::class,
         Illuminate\Database\DatabaseServiceProvider::class,
