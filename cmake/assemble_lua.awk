@@ -106,7 +106,8 @@ function declare_arguments(    names, fixed, count, i, value, text) {
 
     count = split(list[script, "REPEATED"], names, /, */)
     for (i = 1; i <= count; i++) {
-        value = sub(/:int$/, "", names[i]) ? "tonumber(ARGV[at + " i "])" : "ARGV[at + " i "]"
+        # tonumber would cost a call, and read the text twice.
+        value = "ARGV[at + " i "]" (sub(/:int$/, "", names[i]) ? " + 0" : "")
         text = text "        " names[i] " = " value ",\n"
     }
     declared[script, "REPEATS"] = "(#ARGV - " fixed ") / " count
