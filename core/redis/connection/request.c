@@ -33,10 +33,10 @@ struct redis_request *redis_script(const struct redis_script *script)
     return request;
 }
 
-struct redis_request *redis_command(const char *words)
+struct redis_request *redis_command(const char *name)
 {
     struct redis_request *request = redis_script(NULL);
-    redis_add_words(request, words);
+    redis_add(request, span_of(name));
     return request;
 }
 

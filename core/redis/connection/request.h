@@ -58,7 +58,7 @@ struct redis_request {
 STAILQ_HEAD(request_list, redis_request);
 
 /* Each is released by sending it, or with redis_request_free. A script's keys come first. */
-struct redis_request *redis_command(const char *words);
+struct redis_request *redis_command(const char *name);
 struct redis_request *redis_script(const struct redis_script *script);
 void redis_request_free(struct redis_request *request);
 

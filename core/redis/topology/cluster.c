@@ -176,7 +176,7 @@ static void watch_for_silence(void *owner)
 
 static struct redis_request *ask_for_map(UNUSED void *owner)
 {
-    return redis_command("CLUSTER SLOTS");
+    return cluster_map_request();
 }
 
 static bool accept_map(void *owner, struct redis_link *link, struct redis_result *result)
@@ -254,6 +254,13 @@ static void free_cluster(struct topology *topology)
     timer_free(cluster->watch);
     timer_free(cluster->retry);
     free(cluster);
+}
+
+struct redis_request *cluster_map_request(void)
+{
+    struct redis_request *request = redis_command("CLUSTER");
+    redis_add(request, SPAN("SLOTS"));
+    return request;
 }
 
 struct topology *cluster_new(const struct seeds *seeds, const struct redis_link *source,

@@ -171,7 +171,9 @@ static struct span mode_in(const redisReply *hello)
 
 static struct redis_request *hello_request(UNUSED void *owner)
 {
-    return redis_command("HELLO 2");
+    struct redis_request *request = redis_command("HELLO");
+    redis_add_integer(request, 2);
+    return request;
 }
 
 static bool accept_hello(void *owner, struct redis_link *link, struct redis_result *result)
@@ -188,7 +190,7 @@ static bool accept_hello(void *owner, struct redis_link *link, struct redis_resu
     } else if (span_equals(mode, SPAN("sentinel"))) {
         reject(discovery, "the Redis URL names a sentinel: use redis+sentinel://HOST:PORT/SERVICE");
     } else if (result->outcome == REDIS_ANSWERED || is_unknown_command(result)) {
-        struct redis_request *request = redis_command("CLUSTER SLOTS");
+        struct redis_request *request = cluster_map_request();
         request->callback = on_slots;
         request->owner = discovery;
         link_send(link, request);

@@ -44,7 +44,9 @@ static void ask_sentinels(void *owner)
 
 static struct redis_request *ask_for_primary(void *owner)
 {
-    struct redis_request *request = redis_command("SENTINEL get-master-addr-by-name");
+    struct redis_request *request = redis_command("SENTINEL");
+
+    redis_add(request, SPAN("get-master-addr-by-name"));
 
     redis_add(request, span_of(((struct sentinel *)owner)->service));
     return request;

@@ -74,7 +74,8 @@ static void on_answer(void *owner, struct redis_result *result)
 static void ask_round(struct shard_probe *probe)
 {
     for (int i = 0; i < ROUND_SIZE; i++) {
-        struct redis_request *request = redis_command("INFO server");
+        struct redis_request *request = redis_command("INFO");
+        redis_add(request, SPAN("server"));
         request->callback = on_answer;
         request->owner = probe;
         link_send(probe->link, shard_probe_wrap(request, sample(probe->asked++).text));

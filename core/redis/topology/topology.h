@@ -43,7 +43,9 @@ struct topology *single_new(struct redis_link *link);
 /* The seeds are sentinels. */
 struct topology *sentinel_new(const struct seeds *seeds, const char *service);
 
-/* `map` is what the seed `source` replied to CLUSTER SLOTS. */
+struct redis_request *cluster_map_request(void);
+
+/* `map` is what the seed `source` replied to that request. */
 struct topology *cluster_new(const struct seeds *seeds, const struct redis_link *source,
                              const redisReply *map);
 

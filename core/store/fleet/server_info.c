@@ -31,9 +31,10 @@ redisReply *server_info_read(struct store *store, const struct redis_shard *shar
 
 char *server_info_setting(struct store *store, const struct redis_shard *shard, const char *name)
 {
-    struct redis_request *request = command_for(shard, "CONFIG GET");
+    struct redis_request *request = command_for(shard, "CONFIG");
     struct error ignored;
 
+    redis_add(request, SPAN("GET"));
     redis_add(request, span_of(name));
     redisReply *reply = redis_call(store->redis, request, &ignored);
     char *value = reply_at(reply, 1) ? span_copy(reply_span(reply_at(reply, 1))) : NULL;
