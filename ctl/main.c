@@ -1,6 +1,7 @@
 #include "core/cli/table.h"
 #include "core/startup/location.h"
 #include "core/startup/program.h"
+#include "core/store/queue/spelling.h"
 #include "ctl/verbs/verb.h"
 
 #define VERB(name) extern const struct verb verb_##name;
@@ -72,7 +73,7 @@ static int run(const struct command_line *line, struct event_base *base, struct 
     if (!verb->connects_itself && !(call.store = location_connect(base, line, error)))
         return -1;
     if (call.store)
-        call.store->follows_jobs = true;
+        call.store->choose_spelling = spelling_follow_jobs;
 
     int status = verb->run(&call, error) == 0 ? output_check(error) : -1;
     store_free(call.store);

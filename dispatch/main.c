@@ -133,7 +133,8 @@ static int send_and_wait(struct dispatch *dispatch, struct store *store, struct 
     struct sender *sender = &dispatch->sender;
 
     /* A unique job must go where an earlier job with its key would be. */
-    store->follows_jobs = settings->job.is_unique || settings->job.unique_key;
+    if (settings->job.is_unique || settings->job.unique_key)
+        store->choose_spelling = spelling_follow_jobs;
     struct store_queue *queue = store_queue_new(store, settings->job.queue);
     struct flow_wait wait = {
         .queue = queue,
@@ -149,7 +150,7 @@ static int send_and_wait(struct dispatch *dispatch, struct store *store, struct 
         interruption_catch();
 
     int status = store_check_queue(queue, error);
-    if (status == 0 && store->follows_jobs)
+    if (status == 0 && store->choose_spelling)
         status = spelling_merge_all(queue, 0, error);
     if (status == 0)
         status = send_jobs(dispatch, &wait, error);

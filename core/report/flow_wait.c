@@ -7,6 +7,7 @@
 #include "core/cli/table.h"
 #include "core/lease/lease_watch.h"
 #include "core/report/stall_reason.h"
+#include "core/store/flow/batches.h"
 #include "core/store/flow/flows.h"
 
 #include <inttypes.h>

@@ -1,7 +1,5 @@
 #include "core/store/store.h"
 
-#include "core/store/queue/spelling.h"
-
 #include <stdlib.h>
 
 struct store *store_new(struct event_base *base, const char *url, const char *prefix,
@@ -52,8 +50,8 @@ struct store_queue *store_queue_new(struct store *store, const char *name)
     queue->keys[KEY_STEPS] = key_beside_queue(&space, name, "steps");
     queue->keys[KEY_STATS] = key_beside_queue(&space, name, "stats");
     queue->has_two_spellings = queue_has_two_spellings(&space, name);
-    if (queue->has_two_spellings && store->follows_jobs)
-        spelling_follow_jobs(queue);
+    if (queue->has_two_spellings && store->choose_spelling)
+        store->choose_spelling(queue);
     return queue;
 }
 

@@ -9,13 +9,15 @@ enum {
     STORE_TIMEOUT_MS = 10000 /* for programs that do not hold leases */
 };
 
+struct store_queue;
+
 struct store {
     struct redis *redis;
     char *prefix;
     bool adds_braces;              /* see struct key_space */
     const struct laravel_app *app; /* whose queues these are, or NULL; opaque in this folder */
-    /* Of two spellings, store_queue_new asks Redis for the one in use, and runs the loop. */
-    bool follows_jobs;
+    /* NULL, or what store_queue_new calls for a queue with two spellings: see queue/spelling.h. */
+    void (*choose_spelling)(struct store_queue *queue);
 };
 
 struct store_queue {

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "core/startup/location.h"
 #include "core/store/queue/queues.h"
+#include "core/store/queue/spelling.h"
 #include "proto/keys.h"
 
 #include <stdlib.h>
@@ -69,7 +70,8 @@ struct backend *backend_new(const struct invocation *call, struct error *error)
         backend->for_background = location_new_store(&location, call->base, TIMEOUT_MS, error);
     location_free(&location);
     if (backend->for_requests && backend->for_background) {
-        backend->for_requests->follows_jobs = backend->for_background->follows_jobs = true;
+        backend->for_requests->choose_spelling = backend->for_background->choose_spelling =
+            spelling_follow_jobs;
         return backend;
     }
     backend_free(backend);

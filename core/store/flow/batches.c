@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/identity.h"
 #include "core/store/fleet/fleet.h"
-#include "core/store/flow/flows.h"
 #include "core/store/queue/history_and_results.h"
 #include "core/store/queue/queue_pipeline.h"
 #include "core/store/queue/scan_queue.h"
@@ -14,24 +13,6 @@
 enum {
     PAGE_SIZE = 50
 };
-
-struct batch_status batch_status_of(const redisReply *row)
-{
-    struct batch_status batch = {
-        .id = reply_span(reply_at(row, 0)),
-        .job = reply_span(reply_at(row, 1)),
-        .state = reply_span(reply_at(row, 2)),
-        .was_cut = reply_integer(reply_at(row, 3)),
-    };
-    int64_t *numbers[] = {
-        &batch.created_ms, &batch.ended_ms, &batch.now_ms,    &batch.total, &batch.pending,
-        &batch.done,       &batch.failed,   &batch.cancelled, &batch.lost,  &batch.dropped_results,
-    };
-
-    for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        *numbers[i] = reply_integer(reply_at(row, 4 + i));
-    return batch;
-}
 
 struct walk {
     int64_t most;

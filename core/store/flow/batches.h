@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/lease/lease_timing.h"
-#include "core/store/store.h"
+#include "core/store/flow/flows.h"
 #include "proto/job_options.h"
 
 enum {
@@ -13,27 +13,6 @@ enum {
      */
     BATCH_SILENCE_MS = 2 * BATCH_TOUCH_INTERVAL_MS + STORE_TIMEOUT_MS + CONNECT_MS,
 };
-
-/* The spans are good only during the visit. */
-struct batch_status {
-    struct span id;
-    struct span job;   /* the name of its jobs */
-    struct span state; /* open (to more jobs), abandoned, running, done, failed or cancelled */
-    int64_t created_ms;
-    int64_t ended_ms; /* negative until it is done, failed or cancelled */
-    int64_t now_ms;   /* by the server's clock, like those two */
-    int64_t total;    /* the sum of the next five */
-    int64_t pending;
-    int64_t done;
-    int64_t failed;
-    int64_t cancelled;
-    int64_t lost;            /* left the queue unreported, as under a stock Laravel worker */
-    bool was_cut;            /* its input did not come to its end */
-    int64_t dropped_results; /* for want of a waiter to read them */
-};
-
-/* Reads what batch_row of lua/lib/batch.lua gives. */
-struct batch_status batch_status_of(const redisReply *row);
 
 typedef void batch_visitor(void *owner, const struct store_queue *queue,
                            const struct batch_status *batch);

@@ -9,6 +9,24 @@ enum {
     SEARCHES_TO_BE_SURE = 2
 };
 
+struct batch_status batch_status_of(const redisReply *row)
+{
+    struct batch_status batch = {
+        .id = reply_span(reply_at(row, 0)),
+        .job = reply_span(reply_at(row, 1)),
+        .state = reply_span(reply_at(row, 2)),
+        .was_cut = reply_integer(reply_at(row, 3)),
+    };
+    int64_t *numbers[] = {
+        &batch.created_ms, &batch.ended_ms, &batch.now_ms,    &batch.total, &batch.pending,
+        &batch.done,       &batch.failed,   &batch.cancelled, &batch.lost,  &batch.dropped_results,
+    };
+
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        *numbers[i] = reply_integer(reply_at(row, 4 + i));
+    return batch;
+}
+
 int flow_poll(const struct store_queue *queue, const char *id, int64_t last_read,
               struct flow_news *news, struct error *error)
 {

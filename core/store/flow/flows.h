@@ -1,11 +1,32 @@
 /* How a job, chain or batch is doing. Each call runs the loop until it has its answer. */
 #pragma once
 
-#include "core/store/flow/batches.h"
+#include "core/store/store.h"
 
 enum {
     FLOW_NO_RESULTS = -1
 };
+
+/* The spans are good only during the visit. */
+struct batch_status {
+    struct span id;
+    struct span job;   /* the name of its jobs */
+    struct span state; /* open (to more jobs), abandoned, running, done, failed or cancelled */
+    int64_t created_ms;
+    int64_t ended_ms; /* negative until it is done, failed or cancelled */
+    int64_t now_ms;   /* by the server's clock, like those two */
+    int64_t total;    /* the sum of the next five */
+    int64_t pending;
+    int64_t done;
+    int64_t failed;
+    int64_t cancelled;
+    int64_t lost;            /* left the queue unreported, as under a stock Laravel worker */
+    bool was_cut;            /* its input did not come to its end */
+    int64_t dropped_results; /* for want of a waiter to read them */
+};
+
+/* Reads what batch_row of lua/lib/batch.lua gives. */
+struct batch_status batch_status_of(const redisReply *row);
 
 /* How a job ended. */
 struct flow_result {
