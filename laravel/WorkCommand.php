@@ -14,9 +14,9 @@ use Illuminate\Queue\WorkerOptions;
 /** `queue:work`, on our worker, and silent: queue-work writes the log. */
 final class WorkCommand extends StockCommand
 {
-    public static function create(Application $app, Channel $channel, bool $isClerk): self
+    public static function create(Application $app, Channel $channel, bool $isExporter): self
     {
-        $worker = new Worker($app, $channel, $isClerk);
+        $worker = new Worker($app, $channel, $isExporter);
 
         $app->instance('queue.worker', $worker);
         // The same handler as the container would build, without its reflection for every job.

@@ -15,7 +15,7 @@ use ReflectionClass;
 use Throwable;
 
 /**
- * Laravel's own loop, events and rules, with jobs that come from queue-work. A clerk gets only
+ * Laravel's own loop, events and rules, with jobs that come from queue-work. An exporter gets only
  * jobs that have failed out of PHP's sight. Parameters that vary by version are passed on unseen.
  */
 final class Worker extends StockWorker
@@ -36,7 +36,7 @@ final class Worker extends StockWorker
     private bool $isLoopWatched = false;
     private bool $canInterrupt;
 
-    public function __construct(private Application $app, private Channel $channel, private bool $isClerk)
+    public function __construct(private Application $app, private Channel $channel, private bool $isExporter)
     {
         $stock = $app->make('queue.worker');
         if ($stock::class !== StockWorker::class) {
@@ -78,7 +78,7 @@ final class Worker extends StockWorker
     /** Only a job can be to blame. A PHP that is over the limit from the start still runs one, as stock's does. */
     public function memoryExceeded($memoryLimit): bool
     {
-        if (!$this->hasRunJob || $this->isClerk || (float) $memoryLimit <= 0 || !parent::memoryExceeded($memoryLimit)) {
+        if (!$this->hasRunJob || $this->isExporter || (float) $memoryLimit <= 0 || !parent::memoryExceeded($memoryLimit)) {
             return false;
         }
         $megabytes = memory_get_usage(true) >> 20;
@@ -111,7 +111,7 @@ final class Worker extends StockWorker
 
     protected function daemonShouldRun(WorkerOptions $options, $connectionName, $queue): bool
     {
-        if ($this->isClerk || parent::daemonShouldRun($options, $connectionName, $queue)) {
+        if ($this->isExporter || parent::daemonShouldRun($options, $connectionName, $queue)) {
             return true;
         }
         $this->intake->standBy($this->redis, $this->queueNames, (float) $options->sleep);
@@ -125,7 +125,7 @@ final class Worker extends StockWorker
 
         try {
             $this->callIfThere('raiseBeforeJobPopEvent', $name, $queue);
-            $paused = $this->isClerk ? [] : $this->findPaused($name);
+            $paused = $this->isExporter ? [] : $this->findPaused($name);
             // What need not wait for the job is done while it is on its way.
             $this->logFiles->close();
             $this->isLoopWatched = $this->events->hasListeners(Looping::class);
@@ -157,10 +157,10 @@ final class Worker extends StockWorker
             (new FailedJobs($this->app))->logWithoutHooks($job);
         } elseif (str_starts_with((string) $job->reason, Job::DONE_LATE)) {
             (new FailedJobs($this->app))->forgetDone($job);
-        } elseif (!$this->isClerk && $seconds = $this->leftLocks->secondsToWait($job)) {
+        } elseif (!$this->isExporter && $seconds = $this->leftLocks->secondsToWait($job)) {
             $this->answer("release $job->tag $seconds");
         } else {
-            Locks::$current = $this->isClerk ? null : new Locks($job, $this->leftLocks, $this->transactions);
+            Locks::$current = $this->isExporter ? null : new Locks($job, $this->leftLocks, $this->transactions);
             parent::runJob($job, $connectionName, $options);
             if ($this->transactions->rollBack()) {
                 fwrite(STDERR, "the job left a database transaction open, so it was rolled back\n");
@@ -228,7 +228,7 @@ final class Worker extends StockWorker
     /** Laravel asks as it sets PHP's alarm, which counts whole seconds. */
     protected function timeoutForJob($job, WorkerOptions $options): int
     {
-        $seconds = $this->isClerk ? 0 : (int) ceil((float) parent::timeoutForJob($job, $options));
+        $seconds = $this->isExporter ? 0 : (int) ceil((float) parent::timeoutForJob($job, $options));
         if ($job instanceof Job && $seconds > 0) {
             $job->deadlineNs = min($job->deadlineNs, hrtime(true) + $seconds * 1e9);
         }
@@ -237,7 +237,7 @@ final class Worker extends StockWorker
 
     protected function getTimestampOfLastQueueRestart(): mixed
     {
-        return $this->isClerk
+        return $this->isExporter
             ? null
             : $this->checks->recent('restart', fn () => parent::getTimestampOfLastQueueRestart());
     }
