@@ -36,7 +36,9 @@ final class LeftLocks
         $stores = [];
         foreach ((fn () => $this->stores ?? [])->call(app('cache')) as $name => $repository) {
             $store = $repository->getStore();
-            if ($store instanceof LockProvider && $store->restoreLock('', '')::class === $lock::class) {
+            // Making a lock may connect, and a store that is away is not the one that made this.
+            $sample = $store instanceof LockProvider ? rescue(fn () => $store->restoreLock('', ''), report: false) : null;
+            if ($sample && $sample::class === $lock::class) {
                 $stores[] = (string) $name;
             }
         }

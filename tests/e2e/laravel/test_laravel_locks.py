@@ -34,6 +34,12 @@ def test_the_next_attempt_finds_the_locks_free(app, laravel, ledger, store, deat
     assert not lists_of_locks(laravel)
 
 
+def test_another_store_that_is_out_of_order_does_not_keep_a_job_from_its_lock(app, laravel, ledger):
+    laravel.stateful("use-broken-store,lock:own,crash", "use-broken-store,lock:own", tries=2)
+    app.drain()
+    assert ledger.attempts("php-done") == [2]
+
+
 @pytest.mark.parametrize("properties", [{"tries": 1}, {"tries": 2, "backoff": 3600}])
 def test_other_jobs_need_not_wait_for_a_next_attempt(app, laravel, ledger, properties):
     laravel.stateful("lock:own,crash", **properties)

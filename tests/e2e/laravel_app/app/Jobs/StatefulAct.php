@@ -38,6 +38,7 @@ final class StatefulAct extends Act
             'commit' => DB::commit(),
             'roll-back' => DB::rollBack(),
             'lock' => Cache::lock($value, 600)->get() || throw new RuntimeException('locked'),
+            'use-broken-store' => $this->useBrokenStore(),
             'lend' => $this->lend($value),
             'funnel' => Redis::funnel('funnel')->limit(1)->releaseAfter(600)->block(0)->then(fn () => $this->take($value, '')),
             'dispatch-unique' => dispatch(new UniqueAct())->onQueue('elsewhere'),
@@ -49,6 +50,12 @@ final class StatefulAct extends Act
             'concurrently' => Concurrency::defer(static fn () => shell_exec($value)),
             default => parent::take($verb, $value),
         };
+    }
+
+    private function useBrokenStore(): void
+    {
+        config(['cache.stores.broken' => ['driver' => 'redis', 'connection' => 'missing']]);
+        rescue(fn () => Cache::store('broken')->get('anything'), report: false);
     }
 
     private function lend(string $name): void
