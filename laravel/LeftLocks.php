@@ -25,14 +25,19 @@ use Throwable;
 final class LeftLocks
 {
     private const LIFE_SECONDS = 7 * 86400;
+    /** What Laravel draws for a lock or a funnel. Any other owner is one that others may use too. */
+    private const RANDOM_OWNER = '/^([[:alnum:]]{16}|[[:alnum:]]{20})$/D';
 
     public function __construct(private RedisQueue $redis)
     {
     }
 
     /** @return ?array{stores: list<string>} the stores in use that make locks of its kind */
-    public static function ofCache(Lock $lock): ?array
+    public static function ofCache(Lock $lock, string $owner): ?array
     {
+        if (!preg_match(self::RANDOM_OWNER, $owner)) {
+            return null;
+        }
         $stores = [];
         foreach ((fn () => $this->stores ?? [])->call(app('cache')) as $name => $repository) {
             $store = $repository->getStore();

@@ -14,9 +14,8 @@ trait WatchedLock
     public function acquire()
     {
         $take = fn () => parent::acquire();
-        return Locks::$current
-            ? Locks::$current->take($this->name, $this->owner, fn () => LeftLocks::ofCache($this), $take)
-            : $take();
+        $locate = fn () => LeftLocks::ofCache($this, (string) $this->owner);
+        return Locks::$current ? Locks::$current->take($this->name, $this->owner, $locate, $take) : $take();
     }
 
     public function release()

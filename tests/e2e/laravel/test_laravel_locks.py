@@ -100,3 +100,11 @@ def test_a_lock_that_was_passed_on_stays_and_the_job_returns_no_sooner_than_stoc
     assert time.monotonic() - start > 4
     assert ledger.attempts("php-done") == [2]
     assert not is_free(laravel, "lent")
+
+
+def test_a_lock_whose_owner_the_job_chose_stays(app, laravel, ledger):
+    laravel.configure(QUEUE_RETRY_AFTER=1)
+    laravel.stateful("lock:own,lock-as-importer:shared,crash", "lock:own", tries=2)
+    app.drain()
+    assert ledger.attempts("php-done") == [2]
+    assert not is_free(laravel, "shared")

@@ -38,6 +38,7 @@ final class StatefulAct extends Act
             'commit' => DB::commit(),
             'roll-back' => DB::rollBack(),
             'lock' => Cache::lock($value, 600)->get() || throw new RuntimeException('locked'),
+            'lock-as-importer' => Cache::lock($value, 600, 'importer')->get(),
             'use-broken-store' => $this->useBrokenStore(),
             'lend' => $this->lend($value),
             'funnel' => Redis::funnel('funnel')->limit(1)->releaseAfter(600)->block(0)->then(fn () => $this->take($value, '')),
