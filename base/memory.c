@@ -53,3 +53,15 @@ int texts_compare(const void *a, const void *b)
 {
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
+
+char **texts_copy(char *const *texts)
+{
+    size_t count = 0;
+
+    while (texts[count])
+        count++;
+    char **copy = allocate(count + 1, sizeof *copy);
+    while (count-- > 0)
+        copy[count] = text_copy(texts[count]);
+    return copy;
+}

@@ -21,3 +21,6 @@ void texts_free(char **texts);
 
 /* For qsort, on an array of strings. */
 int texts_compare(const void *a, const void *b);
+
+/* Copies an array that ends in NULL, and its strings. Release with texts_free. */
+char **texts_copy(char *const *texts);

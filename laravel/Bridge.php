@@ -18,17 +18,27 @@ final class Bridge
     public static function main(array $argv): int
     {
         [$mode, $arguments] = [$argv[1], array_slice($argv, 2)];
-        $channel = new Channel(hasSpareCore: $mode === 'work-awake');
+        $template = $mode === 'template' ? new Template() : null;
+        $channel = $template ? null : new Channel(hasSpareCore: $mode === 'work-awake');
 
-        // Packages look here to tell a worker from a scheduler.
-        $_SERVER['argv'] = $GLOBALS['argv'] = ['artisan', ...$arguments];
-        $_SERVER['argc'] = $GLOBALS['argc'] = count($_SERVER['argv']);
-        $_SERVER['PHP_SELF'] = $_SERVER['SCRIPT_NAME'] = $_SERVER['SCRIPT_FILENAME'] = 'artisan';
+        self::poseAsArtisan($arguments);
         $arguments = array_values(array_filter($arguments, fn ($word) => !str_starts_with($word, '--env=')));
-        register_shutdown_function([$channel, 'sayLastWords']);
+        register_shutdown_function(function () use (&$channel): void {
+            $channel?->sayLastWords();
+        });
 
         try {
-            $app = self::boot();
+            $app = self::boot($template);
+            if ($template) {
+                $arguments = $template->serve($app);
+                $mode = (string) array_shift($arguments);
+                self::poseAsArtisan($arguments);
+            }
+            $channel ??= new Channel(hasSpareCore: $mode === 'work-awake');
+            if (Template::isStale($app)) {
+                $channel->send('stale');
+                return 0;
+            }
             return match ($mode) {
                 'locate' => $channel->reply([Location::of($app, $arguments[1] ?? null)]),
                 'failed' => $channel->reply((new FailedJobs($app))->answer($channel->question())),
@@ -57,7 +67,19 @@ final class Bridge
         return strtr($kind . mb_strcut($problem->getMessage(), 0, 2000), "\r\n", '  ');
     }
 
-    private static function boot(): Application
+    /**
+     * Packages look here to tell a worker from a scheduler.
+     *
+     * @param list<string> $arguments
+     */
+    private static function poseAsArtisan(array $arguments): void
+    {
+        $_SERVER['argv'] = $GLOBALS['argv'] = ['artisan', ...$arguments];
+        $_SERVER['argc'] = $GLOBALS['argc'] = count($_SERVER['argv']);
+        $_SERVER['PHP_SELF'] = $_SERVER['SCRIPT_NAME'] = $_SERVER['SCRIPT_FILENAME'] = 'artisan';
+    }
+
+    private static function boot(?Template $template): Application
     {
         if (!is_file('vendor/autoload.php')) {
             throw new Refusal('vendor/autoload.php is missing: run `composer install`');
@@ -66,6 +88,7 @@ final class Bridge
         require getcwd() . '/vendor/autoload.php';
         LockClasses::watch();
         $app = require getcwd() . '/bootstrap/app.php';
+        $template?->watch($app);
         $app->make(Kernel::class)->bootstrap();
         return $app;
     }

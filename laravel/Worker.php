@@ -237,6 +237,9 @@ final class Worker extends StockWorker
 
     protected function getTimestampOfLastQueueRestart(): mixed
     {
+        if ($atBoot = Template::takeRestartAtBoot()) {
+            return $atBoot[0];
+        }
         return $this->isExporter
             ? null
             : $this->checks->recent('restart', fn () => parent::getTimestampOfLastQueueRestart());

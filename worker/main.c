@@ -1,3 +1,4 @@
+#include "core/process/handover.h"
 #include "core/startup/location.h"
 #include "core/startup/program.h"
 #include "worker/config/pool_config.h"
@@ -31,5 +32,6 @@ static int run(const struct command_line *line, struct event_base *base, struct 
 
 int main(int argc, char **argv)
 {
+    handover_run_if_asked(argc, argv);
     return program_main(&syntax, argc, argv, run);
 }

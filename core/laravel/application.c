@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 /* The other side is laravel/main.php. */
-#define LOADER "$parts = explode(chr(0), stream_get_contents(STDIN)); eval($parts[0]);"
+#define LOADER(input) "$parts = explode(chr(0), " input "); eval($parts[0]);"
 
 static struct laravel_app *known_apps;
 
@@ -132,20 +132,57 @@ const char *laravel_forward(const struct laravel_app *app, const char *queues)
     return forwarded;
 }
 
-char **laravel_command(const struct laravel_app *app, const char *const *words)
+static size_t count_words(const char *const *words)
 {
-    const char *const start[] = {app->php, "-r", LOADER, "--"};
-    size_t count = COUNT_OF(start);
+    size_t count = 0;
 
-    while (words[count - COUNT_OF(start)])
+    while (words[count])
         count++;
+    return count;
+}
 
+static char **command_of(const struct laravel_app *app, const char *const *start,
+                         const char *const *rest)
+{
+    size_t start_count = count_words(start);
+    size_t count = start_count + count_words(rest);
     char **argv = allocate(count + 2, sizeof *argv);
+
     for (size_t i = 0; i < count; i++)
-        argv[i] = text_copy(i < COUNT_OF(start) ? start[i] : words[i - COUNT_OF(start)]);
+        argv[i] = text_copy(i < start_count ? start[i] : rest[i - start_count]);
     if (app->environment)
         argv[count] = text_format("--env=%s", app->environment);
     return argv;
+}
+
+char **laravel_command(const struct laravel_app *app, const char *const *words)
+{
+    static const char loader[] = LOADER("stream_get_contents(STDIN)");
+
+    return command_of(app, (const char *[]){app->php, "-r", loader, "--", NULL}, words);
+}
+
+char **laravel_template_command(const struct laravel_app *app)
+{
+    static const char loader[] = LOADER("file_get_contents('php://fd/10')");
+
+    /* Forks share OPcache. Whatever php.ini says for a web server, it must change no behaviour. */
+    const char *const start[] = {
+        app->php,
+        "-dopcache.enable_cli=1",
+        "-dopcache.validate_timestamps=1",
+        "-dopcache.revalidate_freq=0",
+        "-dopcache.file_update_protection=2",
+        "-dopcache.enable_file_override=0",
+        "-dopcache.save_comments=1",
+        "-dopcache.file_cache=",
+        "-dopcache.file_cache_only=0",
+        "-dopcache.preload=",
+        NULL,
+    };
+    return command_of(
+        app, start,
+        (const char *[]){"-r", loader, "--", "template", "queue:work", app->connection, NULL});
 }
 
 struct span laravel_input(void)

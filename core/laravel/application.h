@@ -52,3 +52,7 @@ const char *laravel_forward(const struct laravel_app *app, const char *queues);
  */
 char **laravel_command(const struct laravel_app *app, const char *const *words);
 struct span laravel_input(void);
+
+/* The same for a bridge that boots and then only forks: a template, as core/process/forker.h has
+ * it. */
+char **laravel_template_command(const struct laravel_app *app);

@@ -33,6 +33,7 @@ struct guard {
     bool is_terminating;
     bool is_awaiting_descendants;
     bool is_orphaned;
+    bool has_disowned;
     bool has_suspended;
     int64_t allowed_until_ms;
     int signal; /* that was ordered for the child and has yet to be sent, or 0 */
@@ -96,7 +97,8 @@ static void kill_all(struct guard *guard)
     if (guard->child)
         kill(-guard->child, SIGKILL);
     while (reap(guard)) {
-        tree_signal_descendants(getpid(), SIGKILL);
+        if (!guard->has_disowned)
+            tree_signal_descendants(getpid(), SIGKILL);
         poll(&(struct pollfd){.fd = guard->child_signals, .events = POLLIN}, 1, SWEEP_INTERVAL_MS);
     }
 }
@@ -139,6 +141,8 @@ static enum order_kind take_order(struct guard *guard)
         return ORDER_KILL;
     if (order.kind == ORDER_ALLOW)
         guard->allowed_until_ms = order.allowed_until_ms;
+    if (order.kind == ORDER_DISOWN)
+        guard->has_disowned = prctl(PR_SET_CHILD_SUBREAPER, 0) == 0;
     if (order.kind == ORDER_SIGNAL)
         guard->signal = order.signal;
     return order.kind;
@@ -156,7 +160,7 @@ static void handle_order(struct guard *guard)
 {
     enum order_kind kind = take_order(guard);
 
-    if (kind == ORDER_ALLOW)
+    if (kind == ORDER_ALLOW || kind == ORDER_DISOWN)
         return;
 
     bool is_running = reap(guard) && (guard->child || guard->is_awaiting_descendants);
@@ -253,5 +257,26 @@ void guard_main(int socket, struct rlimit open_files)
             watch(&guard, &order);
         send(PARENT_FD, &guard.report, sizeof guard.report, MSG_NOSIGNAL);
     }
+    _exit(EXIT_SUCCESS);
+}
+
+void guard_existing_child(int socket, pid_t child)
+{
+    struct guard guard = {.child = child, .allowed_until_ms = NEVER};
+    struct order order;
+    int fds[ORDER_FD_COUNT];
+
+    if (!set_up(&guard, socket)) {
+        kill(-child, SIGKILL);
+        _exit(EXIT_FAILURE);
+    }
+    fcntl(guard.setup.kill_pipe[0], F_SETOWN, -child);
+    fcntl(guard.setup.kill_pipe[1], F_SETOWN, -child);
+    raise(SIGCHLD); /* The child may have ended before we listened. */
+    if (order_receive(PARENT_FD, &order, fds))
+        watch(&guard, &order);
+    else
+        kill_all(&guard);
+    send(PARENT_FD, &guard.report, sizeof guard.report, MSG_NOSIGNAL);
     _exit(EXIT_SUCCESS);
 }

@@ -7,6 +7,10 @@
 #pragma once
 
 #include <sys/resource.h>
+#include <sys/types.h>
 
 /* Call in the forked process, with all signals blocked. Children get the `open_files` limit. */
 __attribute__((noreturn)) void guard_main(int socket, struct rlimit open_files);
+
+/* The same for a child that this process has already, which leads a group. It takes no other. */
+__attribute__((noreturn)) void guard_existing_child(int socket, pid_t child);

@@ -20,6 +20,7 @@ enum {
 struct guard_handle {
     struct guards *guards;
     pid_t pid;
+    pid_t adopted_child; /* 0 for a guard that we forked */
     int socket;
     struct event *readable;
     bool is_reusable;
@@ -40,14 +41,6 @@ struct guards {
     struct timer *retirement;
 };
 
-static void drop_handle(struct guard_handle *guard)
-{
-    TAILQ_REMOVE(&guard->guards->handles, guard, entry);
-    event_free(guard->readable);
-    close(guard->socket);
-    free(guard);
-}
-
 static bool unspare(struct pid_list *spared, pid_t pid)
 {
     for (size_t i = 0; i < spared->count; i++) {
@@ -59,21 +52,34 @@ static bool unspare(struct pid_list *spared, pid_t pid)
     return false;
 }
 
-/* The end of each comes back here, and may have brought us new ones. */
+static void drop_handle(struct guard_handle *guard)
+{
+    if (guard->adopted_child)
+        unspare(&guard->guards->spared, guard->pid);
+    TAILQ_REMOVE(&guard->guards->handles, guard, entry);
+    event_free(guard->readable);
+    close(guard->socket);
+    free(guard);
+}
+
+/*
+ * The end of each comes back here, and may have brought us new ones. An adopted guard may be below
+ * an orphan, and is spared with all that is below it.
+ */
 static void kill_orphans(struct guards *guards)
 {
-    struct pid_list children = {0};
+    struct pid_list found = {0};
 
     guards->has_orphans = false;
-    tree_add_children(&children, getpid());
-    for (size_t i = 0; i < children.count; i++) {
-        if (!pid_list_has(&guards->spared, children.items[i])) {
-            tree_signal_descendants(children.items[i], SIGKILL);
-            kill(children.items[i], SIGKILL);
+    tree_add_children(&found, getpid());
+    for (size_t i = 0; i < found.count; i++) {
+        if (!pid_list_has(&guards->spared, found.items[i])) {
+            tree_add_children(&found, found.items[i]);
+            kill(found.items[i], SIGKILL);
             guards->has_orphans = true;
         }
     }
-    free(children.items);
+    free(found.items);
 }
 
 /* A stopped guard would enforce nothing, and its own child can stop it. */
@@ -138,6 +144,10 @@ static void on_report(evutil_socket_t socket, UNUSED short what, void *argument)
         return;
 
     bool is_alive = size == sizeof report;
+    if (is_alive && guard->adopted_child)
+        unspare(&guard->guards->spared, guard->adopted_child);
+    else if (guard->adopted_child && guard->guards->adopts_orphans)
+        kill_orphans(guard->guards);
     if (is_alive && report.has_descendants) {
         /* The guard is still busy. */
     } else if (is_alive && guard->is_reusable && report.failed_step != START_FORK) {
@@ -147,6 +157,28 @@ static void on_report(evutil_socket_t socket, UNUSED short what, void *argument)
     }
     if (callback)
         callback(owner, is_alive ? &report : NULL);
+}
+
+static struct guard_handle *add_handle(struct guards *guards, pid_t pid, int socket)
+{
+    struct guard_handle *guard = allocate(1, sizeof *guard);
+
+    *guard = (struct guard_handle){.guards = guards, .pid = pid, .socket = socket};
+    guard->readable =
+        allocated(event_new(guards->base, socket, EV_READ | EV_PERSIST, on_report, guard));
+    event_add(guard->readable, NULL);
+    TAILQ_INSERT_HEAD(&guards->handles, guard, entry);
+    pid_list_add(&guards->spared, pid);
+    return guard;
+}
+
+static void make_busy(struct guard_handle *guard, guard_callback *callback, void *owner)
+{
+    guard->idle_since_ms = NEVER;
+    guard->callback = callback;
+    guard->owner = owner;
+    TAILQ_REMOVE(&guard->guards->handles, guard, entry);
+    TAILQ_INSERT_TAIL(&guard->guards->handles, guard, entry);
 }
 
 static struct guard_handle *fork_guard(struct guards *guards)
@@ -168,15 +200,7 @@ static struct guard_handle *fork_guard(struct guards *guards)
         close(pair[0]);
         return NULL;
     }
-
-    struct guard_handle *guard = allocate(1, sizeof *guard);
-    *guard = (struct guard_handle){.guards = guards, .pid = pid, .socket = pair[0]};
-    guard->readable =
-        allocated(event_new(guards->base, pair[0], EV_READ | EV_PERSIST, on_report, guard));
-    event_add(guard->readable, NULL);
-    TAILQ_INSERT_HEAD(&guards->handles, guard, entry);
-    pid_list_add(&guards->spared, pid);
-    return guard;
+    return add_handle(guards, pid, pair[0]);
 }
 
 struct guards *guards_new(struct event_base *base, bool allows_daemons, struct error *error)
@@ -215,8 +239,9 @@ void guards_free(struct guards *guards)
         pid_list_add(&leaving, guard->pid);
         drop_handle(guard);
     }
-    for (size_t i = 0; i < leaving.count; i++)
-        waitpid(leaving.items[i], NULL, 0);
+    /* Twice, because an adopted guard becomes our child only when its parent has ended. */
+    for (size_t i = 0; i < 2 * leaving.count; i++)
+        waitpid(leaving.items[i % leaving.count], NULL, 0);
     free(leaving.items);
 
     event_free(guards->child_signal);
@@ -249,16 +274,27 @@ struct guard_handle *guards_start(struct guards *guards, const struct order *ord
 
     /* A guard that has left daemons running would take them for its next child's. */
     guard->is_reusable = !order->leaves_daemons;
-    guard->idle_since_ms = NEVER;
-    guard->callback = callback;
-    guard->owner = owner;
-    TAILQ_REMOVE(&guards->handles, guard, entry);
-    TAILQ_INSERT_TAIL(&guards->handles, guard, entry);
+    make_busy(guard, callback, owner);
+    return guard;
+}
+
+struct guard_handle *guards_adopt(struct guards *guards, int socket, pid_t pid, pid_t child,
+                                  const struct order *order, guard_callback *callback, void *owner)
+{
+    struct guard_handle *guard = add_handle(guards, pid, socket);
+
+    /* If this guard is killed we may not be its parent, and learn of orphans by reaping its child.
+     */
+    guard->adopted_child = child;
+    pid_list_add(&guards->spared, child);
+    order_send(socket, order, NULL);
+    make_busy(guard, callback, owner);
     return guard;
 }
 
 void guard_order(struct guard_handle *guard, enum order_kind kind)
 {
+    guard->is_reusable &= kind != ORDER_DISOWN;
     order_send(guard->socket, &(struct order){.kind = kind}, NULL);
 }
 

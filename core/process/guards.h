@@ -27,6 +27,11 @@ struct guard_handle *guards_start(struct guards *guards, const struct order *ord
                                   const int fds[ORDER_FD_COUNT], guard_callback *callback,
                                   void *owner);
 
+/* Takes over the socket of a guard that we did not fork, and that runs `child`. Sends it
+ * ORDER_WATCH. */
+struct guard_handle *guards_adopt(struct guards *guards, int socket, pid_t pid, pid_t child,
+                                  const struct order *order, guard_callback *callback, void *owner);
+
 void guard_order(struct guard_handle *guard, enum order_kind kind);
 void guard_signal(struct guard_handle *guard, int signal);
 void guard_allow_until(struct guard_handle *guard, int64_t deadline_ms);

@@ -18,6 +18,7 @@ struct plan {
     const char *program;
     char **arguments;
     char **environment;
+    bool moves_descriptors;
 };
 
 static bool has_variable(char *const *variables, size_t count, const char *assignment)
@@ -53,6 +54,7 @@ static bool read_plan(const struct order *order, int fd, struct plan *plan)
         most++;
 
     const char *end = at + size;
+    plan->moves_descriptors = order->moves_descriptors;
     plan->folder = take_string(&at);
     plan->user = take_string(&at);
     plan->nice = order->nice;
@@ -83,6 +85,10 @@ static enum start_step become_program(const struct plan *plan, const int fds[CHI
     fcntl(setup->kill_pipe[1], F_SETOWN, -getpid());
     for (int fd = 0; fd < CHILD_FD_COUNT; fd++)
         dup2(fds[fd], fd);
+    for (int fd = 0; plan->moves_descriptors && fd < CHILD_FD_COUNT; fd++) {
+        dup2(fd, MOVED_FD_BASE + fd);
+        close(fd);
+    }
     setrlimit(RLIMIT_NOFILE, &setup->open_files);
     if (plan->nice != 0)
         setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + plan->nice);

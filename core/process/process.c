@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "core/daemon/log.h"
 #include "core/process/exit_reason.h"
+#include "core/process/pending.h"
 #include "core/process/tree.h"
 #include "proto/answer.h"
 
@@ -39,10 +40,14 @@ enum stop_state {
     NOT_STOPPING,
     STOPPING_BY_TERM, /* also once KILL has followed it */
     STOPPING_BY_KILL,
+    STOPPING_UNSTARTED,
 };
 
 struct process {
     struct guard_handle *guard;
+    struct process **waiting_place; /* while it is pending */
+    pid_t forked_pid;               /* 0 if it was executed */
+    int64_t inherited_bytes;
     struct port ports[CHILD_FD_COUNT]; /* none for stdin */
     int channel_child_end;             /* the child's end of a socket, to see what it left unread */
     struct launch_names names;
@@ -124,8 +129,20 @@ static void finish_port(struct port *port)
         deliver_line(port, line, was_cut, true);
 }
 
+static void stop_waiting(struct process *process)
+{
+    if (process->waiting_place)
+        *process->waiting_place = NULL;
+    process->waiting_place = NULL;
+}
+
 static void begin_stop(struct process *process, enum process_cause cause, enum order_kind order)
 {
+    if (process->waiting_place) {
+        stop_waiting(process);
+        process->stop = STOPPING_UNSTARTED;
+        timer_start_soon(process->deadline);
+    }
     if (!process->guard || (process->stop != NOT_STOPPING && order == ORDER_TERMINATE))
         return;
     if (process->stop == NOT_STOPPING) {
@@ -153,7 +170,10 @@ static void on_deadline(void *owner)
 {
     struct process *process = owner;
 
-    if (process->stop != NOT_STOPPING)
+    if (process->stop == STOPPING_UNSTARTED)
+        pending_fail(process, &(struct process_end){PROCESS_STOPPED, EX_SIGNAL_BASE + SIGKILL,
+                                                    .description = "stopped"});
+    else if (process->stop != NOT_STOPPING)
         begin_stop(process, PROCESS_TIMED_OUT, ORDER_KILL);
     else if (time_left_ms(process) <= 0)
         begin_stop(process, PROCESS_TIMED_OUT, ORDER_TERMINATE);
@@ -268,7 +288,8 @@ static void on_report(void *owner, const struct guard_report *report)
     if (process->channel_child_end >= 0) {
         int unread = 0;
         ioctl(process->channel_child_end, FIONREAD, &unread);
-        end.channel_read = stream_sent(process_channel(process)) - (uint64_t)unread;
+        end.channel_read =
+            (uint64_t)larger(0, (int64_t)stream_sent(process_channel(process)) - unread);
     }
     process->awaits_descendants = !is_last;
     if (is_last) {
@@ -302,25 +323,41 @@ static int file_of_strings(const struct process_spec *spec, struct order *order)
     return fd;
 }
 
-/* Returns the child's end. */
-static int open_port(struct process *process, struct event_base *base, int child_fd, bool is_socket)
+static void attach_port(struct process *process, struct event_base *base, int child_fd, int our_end)
 {
     static const struct stream_listener listener = {on_port_data, on_port_close};
     struct port *port = &process->ports[child_fd];
+
+    *port = (struct port){
+        .process = process,
+        .child_fd = child_fd,
+        .daemon_fd = process->leaves_daemons ? fcntl(our_end, F_DUPFD_CLOEXEC, 0) : 0,
+        .stream = stream_new(base, our_end, &listener, port),
+        .lines = {.limit = child_fd == CHANNEL_FD ? ANSWER_MAX_BYTES : OUTPUT_LINE_BYTES,
+                  .separator = '\n'},
+    };
+}
+
+/* Returns the child's end. */
+static int open_port(struct process *process, struct event_base *base, int child_fd, bool is_socket)
+{
     int ends[2];
 
     if ((is_socket ? socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends)
                    : pipe2(ends, O_CLOEXEC)) < 0)
         return -1;
-    *port = (struct port){
-        .process = process,
-        .child_fd = child_fd,
-        .daemon_fd = process->leaves_daemons ? fcntl(ends[0], F_DUPFD_CLOEXEC, 0) : 0,
-        .stream = stream_new(base, ends[0], &listener, port),
-        .lines = {.limit = child_fd == CHANNEL_FD ? ANSWER_MAX_BYTES : OUTPUT_LINE_BYTES,
-                  .separator = '\n'},
-    };
+    attach_port(process, base, child_fd, ends[0]);
     return ends[1];
+}
+
+static int open_channel(struct process *process, struct event_base *base,
+                        const struct process_spec *spec)
+{
+    if (spec->channel == CHANNEL_NONE)
+        return open("/dev/null", O_RDWR | O_CLOEXEC);
+    if (spec->channel == CHANNEL_GIVEN)
+        return fcntl(spec->channel_fd, F_DUPFD_CLOEXEC, 0);
+    return open_port(process, base, CHANNEL_FD, spec->channel == CHANNEL_SOCKET);
 }
 
 static void open_standard_streams(struct process *process, struct event_base *base,
@@ -345,15 +382,14 @@ static bool hand_to_guard(struct process *process, struct guards *guards,
         .kind = ORDER_START,
         .nice = spec->nice,
         .replaces_environment = spec->replaces_environment,
+        .moves_descriptors = spec->moves_descriptors,
         .leaves_daemons = spec->leaves_daemons,
         .awaits_descendants = spec->awaits_descendants,
         .allowed_until_ms = process->allowed_until_ms,
     };
 
     open_standard_streams(process, base, spec, fds);
-    fds[CHANNEL_FD] = spec->channel == CHANNEL_NONE
-                          ? open("/dev/null", O_RDWR | O_CLOEXEC)
-                          : open_port(process, base, CHANNEL_FD, spec->channel == CHANNEL_SOCKET);
+    fds[CHANNEL_FD] = open_channel(process, base, spec);
     fds[CHILD_FD_COUNT] = file_of_strings(spec, &order);
     for (int i = 0; i < ORDER_FD_COUNT; i++)
         if (fds[i] < 0)
@@ -363,14 +399,12 @@ static bool hand_to_guard(struct process *process, struct guards *guards,
     return process->guard;
 }
 
-struct process *process_start(struct guards *guards, const struct process_spec *spec,
-                              const struct process_listener *listener, void *owner,
-                              struct error *error)
+static struct process *process_new(struct guards *guards, const struct process_spec *spec,
+                                   const struct process_listener *listener, void *owner)
 {
     struct event_base *base = guards_base(guards);
     struct process *process = allocate(1, sizeof *process);
     int64_t now_ms = monotonic_ms();
-    int fds[ORDER_FD_COUNT];
 
     *process = (struct process){
         .channel_child_end = -1,
@@ -379,7 +413,6 @@ struct process *process_start(struct guards *guards, const struct process_spec *
         .timeout_ms = spec->timeout_ms,
         .memory_bytes = spec->memory_bytes,
         .leaves_daemons = spec->leaves_daemons,
-        .started_ms = now_ms,
         .allowed_until_ms = spec->allowed_until_ms ? larger(spec->allowed_until_ms, now_ms) : NEVER,
         .deadline = timer_new(base, on_deadline, process),
         .memory_check = timer_new(base, check_memory, process),
@@ -387,8 +420,24 @@ struct process *process_start(struct guards *guards, const struct process_spec *
         .listener = listener,
         .owner = owner,
     };
+    return process;
+}
 
+static void begin_watching(struct process *process)
+{
+    stop_waiting(process);
+    process->started_ms = monotonic_ms();
+    wait_for_timeout(process);
+    if (process->memory_bytes > 0)
+        wait_to_check_memory(process);
+}
+
+bool pending_execute(struct process *process, struct guards *guards,
+                     const struct process_spec *spec, struct error *error)
+{
+    int fds[ORDER_FD_COUNT];
     bool has_started = hand_to_guard(process, guards, spec, fds);
+
     if (!has_started)
         error_set(error, EX_OSERR, "cannot start %s: %s", process->names.program, strerror(errno));
     for (int i = 0; i < ORDER_FD_COUNT; i++) {
@@ -397,15 +446,66 @@ struct process *process_start(struct guards *guards, const struct process_spec *
         else if (fds[i] >= 0)
             close(fds[i]);
     }
-    if (!has_started) {
-        process_free(process);
-        return NULL;
-    }
+    if (has_started)
+        begin_watching(process);
+    return has_started;
+}
 
-    wait_for_timeout(process);
-    if (spec->memory_bytes > 0)
-        wait_to_check_memory(process);
-    return process;
+struct process *process_start(struct guards *guards, const struct process_spec *spec,
+                              const struct process_listener *listener, void *owner,
+                              struct error *error)
+{
+    struct process *process = process_new(guards, spec, listener, owner);
+
+    if (pending_execute(process, guards, spec, error))
+        return process;
+    process_free(process);
+    return NULL;
+}
+
+void pending_new(struct process **place, struct guards *guards, const struct process_spec *spec,
+                 const struct process_listener *listener, void *owner)
+{
+    *place = process_new(guards, spec, listener, owner);
+    (*place)->waiting_place = place;
+}
+
+void pending_adopt(struct process *process, struct guards *guards, const struct process_spec *spec,
+                   const struct handover *handover)
+{
+    struct order order = {.kind = ORDER_WATCH, .awaits_descendants = spec->awaits_descendants};
+
+    for (int fd = STDOUT_FILENO; fd < CHILD_FD_COUNT; fd++)
+        attach_port(process, guards_base(guards), fd, handover->fds[fd]);
+    process->channel_child_end = handover->fds[HANDOVER_CHANNEL_CHILD_END];
+    process->forked_pid = handover->child;
+    process->inherited_bytes = handover->inherited_bytes;
+    process->guard = guards_adopt(guards, handover->fds[HANDOVER_ORDERS], handover->guard,
+                                  handover->child, &order, on_report, process);
+    begin_watching(process);
+}
+
+void pending_add_output(struct process *process, int fd, struct span line, bool is_unfinished)
+{
+    if (process->listener->on_output)
+        process->listener->on_output(process->owner, fd, line, is_unfinished);
+}
+
+void pending_fail(struct process *process, const struct process_end *end)
+{
+    stop_waiting(process);
+    process->listener->on_end(process->owner, end);
+    process_free(process);
+}
+
+void process_disown(struct process *process)
+{
+    guard_order(process->guard, ORDER_DISOWN);
+}
+
+pid_t process_guard_pid(const struct process *process)
+{
+    return guard_pid(process->guard);
 }
 
 void process_allow_until(struct process *process, int64_t deadline_ms)
@@ -416,6 +516,11 @@ void process_allow_until(struct process *process, int64_t deadline_ms)
     process->allowed_until_ms = larger(deadline_ms, monotonic_ms());
     guard_allow_until(process->guard, deadline_ms);
     wait_for_timeout(process);
+}
+
+int64_t process_started_ms(const struct process *process)
+{
+    return process->started_ms;
 }
 
 bool process_is_suspended(const struct process *process)
@@ -453,6 +558,7 @@ void process_free(struct process *process)
 {
     if (!process)
         return;
+    stop_waiting(process);
     if (process->guard)
         guard_abandon(process->guard);
     for (int fd = 0; fd < CHILD_FD_COUNT; fd++) {
@@ -477,7 +583,12 @@ struct stream *process_channel(struct process *process)
 
 int64_t process_memory(const struct process *process, int64_t exact_above)
 {
-    return process->guard ? tree_memory(guard_pid(process->guard), exact_above) : 0;
+    if (!process->guard)
+        return 0;
+    if (!process->forked_pid)
+        return tree_memory(guard_pid(process->guard), exact_above);
+    return larger(0, tree_own_memory(guard_pid(process->guard), process->forked_pid) -
+                         process->inherited_bytes);
 }
 
 void process_collect_output(struct process *process)

@@ -8,6 +8,7 @@ enum process_channel {
     CHANNEL_NONE,   /* descriptor 3 is /dev/null */
     CHANNEL_PIPE,   /* the process writes to it */
     CHANNEL_SOCKET, /* both sides do */
+    CHANNEL_GIVEN,  /* it is a copy of `channel_fd` */
 };
 
 /* Nothing here needs to outlive process_start. */
@@ -21,6 +22,8 @@ struct process_spec {
     int nice; /* added to our own */
     struct span input;
     enum process_channel channel;
+    int channel_fd;
+    bool moves_descriptors;   /* see MOVED_FD_BASE */
     bool merges_output;       /* stderr goes to stdout */
     bool shares_streams;      /* it has our own stdin, stdout and stderr, and no `input` */
     bool leaves_daemons;      /* what it started may outlive it, if it ends by itself */
@@ -76,6 +79,9 @@ struct process *process_start(struct guards *guards, const struct process_spec *
  */
 void process_allow_until(struct process *process, int64_t deadline_ms);
 
+/* On the monotonic clock. */
+int64_t process_started_ms(const struct process *process);
+
 bool process_is_suspended(const struct process *process);
 
 /* In all so far, with the present suspension. */
@@ -91,13 +97,19 @@ void process_kill(struct process *process);
 /* After on_first_exit: kills part of what is left. See tree_kill_marked. */
 bool process_kill_marked(struct process *process, const char *name, const char *value);
 
+/* From now on, what leaves its process group is not killed with it, and needs its own guard. */
+void process_disown(struct process *process);
+
+/* Not for use in its on_end. */
+pid_t process_guard_pid(const struct process *process);
+
 /* Kills and frees it, with no more callbacks. Not to be called from one of its own. */
 void process_free(struct process *process);
 
 /* The stream of a CHANNEL_SOCKET. */
 struct stream *process_channel(struct process *process);
 
-/* The tree's resident bytes now: see tree_memory. */
+/* The tree's resident bytes now: see tree_memory. A forked one's leave out what it inherited. */
 int64_t process_memory(const struct process *process, int64_t exact_above);
 
 /* The least time in which a process is likely to take this much more memory. */

@@ -51,7 +51,7 @@ static struct span read_proc_bytes(pid_t pid, const char *name)
     return buffer_span(&content);
 }
 
-static const char *read_proc_file(pid_t pid, const char *name)
+const char *tree_read_file(pid_t pid, const char *name)
 {
     return read_proc_bytes(pid, name).data;
 }
@@ -74,7 +74,7 @@ void tree_add_children(struct pid_list *list, pid_t parent)
             continue;
         snprintf(path, sizeof path, "task/%s/children", thread->d_name);
 
-        char *rest = (char *)read_proc_file(parent, path);
+        char *rest = (char *)tree_read_file(parent, path);
         for (long child; (child = strtol(rest, &rest, 10)) > 0;)
             pid_list_add(list, (pid_t)child);
     }
@@ -154,15 +154,26 @@ void tree_signal_suspended(pid_t root, int signal)
 
 int64_t tree_resident_bytes(pid_t pid)
 {
-    const char *second_field = strchr(read_proc_file(pid, "statm"), ' ');
+    const char *second_field = strchr(tree_read_file(pid, "statm"), ' ');
     return second_field ? strtoll(second_field, NULL, 10) * sysconf(_SC_PAGESIZE) : 0;
 }
 
-/* A process that has changed its user hides this figure, and then counts in full. */
+int64_t tree_anonymous_bytes(pid_t pid)
+{
+    const char *line = strstr(tree_read_file(pid, "status"), "\nRssAnon:");
+    return line ? strtoll(strchr(line, ':') + 1, NULL, 10) * 1024 : 0;
+}
+
+/* A process that has changed its user hides these figures, and then counts in full. */
+static int64_t mapped_bytes(pid_t pid, const char *label)
+{
+    const char *line = strstr(tree_read_file(pid, "smaps_rollup"), label);
+    return line ? strtoll(line + strlen(label), NULL, 10) * 1024 : tree_resident_bytes(pid);
+}
+
 static int64_t proportional_bytes(pid_t pid)
 {
-    const char *line = strstr(read_proc_file(pid, "smaps_rollup"), "\nPss:");
-    return line ? strtoll(line + strlen("\nPss:"), NULL, 10) * 1024 : tree_resident_bytes(pid);
+    return mapped_bytes(pid, "\nPss:");
 }
 
 static int64_t sum(const struct pid_list *list, int64_t (*measure)(pid_t pid))
@@ -180,6 +191,18 @@ int64_t tree_memory(pid_t root, int64_t exact_above)
 
     if (bytes > exact_above && list.count > 1)
         bytes = sum(&list, proportional_bytes);
+    free(list.items);
+    return bytes;
+}
+
+int64_t tree_own_memory(pid_t root, pid_t first)
+{
+    struct pid_list list = descendants_of(root);
+    int64_t bytes = 0;
+
+    for (size_t i = 0; i < list.count; i++)
+        bytes += list.items[i] == first ? tree_anonymous_bytes(first)
+                                        : mapped_bytes(list.items[i], "\nPrivate_Dirty:");
     free(list.items);
     return bytes;
 }

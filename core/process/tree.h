@@ -20,6 +20,9 @@ bool tree_is_visible(void);
 
 void tree_add_children(struct pid_list *list, pid_t parent);
 
+/* The content of /proc/PID/NAME; empty if the process has gone. Good until the next call here. */
+const char *tree_read_file(pid_t pid, const char *name);
+
 void tree_signal_descendants(pid_t root, int signal);
 
 /*
@@ -45,3 +48,13 @@ int64_t tree_resident_bytes(pid_t pid);
  * pages once for each process, so a sum above `exact_above` is measured again, slowly and fairly.
  */
 int64_t tree_memory(pid_t root, int64_t exact_above);
+
+/* What this one process keeps resident, apart from files and shared memory. */
+int64_t tree_anonymous_bytes(pid_t pid);
+
+/*
+ * For a tree whose process `first` shares pages with other trees: its anonymous bytes, and the
+ * pages that only one of the rest has. Unlike a proportional share, this stays when other trees
+ * come and go.
+ */
+int64_t tree_own_memory(pid_t root, pid_t first);

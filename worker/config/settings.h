@@ -33,6 +33,8 @@ struct pool_settings {
     const struct laravel_app *app; /* that runs its jobs, or NULL */
     struct artisan_flags artisan;
     const char *worker_name; /* what the application knows it as, if not `name` */
+    bool never_forks;
+    bool isolates_jobs;
     bool allows_commands;
     int64_t nice;
     int64_t memory_bytes;

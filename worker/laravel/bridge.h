@@ -12,8 +12,9 @@
  *     confirm TAG                send me an empty line when Redis has my final fallback answer
  *     interrupt TAG              send me TERM if the worker is told to stop during this job
  *     untimed TAG                it has timed out, and the application lets it go on
- *     locked TAG SECONDS         it holds locks; if I die, it is to stay away for at least that
- * long unlocked TAG               it holds none any more
+ *     locked TAG SECONDS         it holds locks; if I die, it is to stay away at least so long
+ *     unlocked TAG               it holds none any more
+ *     stale                      `queue:restart` has come since the boot that I was forked from
  *
  * A job's line has a member `failure` if the job has failed already, and only PHP must yet know.
  * Any other has `lease`, and `suspendable` if the job may be suspended. Then, and after `locked`,
@@ -39,6 +40,7 @@
 enum bridge_verb {
     BRIDGE_WAIT,
     BRIDGE_SKIP,
+    BRIDGE_STALE,
     BRIDGE_ANSWER,
     BRIDGE_FALLBACK,
     BRIDGE_CONFIRM,

@@ -41,7 +41,8 @@ const char *bridge_work_mode(const struct pool_settings *settings)
     return has_spare_core ? "work-awake" : "work";
 }
 
-struct launcher *bridge_launcher_new(const struct pool_settings *settings, const char *mode)
+struct launcher *bridge_launcher_new(const struct pool_settings *settings, const char *mode,
+                                     struct forker *forker)
 {
     const struct laravel_app *app = settings->app;
     const char *name = settings->worker_name ? settings->worker_name : settings->name;
@@ -67,18 +68,32 @@ struct launcher *bridge_launcher_new(const struct pool_settings *settings, const
         words[count++] = settings->memory_percentage;
     }
     if (settings->ignores_maintenance)
-        words[count] = "--force";
+        words[count++] = "--force";
 
     char **argv = laravel_command(app, words);
     for (size_t i = 0; i < COUNT_OF(flags); i++)
         free(flags[i]);
     struct launcher *launcher =
-        exec_launcher_new((struct process_spec){.argv = argv,
+        fork_launcher_new((struct process_spec){.argv = argv,
                                                 .folder = app->folder,
                                                 .nice = (int)settings->nice,
                                                 .input = laravel_input(),
                                                 .awaits_descendants = true,
-                                                .memory_bytes = settings->memory_kill_bytes});
+                                                .memory_bytes = settings->memory_kill_bytes},
+                          forker, count + (app->environment != NULL));
     texts_free(argv);
     return launcher;
+}
+
+struct forker *bridge_forker(struct guards *guards, const struct pool_settings *settings)
+{
+    const struct laravel_app *app = settings->app;
+    char **argv = laravel_template_command(app);
+    struct forker *forker = forker_hold(guards, &(struct process_spec){.argv = argv,
+                                                                       .folder = app->folder,
+                                                                       .nice = (int)settings->nice,
+                                                                       .input = laravel_input()});
+
+    texts_free(argv);
+    return forker;
 }

@@ -136,6 +136,8 @@ static bool take_line(struct handler *handler, struct span text)
         free(handler->skipped_queues);
         handler->skipped_queues = span_copy(line.queues);
         runner_announce(handler->runner);
+    } else if (line.verb == BRIDGE_STALE) {
+        handler_outdate(handler);
     } else if (!assignment) {
         return false;
     } else if (line.verb == BRIDGE_FALLBACK) {

@@ -360,7 +360,7 @@ struct failed_exporter *exporter_new(const struct runner *base, struct store *st
     struct event_base *loop = guards_base(base->guards);
     struct failed_exporter *exporter = allocate(1, sizeof *exporter);
     const struct runner own = {.guards = base->guards, .listener = &listener, .owner = exporter};
-    struct handler_settings bridge = {.launcher = bridge_launcher_new(settings, "export"),
+    struct handler_settings bridge = {.launcher = bridge_launcher_new(settings, "export", NULL),
                                       .protocol = &bridge_protocol,
                                       .linger_ms = settings->policy.timeout_ms};
     char **names = queue_names_split(settings->queues, &exporter->queue_count);

@@ -66,8 +66,9 @@ struct runner *laravel_runner_new(const struct runner *base, struct handler_sett
                                   struct store *store, const struct pool_settings *settings)
 {
     struct laravel_runner *runner = allocate(1, sizeof *runner);
+    struct forker *forker = settings->never_forks ? NULL : bridge_forker(base->guards, settings);
 
-    limits.launcher = bridge_launcher_new(settings, bridge_work_mode(settings));
+    limits.launcher = bridge_launcher_new(settings, bridge_work_mode(settings), forker);
     limits.memory_bytes = settings->memory_kill_bytes; /* PHP checks --memory itself */
     limits.linger_ms = settings->policy.timeout_ms;
     limits.protocol = &bridge_protocol;

@@ -442,6 +442,8 @@ void pool_set_start_deadline(struct pool *pool, int64_t end_ms)
 
 void pool_replace_handlers(struct pool *pool)
 {
+    if (pool->runner->type->renew)
+        pool->runner->type->renew(pool->runner);
     if (pool->runner->type->retire)
         pool->runner->type->retire(pool->runner);
     on_change(pool);

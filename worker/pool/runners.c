@@ -22,7 +22,7 @@ struct runner *runners_new_long_lived(const struct runner *base, struct store *s
                                       const struct pool_settings *settings)
 {
     struct handler_settings handler = {
-        .max_jobs = settings->handler_jobs,
+        .max_jobs = settings->isolates_jobs ? 1 : settings->handler_jobs,
         .max_life_ms = settings->handler_time_ms,
         .memory_bytes = settings->memory_bytes,
     };

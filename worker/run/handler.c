@@ -104,10 +104,18 @@ void handler_kill(struct handler *handler)
     process_kill(handler->process);
 }
 
+void handler_outdate(struct handler *handler)
+{
+    struct launcher *launcher = handler->settings->launcher;
+
+    launcher->renew(launcher, process_started_ms(handler->process));
+    handler_retire(handler);
+    runner_announce(handler->runner);
+}
+
 static void on_old_age(void *owner)
 {
-    handler_retire(owner);
-    runner_announce(((struct handler *)owner)->runner);
+    handler_outdate(owner);
 }
 
 static void mark_for_kill(struct assignment *assignment, enum kill_reason reason)

@@ -139,6 +139,9 @@ void handler_allow(struct job *job);
 /* It gets no more jobs, and end of file after those that it has. */
 void handler_retire(struct handler *handler);
 
+/* The same, and no other handler is to come from the boot that it came from. */
+void handler_outdate(struct handler *handler);
+
 void handler_kill(struct handler *handler);
 
 /* The rest is for protocols. This one returns NULL if the handler has no job with that tag. */

@@ -2,37 +2,57 @@
 
 #include <stdlib.h>
 
-struct exec_launcher {
+struct program_launcher {
     struct launcher base;
     struct process_spec spec;
     char **argv;
+    struct forker *forker; /* or NULL */
+    size_t own_arguments;
 };
 
 static struct process *start(struct launcher *base, struct guards *guards,
                              const struct process_listener *listener, void *owner,
                              struct error *error)
 {
-    return process_start(guards, &((struct exec_launcher *)base)->spec, listener, owner, error);
+    struct program_launcher *launcher = (struct program_launcher *)base;
+
+    if (!launcher->forker)
+        return process_start(guards, &launcher->spec, listener, owner, error);
+    return forker_start(launcher->forker, &launcher->spec, launcher->own_arguments, listener,
+                        owner);
+}
+
+static void renew(struct launcher *base, int64_t begun_by_ms)
+{
+    struct program_launcher *launcher = (struct program_launcher *)base;
+
+    if (launcher->forker)
+        forker_renew(launcher->forker, begun_by_ms);
 }
 
 static void free_launcher(struct launcher *base)
 {
-    texts_free(((struct exec_launcher *)base)->argv);
-    free(base);
+    struct program_launcher *launcher = (struct program_launcher *)base;
+
+    forker_release(launcher->forker);
+    texts_free(launcher->argv);
+    free(launcher);
+}
+
+struct launcher *fork_launcher_new(struct process_spec spec, struct forker *forker,
+                                   size_t own_arguments)
+{
+    struct program_launcher *launcher = allocate(1, sizeof *launcher);
+    char **argv = texts_copy(spec.argv);
+
+    spec.argv = argv;
+    spec.channel = CHANNEL_SOCKET;
+    *launcher =
+        (struct program_launcher){{start, free_launcher, renew}, spec, argv, forker, own_arguments};
+    return &launcher->base;
 }
 
 struct launcher *exec_launcher_new(struct process_spec spec)
 {
-    struct exec_launcher *launcher = allocate(1, sizeof *launcher);
-    size_t count = 0;
-
-    while (spec.argv[count])
-        count++;
-    char **argv = allocate(count + 1, sizeof *argv);
-    while (count-- > 0)
-        argv[count] = text_copy(spec.argv[count]);
-    spec.argv = argv;
-    spec.channel = CHANNEL_SOCKET;
-    *launcher = (struct exec_launcher){{start, free_launcher}, spec, argv};
-    return &launcher->base;
+    return fork_launcher_new(spec, NULL, 0);
 }

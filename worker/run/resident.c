@@ -15,6 +15,13 @@ enum {
     MAX_STARTS_AT_ONCE = 32,
 };
 
+static void renew(struct runner *base)
+{
+    struct launcher *launcher = ((struct resident *)base)->settings.launcher;
+
+    launcher->renew(launcher, monotonic_ms());
+}
+
 static void note_failed_boot(struct resident *runner, const char *failure)
 {
     if (timer_is_running(runner->boot_pause))
@@ -24,6 +31,7 @@ static void note_failed_boot(struct resident *runner, const char *failure)
                 (int64_t)FIRST_BOOT_RETRY_MS << smaller((int64_t)runner->base.failed_boots, 8));
     runner->base.failed_boots++;
     runner->usual_slots = 0;
+    renew(&runner->base);
     log_error("%s; trying again in %s", failure, duration_text(pause_ms).text);
     timer_start(runner->boot_pause, pause_ms);
 }
@@ -194,6 +202,7 @@ const struct runner_type resident_type = {
     .free = free_runner,
     .scale = scale,
     .retire = retire_all,
+    .renew = renew,
 };
 
 struct runner *resident_init(struct resident *runner, const struct runner *base,

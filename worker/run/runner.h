@@ -46,6 +46,9 @@ struct runner_type {
     /* Ends each long-lived process after the jobs in its hands. */
     void (*retire)(struct runner *runner);
 
+    /* Processes that start from now on are to load the code and its settings afresh. */
+    void (*renew)(struct runner *runner);
+
     /* The worker was told to stop, and some jobs want to hear of that. */
     void (*interrupt)(struct runner *runner);
 

@@ -14,14 +14,14 @@ def test_each_flag_in_artisans_help_is_known(laravel):
     assert flags <= set(re.findall(r"--[a-z-]+", ours))
 
 
-def test_console_flags_reach_php(laravel):
-    words = laravel.folder / "words"
-    laravel.act(f"shell:cat /proc/$PPID/cmdline > {words}; echo $SHELL_VERBOSITY >> {words}")
+def test_console_flags_reach_php(laravel, ledger):
+    php = "return [...array_slice($_SERVER['argv'], -3), shell_exec('echo $SHELL_VERBOSITY')];"
+    laravel.push(r"App\Jobs\Evaluate@handle", {"php": php})
 
     worker = laravel.as_home().drain("-vv", "-n", "--ansi", "--no-ansi", "--silent")
 
     assert worker.rows == []
-    assert words.read_text().split("\0")[-4:] == ["-vv", "--no-interaction", "--no-ansi", "2\n"]
+    assert ledger.details("php-done") == [r'["-vv","--no-interaction","--no-ansi","2\n"]']
 
 
 def test_env_chooses_the_env_file(laravel):

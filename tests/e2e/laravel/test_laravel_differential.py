@@ -18,6 +18,9 @@ FLAGS = ("--queue=urgent,default", "--tries=3")
 UUID = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}")
 OWN_SERVER = {"REDIS_URL": None, "REDIS_PORT": None}  # So that each .env decides.
 SAME_MEMBERS = ("label", "displayName", "job", "attempts", "maxTries", "maxExceptions", "backoff")
+EACH_WAY = pytest.mark.parametrize(
+    "way", [(), ("--isolate",), ("--no-fork",)], ids=["forked", "isolated", "unforked"]
+)
 
 
 class Run:
@@ -59,12 +62,13 @@ def ours(runner, new_server):
 
 
 @pytest.mark.slow
-def test_every_kind_of_job_has_the_same_events_effects_and_failures(app, stock, ours):
+@EACH_WAY
+def test_every_kind_of_job_has_the_same_events_effects_and_failures(app, stock, ours, way):
     labels = stock.app.artisan("jobs:variety", env=OWN_SERVER).lines
     ours.app.artisan("jobs:variety", env=OWN_SERVER)
 
     stock_worker = stock.app.worker(*FLAGS, env=stock.environment)
-    our_worker = app.drain(*FLAGS, cwd=ours.app.folder, env=ours.environment)
+    our_worker = app.drain(*FLAGS, *way, cwd=ours.app.folder, env=ours.environment)
     seen = dict(ours.stories())
 
     def has_caught_up():
@@ -82,10 +86,20 @@ def test_every_kind_of_job_has_the_same_events_effects_and_failures(app, stock, 
     assert set(labels) <= set(expected) and len(labels) > 30
     assert set(seen) == set(expected)
     assert {"MessageSent", "notified", "heard", "closure", "then"} <= set(ours.ledger.events())
+    if "--isolate" in way:  # A singleton does not outlive its job.
+        expected["counts"] = [
+            (event, attempt, "[1,1]" if event == "counted" else detail)
+            for event, attempt, detail in expected["counts"]
+        ]
     for label in labels:
         assert seen[label] == expected[label], label
     told_to_stop = ("WorkerInterrupted", 0, "[]")
-    assert seen["process"] == [entry for entry in expected["process"] if entry != told_to_stop]
+    one_process = [entry for entry in expected["process"] if entry != told_to_stop]
+    if "--isolate" in way:
+        assert set(seen["process"]) == set(one_process)
+    else:
+        assert seen["process"] == one_process
+    assert "boots by itself" not in our_worker.stdout + our_worker.stderr
 
     assert ours.failures() == stock.failures() and len(ours.failures()) >= 15
     assert len(our_worker.logged("failed")) == len(ours.failures())
@@ -94,13 +108,14 @@ def test_every_kind_of_job_has_the_same_events_effects_and_failures(app, stock, 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("properties", [{"tries": 1}, {"tries": 5, "failOnTimeout": True}])
-def test_a_job_that_times_out_fails_in_the_same_way(app, stock, ours, properties):
+@EACH_WAY
+def test_a_job_that_times_out_fails_in_the_same_way(app, stock, ours, properties, way):
     for run in (stock, ours):
         data = json.dumps({"script": ["sleep:30"], "timeout": 3, **properties})
         run.app.artisan("jobs:push", r"App\Jobs\Act", data, env=OWN_SERVER)
 
     stock_worker = stock.app.worker(env=stock.environment)
-    app.drain(cwd=ours.app.folder, env=ours.environment)
+    app.drain(*way, cwd=ours.app.folder, env=ours.environment)
     stock_worker.finish(-signal.SIGKILL)
 
     assert ours.stories()[""] == stock.stories()[""]

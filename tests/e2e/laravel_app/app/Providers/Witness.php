@@ -30,6 +30,9 @@ final class Witness extends ServiceProvider
         Queue::before(function ($event): void {
             Story::$label = $event->job->payload()['label'] ?? '';
         });
+        if (is_file(base_path('boot.php')) && in_array('queue:work', $_SERVER['argv'], true)) {
+            require base_path('boot.php');
+        }
         if (env('FORWARDS')) {
             Queue::forward(json_decode(env('FORWARDS'), true));
         }

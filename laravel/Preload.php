@@ -1,0 +1,33 @@
+<?php
+
+declare(strict_types=1);
+
+namespace QueueWork;
+
+use Illuminate\Contracts\Console\Kernel;
+use Illuminate\Foundation\Application;
+
+/** Does once, before forking, what each handler would otherwise do in time and memory of its own. */
+final class Preload
+{
+    /** What every worker loads. Those that this version of Laravel lacks are passed over. */
+    private const CLASSES = [
+        Channel::class, Checks::class, Intake::class, Job::class, Location::class, LogFiles::class,
+        WorkCommand::class, Worker::class,
+    ];
+
+    public static function run(Application $app): void
+    {
+        $kernel = $app->make(Kernel::class);
+
+        (fn () => $this->getArtisan())->call($kernel);
+        array_map('class_exists', self::CLASSES);
+    }
+
+    /** A fork that collected the boot's garbage would copy every page that it looked at. */
+    public static function settleHeap(): void
+    {
+        gc_collect_cycles();
+        gc_mem_caches();
+    }
+}
