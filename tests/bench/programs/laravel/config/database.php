@@ -1,3 +1,3 @@
 <?php
 
-return ['redis' => ['client' => 'phpredis', 'default' => ['url' => env('REDIS_URL')]]];
+return ['redis' => ['client' => env('REDIS_CLIENT', 'phpredis'), 'options' => ['prefix' => ''], 'default' => ['url' => env('REDIS_URL')]]];
