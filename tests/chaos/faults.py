@@ -42,7 +42,7 @@ def short_or_long(chance: random.Random) -> float:
 def descendant(seat: Seat, depth: int, chance: random.Random) -> Iterator[tuple[int, Callable]]:
     """The pid of a guard (1) or handler (2), and a way to signal it and no heir to its pid."""
     family = [(0, seat.worker.pid)]
-    for _ in range(depth):
+    for _ in range(chance.choice(seat.guard_depths) + depth - 1):
         family = [(pid, child) for _, pid in family for child in procfs.children(pid)]
     if not family:
         raise Missed

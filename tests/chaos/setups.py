@@ -19,7 +19,8 @@ RESIDENT_QUEUES = (SERIAL_QUEUE, LIMITED_QUEUE, "first", "second")
 ONE_SHOT_QUEUE = "scripts"
 QUEUES = (*RESIDENT_QUEUES, ONE_SHOT_QUEUE)
 WIDE_QUEUES = tuple(f"wide{number}" for number in range(300))  # One worker has them all.
-ALL_QUEUES = (*QUEUES, *WIDE_QUEUES)
+PHP_QUEUE = "php"
+ALL_QUEUES = (*QUEUES, *WIDE_QUEUES, PHP_QUEUE)
 SERVER_OPTIONS = {"append_only": True, "steppable": True}
 FLOW_KEYS = ("flows", "expiries", "batches")
 
@@ -87,6 +88,10 @@ class Single(Setup):
         return self.deployment
 
 
+class WithPhp(Single):
+    """A Laravel application has workers there too, which fork their handlers."""
+
+
 class Replicated(Setup):
     """Each primary has a replica. A failover can lose the last writes, so producers wait for it."""
 
@@ -152,4 +157,4 @@ class Sharded(Replicated):
         return Queue(client, f"{{{name}}}")
 
 
-SETUPS = {"single": Single, "sentinel": Watched, "cluster": Sharded}
+SETUPS = {"single": Single, "sentinel": Watched, "cluster": Sharded, "php": WithPhp}

@@ -10,6 +10,7 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any, Iterator, Optional
 
+from support.laravel import LaravelApp
 from support.paths import BIN
 from support.process import Process
 from support.relay import Relay
@@ -18,7 +19,8 @@ from support.waiting import PATIENCE
 
 from .evidence import Effect, Fault, Job
 from .setups import (
-    ALL_QUEUES, LIMITED_QUEUE, ONE_SHOT_QUEUE, RESIDENT_QUEUES, SERIAL_QUEUE, WIDE_QUEUES, Setup,
+    ALL_QUEUES, LIMITED_QUEUE, ONE_SHOT_QUEUE, PHP_QUEUE, RESIDENT_QUEUES, SERIAL_QUEUE,
+    WIDE_QUEUES, Setup, WithPhp,
 )
 
 HERE = Path(__file__).parent
@@ -39,6 +41,7 @@ WORKERS = [
     *2 * [resident(RESIDENT_QUEUES, 48, "--weights=1,1,1,1")],
     *3 * [(f"--queue={ONE_SHOT_QUEUE}", "--concurrency=4", "--", HERE / "one-shot")],
 ]
+PHP_WORKERS = [*3 * [("--concurrency=8",)], *2 * [("--concurrency=2", "--isolate")]]
 WIDE_WORKER = resident(WIDE_QUEUES, 48)
 WIDE_LATENCY = 0.005  # Seconds from that worker to Redis.
 NEWCOMER = resident((WIDE_QUEUES[0], *RESIDENT_QUEUES), 48)
@@ -57,6 +60,8 @@ class Client:
 class Seat(Client):
     """The place of one worker, and of those that replace it. `name` is the present one's."""
 
+    guard_depths = (1,)  # How far below the worker its guards may be.
+
     def __init__(self, stage: "Stage", arguments: tuple, lease: float = LEASE) -> None:
         super().__init__(stage.setup.url, stage.new_relay())
         self.lease = lease
@@ -68,6 +73,12 @@ class Seat(Client):
         self.name, self.worker = self._stage.start_worker(
             f"--redis={self.url}", *self._arguments, lease=self.lease
         )
+
+
+class PhpSeat(Seat):
+    """The booted PHP and its guard stand between the worker and the handlers' guards."""
+
+    guard_depths = (1, 3, 3)
 
 
 class Stage:
@@ -102,6 +113,11 @@ class Stage:
         self.seats.append(wide := Seat(self, WIDE_WORKER, LONG_LEASE))
         if wide.relay:
             wide.relay.latency = WIDE_LATENCY
+        if isinstance(setup, WithPhp):
+            application = LaravelApp(self.runner, setup.deployment)
+            application.configure(REDIS_PREFIX="")
+            common = (f"--laravel={application.folder}", f"--queue={PHP_QUEUE}")
+            self.seats += [PhpSeat(self, common + flags) for flags in PHP_WORKERS]
 
     def close(self) -> None:
         with self._stack:

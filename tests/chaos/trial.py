@@ -17,9 +17,9 @@ from . import faults, outages  # noqa: F401  They declare the recipes.
 from .evidence import Evidence
 from .recipes import RECIPES, Missed, Recipe
 from .records import adopt, read_runs, read_sightings, true_times
-from .setups import ALL_QUEUES, SETUPS
+from .setups import ALL_QUEUES, SETUPS, WithPhp
 from .stage import Client, Stage
-from .workloads import deal_orders, produce
+from .workloads import KINDS, PHP_KINDS, deal_orders, produce
 
 FAULT_INTERVAL = 0.18  # Seconds, on average.
 FAULTS_PER_WAVE = 3
@@ -60,7 +60,8 @@ class Trial:
     def _storm(self) -> None:
         plan, chance = self._plan, random.Random(self._plan.seed)
         waves = max(1, plan.faults // FAULTS_PER_WAVE, plan.jobs // LARGEST_WAVE)
-        orders = list(deal_orders(plan.jobs, waves, chance))
+        kinds = KINDS + PHP_KINDS if isinstance(self._stage.setup, WithPhp) else KINDS
+        orders = list(deal_orders(kinds, plan.jobs, waves, chance))
         recipes = self._draw_recipes(chance)
         steps = max(1, plan.faults)
         pushes: list[Future] = []

@@ -18,7 +18,9 @@ from support.process import Process
 from support.waiting import PATIENCE, eventually
 
 from .evidence import Job
-from .setups import LIMITED_QUEUE, ONE_SHOT_QUEUE, RESIDENT_QUEUES, SERIAL_QUEUE, WIDE_QUEUES
+from .setups import (
+    LIMITED_QUEUE, ONE_SHOT_QUEUE, PHP_QUEUE, RESIDENT_QUEUES, SERIAL_QUEUE, WIDE_QUEUES,
+)
 from .stage import LEASE, Stage
 
 *_, FIRST, SECOND = RESIDENT_QUEUES
@@ -156,6 +158,14 @@ KINDS = [
     Kind("hanging-script", 0.0001, ONE_SHOT_QUEUE, "hang done", flags=("--timeout=3",)),
 ]
 
+# None may fail, as the checks do not read the application's failed store.
+PHP_JOB = r"App\Jobs\Chaotic@handle"
+PHP_KINDS = [
+    Kind(PHP_JOB, 0.25, PHP_QUEUE, tries=MANY, seconds=(0, 0.3), most=50_000),
+    Kind(PHP_JOB, 0.03, PHP_QUEUE, "error done", MANY, most=5000),
+    Kind(PHP_JOB, 0.003, PHP_QUEUE, "hang done", MANY, flags=("--timeout=3",), most=200),
+]
+
 # These have no share, as faults push them.
 LINGERING = [
     Unique("lingering-unique", 0, SECOND, "linger", 1, (0, 0)),
@@ -173,13 +183,13 @@ class Order(NamedTuple):
     numbers: range
 
 
-def deal_orders(jobs: int, waves: int, chance: random.Random) -> Iterator[Order]:
+def deal_orders(kinds: list[Kind], jobs: int, waves: int, chance: random.Random) -> Iterator[Order]:
     """Each kind has its share of the jobs, one at least, and spreads it over the waves."""
-    counts = [math.ceil(min(kind.share * jobs, kind.most)) for kind in KINDS]
+    counts = [math.ceil(min(kind.share * jobs, kind.most)) for kind in kinds]
     counts[0] = max(0, counts[0] + jobs - sum(counts))
     first = 0
     for wave in range(waves):
-        for kind, count in chance.sample(list(zip(KINDS, counts)), len(KINDS)):
+        for kind, count in chance.sample(list(zip(kinds, counts)), len(kinds)):
             if size := (count + waves - 1 - wave) // waves:
                 yield Order(kind, range(first, first + size))
                 first += size

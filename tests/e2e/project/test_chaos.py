@@ -45,6 +45,16 @@ def test_the_promises_hold_among_faults(tmp_path, setup, faults):
 
 
 @pytest.mark.slow
+def test_the_promises_hold_for_forked_php_handlers(tmp_path):
+    names = {"kill-worker", "kill-guard", "kill-handler", "freeze-handler", "force-stop"}
+
+    evidence = passed_trial(Plan("php", 1000, faults=24, seed=1, fault_names=names), tmp_path)
+
+    php = [runs for id, runs in evidence.runs.items() if evidence.jobs[id].kind.queue == "php"]
+    assert len(php) > 250 and len({run.handler for runs in php for run in runs}) > 10
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["cut-off-host", "freeze-host", "join-after-silence"])
 def test_the_promises_hold_for_jobs_that_outlast_a_fault(tmp_path, name):
     evidence = passed_trial(Plan("single", 200, 1, seed=1, fault_names={name}), tmp_path)
