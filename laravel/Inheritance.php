@@ -4,7 +4,6 @@ declare(strict_types=1);
 
 namespace QueueWork;
 
-use Closure;
 use Illuminate\Database\Connection;
 use Illuminate\Database\DatabaseManager;
 use Illuminate\Database\Events\QueryExecuted;
@@ -32,7 +31,7 @@ final class Inheritance
     private const SQLITE_ADDITIONS = 'SELECT (SELECT count(*) FROM pragma_function_list)'
         . ' + (SELECT count(*) FROM pragma_collation_list)';
 
-    /** @var list<Closure(): mixed> */
+    /** @var list<callable(): mixed> */
     private array $stepsInFork = [];
     private bool $isBooting = true;
     private ?string $changedSession = null;
@@ -46,14 +45,19 @@ final class Inheritance
         });
     }
 
-    /** Call last before forking. Throws a Refusal if a new connection would not be as good as the old. */
+    /** Call last before forking. Throws a Refusal if a fork would not be as good as a boot. */
     public function prepare(Application $app): void
     {
         $this->isBooting = false;
         if ($this->changedSession !== null) {
             throw self::sessionRefusal($this->changedSession);
         }
-        foreach (Reachable::objects($app) as $object) {
+        $reachable = new Reachable($app);
+        if ($reachable->processIdName !== null) {
+            throw new Refusal("the boot keeps its process id as \"$reachable->processIdName\": "
+                . 'call getmypid() where it is needed');
+        }
+        foreach ($reachable->objects as $object) {
             $this->disconnect($object);
             $this->planReseeding($object);
         }
@@ -85,7 +89,7 @@ final class Inheritance
             $object instanceof SyslogHandler,
             $object instanceof SyslogUdpHandler,
             $object instanceof \RedisCluster => $object->close(),
-            $object instanceof \Predis\Client => $object->disconnect(),
+            $object instanceof \Predis\Client => $object->disconnect(), // @phpstan-ignore class.notFound, class.notFound
             $object instanceof \Memcached => $object->quit(),
             $object instanceof SmtpTransport => is_callable([$object, 'stop']) && $object->stop(),
             default => null,

@@ -6,11 +6,12 @@ namespace QueueWork;
 
 use Illuminate\Contracts\Console\Kernel;
 use Illuminate\Foundation\Application;
+use ReflectionMethod;
 
 /** Does once, before forking, what each handler would otherwise do in time and memory of its own. */
 final class Preload
 {
-    /** What every worker loads. Those that this version of Laravel lacks are passed over. */
+    /** What every worker loads. */
     private const CLASSES = [
         Channel::class, Checks::class, Intake::class, Job::class, Location::class, LogFiles::class,
         WorkCommand::class, Worker::class,
@@ -20,7 +21,7 @@ final class Preload
     {
         $kernel = $app->make(Kernel::class);
 
-        (fn () => $this->getArtisan())->call($kernel);
+        (new ReflectionMethod($kernel, 'getArtisan'))->invoke($kernel);
         array_map('class_exists', self::CLASSES);
     }
 

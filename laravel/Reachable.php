@@ -19,38 +19,40 @@ final class Reachable
     private const ARRAY_DEPTH = 8;
 
     /** @var list<object> */
-    private array $objects = [];
+    public array $objects = [];
+    /** The name of a property or key under which it keeps the id of this process. */
+    public ?string $processIdName = null;
+
     /** @var array<int, true> */
     private array $seen = [];
 
-    /** @return list<object> all that `$root`, global variables and static properties lead to */
-    public static function objects(object $root): array
+    /** Starts from `$root`, global variables and static properties. */
+    public function __construct(object $root)
     {
-        $search = new self();
-
-        $search->add([$root, $GLOBALS]);
+        $this->add([$root, $GLOBALS]);
         foreach (get_declared_classes() as $class) {
             try {
-                $search->add((new ReflectionClass($class))->getStaticProperties());
+                $this->add((new ReflectionClass($class))->getStaticProperties());
             } catch (Throwable) {
                 // Its defaults cannot be evaluated, so it has never been used.
             }
         }
-        for ($next = 0; $next < count($search->objects); $next++) {
-            $search->add(self::contents($search->objects[$next]));
+        for ($next = 0; $next < count($this->objects); $next++) {
+            $this->add(self::contents($this->objects[$next]));
         }
-        return $search->objects;
     }
 
     /** @param array<mixed> $values */
     private function add(array $values, int $depth = self::ARRAY_DEPTH): void
     {
-        foreach ($values as $value) {
+        foreach ($values as $name => $value) {
             if (is_array($value) && $depth > 0) {
                 $this->add($value, $depth - 1);
             } elseif (is_object($value) && !isset($this->seen[spl_object_id($value)])) {
                 $this->seen[spl_object_id($value)] = true;
                 $this->objects[] = $value;
+            } elseif ($value === getmypid() && preg_match('/[\w.]*(pid|process.?id)$/i', (string) $name, $match)) {
+                $this->processIdName = $match[0];
             }
         }
     }

@@ -136,7 +136,7 @@ final class Template
     /** Returns true in the handler, and false in the template. */
     private function fork(string $program, string $flag, string $ticket): bool
     {
-        $guard = @pcntl_fork();
+        $guard = self::split();
         if ($guard < 0) {
             fwrite($this->socket, "failed $ticket");
         }
@@ -145,7 +145,7 @@ final class Template
         }
 
         posix_setsid();
-        $handler = $this->replaceDescriptors() ? @pcntl_fork() : -1;
+        $handler = $this->replaceDescriptors() ? self::split() : -1;
         if ($handler < 0) {
             fwrite($this->socket, "failed $ticket");
             self::vanish();
@@ -160,6 +160,12 @@ final class Template
         array_map('fclose', [$this->socket, ...array_slice($this->descriptors, -3)]);
         stream_set_timeout($this->descriptors[3], -1);
         return fread($this->descriptors[3], 1) === "\n" || self::vanish();
+    }
+
+    /** @phpstan-impure */
+    private static function split(): int
+    {
+        return @pcntl_fork();
     }
 
     private function replaceDescriptors(): bool

@@ -133,6 +133,7 @@ def test_16_handlers_get_only_their_own_replies_from_servers_opened_at_boot(site
     ("$GLOBALS['kept'] = stream_socket_client('tcp://127.0.0.1:{port}');", "port {port} open"),
     ("$GLOBALS['kept'] = fopen(base_path('artisan'), 'r');", "/artisan open"),
     ("$GLOBALS['kept'] = proc_open(['sleep', '600'], [], $pipes);", "a second process"),
+    ("app()->instance('worker.pid', getmypid());", "keeps its process id"),
     ("app('db')->statement('CREATE TEMP TABLE t (n INT)');", "changes the session"),
     ("@app('db')->getPdo()->sqliteCreateFunction('f', 'abs');", "changes the session"),
 ])
