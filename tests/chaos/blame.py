@@ -106,13 +106,15 @@ class Blame:
         )
 
     def lost_outcome(self, run: Run) -> Optional[Fault]:
-        """The fault that ended this run's handler or worker before Redis could hear of its end."""
+        """The fault that kept this run's end from Redis: its handler or worker was ended first, or
+        a failover undid a report that came late."""
         reported = run.last_seen + TIME_TO_REPORT
         for delay in self._delays:
             if delay.worker in ("", run.worker) and delay.start <= reported:
                 reported = max(reported, delay.end + TIME_TO_REPORT)
         departures = [fault for fault in self._departures if fault.worker == run.worker]
-        return first_between([*departures, *self._kills_of(run)], run.start - RECOVERY, reported)
+        faults = [*departures, *self._kills_of(run), *self._rewinds]
+        return first_between(faults, run.start - RECOVERY, reported)
 
     def timeout(self, job_id: str, run: Run, before: float) -> Optional[Fault]:
         """The freeze by which this run passed its timeout, if it has one."""
