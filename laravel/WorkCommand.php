@@ -32,7 +32,9 @@ final class WorkCommand extends StockCommand
         $options = parent::gatherWorkerOptions();
 
         if (str_ends_with((string) $options->memory, '%')) {
-            $limit = ini_parse_quantity((string) ini_get('memory_limit'));
+            // As ini_parse_quantity does, which needs PHP 8.2.
+            $text = strtolower((string) ini_get('memory_limit'));
+            $limit = (int) $text * (['k' => 1 << 10, 'm' => 1 << 20, 'g' => 1 << 30][substr($text, -1)] ?? 1);
             $options->memory = $limit > 0 ? (int) ceil($limit / 2 ** 20 * (float) $options->memory / 100) : PHP_INT_MAX;
         }
         return $options;

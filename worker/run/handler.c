@@ -184,7 +184,8 @@ static void on_timeout(void *owner)
     /* If the worker itself is late, the answer may be waiting to be read. */
     stream_drain(process_channel(handler->process));
     assignment = handler_find(handler, tag);
-    if (!assignment)
+    /* What was read may have ended the job, or lifted or restarted its timeout. */
+    if (!assignment || !assignment->timeout || timer_is_running(assignment->timeout))
         return;
 
     const struct handler_protocol *protocol = handler->settings->protocol;

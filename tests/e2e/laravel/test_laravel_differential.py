@@ -47,7 +47,8 @@ class Run:
             assert row["uuid"] == payload["uuid"]
             cause = re.split(" in (/|laravel-serializable)", row["exception"])[0]
             members = [payload.get(name) for name in SAME_MEMBERS]
-            rows.append((members, sorted(payload), row["connection"], row["queue"], cause))
+            names = sorted(payload.keys() - {"delayedFor"})  # docs/laravel.md lists that one.
+            rows.append((members, names, row["connection"], row["queue"], cause))
         return sorted(rows, key=repr)
 
 

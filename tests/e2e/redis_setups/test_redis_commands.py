@@ -99,7 +99,7 @@ def test_the_scripts_and_commands_suit_redis_3_2(manual):
 
 
 def test_the_documented_acl_has_the_commands_in_use_and_no_others(manual):
-    """After a change, mend the rule in docs/redis.md and the list in core/store/fleet/server_info.c."""
+    """After a change, mend the rule in docs/redis.md and core/store/fleet/server_info.c."""
     used = capital_words(SCRIPTS + CLIENTS) & set(manual)
 
     assert used - UNGUARDED - INQUIRIES == acl.documented_commands()
