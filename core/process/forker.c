@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "core/daemon/log.h"
 #include "core/process/fork_safety.h"
-#include "core/process/pending.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -5,7 +5,6 @@
 #include "base/units.h"
 #include "core/daemon/log.h"
 #include "core/process/exit_reason.h"
-#include "core/process/pending.h"
 #include "core/process/tree.h"
 #include "proto/answer.h"
 

@@ -3,6 +3,7 @@
 
 #include "core/loop/stream.h"
 #include "core/process/guards.h"
+#include "core/process/handover.h"
 
 enum process_channel {
     CHANNEL_NONE,   /* descriptor 3 is /dev/null */
@@ -120,3 +121,26 @@ void process_collect_output(struct process *process);
 
 /* Also delivers an unfinished last line, for a process that turns to other work. */
 void process_finish_output(struct process *process);
+
+/*
+ * The rest is for a pending process: one that its owner holds already, though it has yet to start.
+ * The owner may stop or free it, but it has no channel. Adopt, execute and fail each end the wait.
+ */
+
+/* Stores it in `*place`, and sets that to NULL when the wait ends, for whatever reason. */
+void pending_new(struct process **place, struct guards *guards, const struct process_spec *spec,
+                 const struct process_listener *listener, void *owner);
+
+/* It is this forked child. Takes over the descriptors. */
+void pending_adopt(struct process *process, struct guards *guards, const struct process_spec *spec,
+                   const struct handover *handover);
+
+/* Starts it as process_start would. After a failure, call pending_fail. */
+bool pending_execute(struct process *process, struct guards *guards,
+                     const struct process_spec *spec, struct error *error);
+
+/* Calls its on_end, and frees it. */
+void pending_fail(struct process *process, const struct process_end *end);
+
+/* Passes on a line from the boot that it waits for, as its own. */
+void pending_add_output(struct process *process, int fd, struct span line, bool is_unfinished);
