@@ -23,7 +23,7 @@ final class Template
     private const IDLE_SECONDS = 5;
     private const REQUEST_BYTES = 256 << 10;
     private const NEEDED = [
-        'pcntl_exec', 'pcntl_fork', 'pcntl_waitpid', 'posix_kill', 'posix_setsid', 'getmypid',
+        'pcntl_exec', 'pcntl_fork', 'pcntl_waitpid', 'posix_kill', 'posix_mkfifo', 'posix_setsid', 'getmypid',
         'stream_select', 'stream_socket_pair', 'stream_socket_recvfrom', 'stream_socket_sendto',
     ];
 
@@ -145,7 +145,12 @@ final class Template
         }
 
         posix_setsid();
-        $handler = $this->replaceDescriptors() ? self::split() : -1;
+        if (!$this->replaceOutput('/dev/shm') && !$this->replaceOutput(sys_get_temp_dir())) {
+            fwrite($this->socket, 'unsafe PHP cannot make a pipe in /dev/shm or ' . sys_get_temp_dir()
+                . ': set TMPDIR to a folder that it may write to');
+            self::vanish();
+        }
+        $handler = $this->replaceChannel() ? self::split() : -1;
         if ($handler < 0) {
             fwrite($this->socket, "failed $ticket");
             self::vanish();
@@ -168,18 +173,43 @@ final class Template
         return @pcntl_fork();
     }
 
-    private function replaceDescriptors(): bool
+    /**
+     * Output goes to pipes, because a socket cannot be opened as /dev/stderr. PHP can make only named
+     * ones, so they are made in a private folder, which is removed at once.
+     */
+    private function replaceOutput(string $parent): bool
     {
-        for ($number = 1; $number <= 3; $number++) {
-            fclose($this->descriptors[$number]);
-            fclose($this->descriptors[$number + 3]);
-            $pair = @stream_socket_pair(STREAM_PF_UNIX, STREAM_SOCK_STREAM, 0);
-            if (!$pair) {
-                return false;
-            }
-            [$this->descriptors[$number], $this->descriptors[$number + 3]] = $pair;
+        $folder = "$parent/queue-work-" . bin2hex(random_bytes(8));
+        if (!@mkdir($folder, 0700)) {
+            return false;
         }
-        return true;
+        $isReplaced = $this->replaceByPipe(1, "$folder/pipe") && $this->replaceByPipe(2, "$folder/pipe");
+        rmdir($folder);
+        return $isReplaced;
+    }
+
+    private function replaceByPipe(int $number, string $path): bool
+    {
+        if (!posix_mkfifo($path, 0600)) {
+            return false;
+        }
+        // With `n`, the reader does not wait for the writer.
+        foreach ([$number + 3 => 'rn', $number => 'w'] as $end => $mode) {
+            fclose($this->descriptors[$end]);
+            $this->descriptors[$end] = fopen($path, $mode) ?: self::vanish();
+        }
+        return unlink($path);
+    }
+
+    private function replaceChannel(): bool
+    {
+        fclose($this->descriptors[3]);
+        fclose($this->descriptors[6]);
+        $pair = @stream_socket_pair(STREAM_PF_UNIX, STREAM_SOCK_STREAM, 0);
+        if ($pair) {
+            [$this->descriptors[3], $this->descriptors[6]] = $pair;
+        }
+        return (bool) $pair;
     }
 
     /** Waits to be killed, so that the reason cannot arrive after the news of our end. */

@@ -1,6 +1,6 @@
 /*
  * How a child that another program has forked gets a guard. That program's fork starts a session,
- * makes a socket pair for each of the descriptors 1 to 3, with the other ends on 4 to 6, and forks
+ * puts pipes on the descriptors 1 and 2 and a socket on 3, with the other ends on 4 to 6, and forks
  * the child. Then it executes us with HANDOVER_FLAG, a ticket and the child's pid. So the guard is
  * the child's real parent, and the program needs neither prctl nor descriptor passing.
  *

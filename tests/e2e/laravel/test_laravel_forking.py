@@ -299,6 +299,21 @@ def test_each_handlers_output_is_marked_with_its_own_job(site):
     assert len(site.boots()) == 1
 
 
+@pytest.mark.parametrize("flags", [(), ("--no-fork",)])
+def test_a_jobs_subprocess_can_open_the_standard_streams_by_name(site, flags):
+    worker = site.app.worker(*flags)
+
+    status = site.run("""
+        $script = 'echo named-out >/dev/stdout && echo named-err >/dev/stderr';
+        return proc_close(proc_open($script, [], $pipes));
+    """)
+
+    assert status == 0
+    worker.wait_for("success")
+    assert "named-out" in output(worker) and "named-err" in output(worker)
+    assert ALONE not in output(worker)
+
+
 def test_the_memory_limit_counts_a_handlers_own_share(site):
     site.at_boot("ini_set('memory_limit', '-1'); $GLOBALS['kept'] = str_repeat('x', 100 << 20);")
     worker = site.app.worker("--concurrency=2", "--memory=0", "--memory-kill=60")
