@@ -41,6 +41,7 @@ final class Bridge
             }
             return match ($mode) {
                 'locate' => $channel->reply([Location::of($app, $arguments[1] ?? null)]),
+                'last-restart' => $channel->reply([['time' => Release::lastRestart()]]),
                 'failed' => $channel->reply((new FailedJobs($app))->answer($channel->question())),
                 'cancelled' => $channel->reply((new Cancellations($app, $arguments[1] ?? null))->settle($channel->rows())),
                 'count' => $channel->reply((new FailedJobs($app))->counts()),

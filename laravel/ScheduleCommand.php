@@ -67,7 +67,7 @@ final class ScheduleCommand extends ScheduleRunCommand
         if ($this->timetable->isFirst && array_filter($rows, fn (array $row) => $row['repeats'] && $row['is_due'])) {
             $this->callIfPresent('clearInterruptSignal');
         }
-        $this->channel->reply($this->timetable->isFirst ? $rows : []);
+        $this->channel->reply($this->timetable->isFirst ? [...Release::notice(), ...$rows] : []);
         while (($line = $this->channel->receive(3600)) !== false) {
             if ($line !== null) {
                 $this->say($this->answer(json_decode($line, true, flags: JSON_THROW_ON_ERROR)));

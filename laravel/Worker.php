@@ -242,7 +242,14 @@ final class Worker extends StockWorker
         }
         return $this->isExporter
             ? null
-            : $this->checks->recent('restart', fn () => parent::getTimestampOfLastQueueRestart());
+            : $this->checks->recent('restart', function (): mixed {
+                $time = parent::getTimestampOfLastQueueRestart();
+                if (Release::isOld(fn () => $time)) {
+                    $this->paused = $this->shouldQuit = true;
+                    $this->channel->send('restart');
+                }
+                return $time;
+            });
     }
 
     /** @return list<string> */

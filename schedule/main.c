@@ -1,5 +1,6 @@
 #include "core/cli/table.h"
 #include "core/config/verbs.h"
+#include "core/laravel/release.h"
 #include "core/startup/location.h"
 #include "core/startup/program.h"
 #include "schedule/sources/laravel_source.h"
@@ -187,6 +188,8 @@ static void add_laravel_source(const struct verb *verb, struct invocation *call)
         .is_for_display = verb->need != NEEDS_TASKS,
     };
 
+    if (verb->run == verb_work)
+        release_watch(call->app);
     call->source = laravel_source_new(&spec, call->source);
 }
 
@@ -195,7 +198,7 @@ static int open_tasks(const struct verb *verb, const struct command_line *line,
 {
     if (source_open(line, config, &call->source, error) < 0)
         return -1;
-    if (call->context.store->app && !command_line_value(line, "crontab"))
+    if (call->app)
         add_laravel_source(verb, call);
     if (call->source)
         call->timetable = source_load_and_wait(call->source, call->context.base, error);
@@ -221,8 +224,10 @@ static int prepare(const struct verb *verb, const struct command_line *line,
     struct location location = {0};
     struct document *config = NULL;
 
-    if (verb->run == verb_work)
+    if (verb->run == verb_work) {
         signal(SIGTERM, quit);
+        release_find_link(line);
+    }
     context->guards = guards_new(context->base, command_line_value(line, "crontab"), error);
     context->children.guards = context->guards;
     if (context->guards && config_open(line, &config, error) == 0 &&
@@ -230,6 +235,7 @@ static int prepare(const struct verb *verb, const struct command_line *line,
                              &location, error) == 0)
         context->store = location_new_store(&location, context->base,
                                             lease_redis_timeout_ms(LOCK_LEASE_MS), error);
+    call->app = command_line_value(line, "crontab") ? NULL : location.app;
     location_free(&location);
     context->history = history_new(context->base, context->store, &context->outage);
     if (!context->store || verb->need == NEEDS_REDIS) {

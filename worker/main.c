@@ -1,3 +1,4 @@
+#include "core/laravel/release.h"
 #include "core/process/handover.h"
 #include "core/startup/location.h"
 #include "core/startup/program.h"
@@ -27,6 +28,7 @@ static int run(const struct command_line *line, struct event_base *base, struct 
         return fail(error, EX_USAGE, "\"%s\" is no flag: put -- before a program to run",
                     line->words[max_words]);
     job_variables_forget_inherited();
+    release_find_link(line);
     return worker_run(line, base, error);
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/daemon/sd_notify.h"
 #include "core/daemon/status_socket.h"
+#include "core/laravel/release.h"
 #include "worker/laravel/horizon_monitor.h"
 #include "worker/pool/pool_session.h"
 
@@ -101,6 +102,26 @@ static void on_signal(evutil_socket_t signal, UNUSED short what, void *owner)
     }
 }
 
+/* This may come from inside a session, so advance_sessions stops them. */
+static void on_release_end(void *owner, const struct error *reason)
+{
+    struct worker *worker = owner;
+
+    if (worker->is_stopping)
+        return;
+    log_info("stopping after the running jobs: %s", reason->message);
+    sd_notify_stopping(worker->service);
+    worker->failure = *reason;
+    worker->is_stopping = worker->has_news = true;
+}
+
+static void on_release_replaced(void *owner)
+{
+    struct worker *worker = owner;
+
+    worker->must_reload = worker->has_news = true;
+}
+
 static void add_to_list(struct buffer *list, const char *separator, const char *item)
 {
     if (item && *item)
@@ -167,6 +188,8 @@ static int make_sessions(struct worker *worker, const struct pool_config *config
         if (session)
             continue;
 
+        if (spec->settings.app)
+            release_watch(spec->location.app);
         session = session_new(&worker->context, spec, error);
         if (!session) {
             free_sessions(made);
@@ -226,6 +249,7 @@ static void reload(struct worker *worker, json_t *horizon_plan)
     struct error error;
 
     sd_notify_reloading(worker->service);
+    release_follow_link();
     if (!worker->config->is_from_file) {
         session_replace_handlers(TAILQ_FIRST(&worker->sessions));
     } else if (apply_file(worker, horizon_plan, &error) < 0) {
@@ -318,12 +342,14 @@ static int start(struct worker *worker, struct event_base *base, struct error *e
 {
     static const struct monitors_listener listener = {on_horizon_plan, on_horizon_terminate,
                                                       on_horizon_pause};
+    static const struct release_listener releases = {on_release_end, on_release_replaced};
     const int signals[] = {
         SIGTERM, SIGINT, SIGQUIT, SIGUSR2, SIGCONT, SIGHUP, STATUS_SOCKET_DRAIN_SIGNAL, 0};
 
     /* First, because PID 1 never gets a signal that it does not handle yet. */
     worker->signals = signals_watch(base, signals, on_signal, worker);
     worker->service = sd_notify_new(base);
+    release_watch_start(base, &releases, worker);
     if (!(worker->config = pool_config_read(worker->line, NULL, error)) ||
         log_open(base, &worker->config->log, error) < 0 ||
         !(worker->context.guards = guards_new(base, false, error)))
@@ -348,6 +374,7 @@ static void finish(struct worker *worker)
     monitors_free(worker->monitors);
     json_decref(worker->new_plan);
     pool_config_release(worker->latest);
+    release_watch_stop();
     guards_free(worker->context.guards);
     status_socket_free(worker->status_socket);
     sd_notify_free(worker->service);

@@ -4,6 +4,7 @@
 #include "laravel/bridge.h"
 #include "proto/keys.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -62,6 +63,7 @@ struct laravel_app *laravel_open(const struct laravel_choice *choice, struct err
         .php = strchr(php, '/') ? absolute(php) : text_copy(php),
         .connection = choice->connection ? text_copy(choice->connection) : NULL,
         .environment = choice->environment,
+        .last_restart = -1,
         .next = known_apps,
     };
     for (struct laravel_app *app = known_apps; app; app = app->next) {
@@ -144,14 +146,17 @@ static size_t count_words(const char *const *words)
 static char **command_of(const struct laravel_app *app, const char *const *start,
                          const char *const *rest)
 {
-    size_t start_count = count_words(start);
-    size_t count = start_count + count_words(rest);
-    char **argv = allocate(count + 2, sizeof *argv);
+    char **argv = allocate(count_words(start) + count_words(rest) + 3, sizeof *argv), **next = argv;
 
-    for (size_t i = 0; i < count; i++)
-        argv[i] = text_copy(i < start_count ? start[i] : rest[i - start_count]);
+    *next++ = text_copy(*start++);
+    if (app->last_restart >= 0) /* for laravel/Release.php */
+        *next++ = text_format("-dqueue_work.last_restart=%" PRId64, app->last_restart);
+    while (*start)
+        *next++ = text_copy(*start++);
+    while (*rest)
+        *next++ = text_copy(*rest++);
     if (app->environment)
-        argv[count] = text_format("--env=%s", app->environment);
+        *next = text_format("--env=%s", app->environment);
     return argv;
 }
 

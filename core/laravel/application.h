@@ -28,6 +28,8 @@ struct laravel_app {
     json_t *forwards; /* an array of {"from":...,"to":...}, if there are any */
     char *refusal;    /* why we cannot serve the queue connection */
 
+    int64_t last_restart; /* from release_watch: a later `queue:restart` ends us; else -1 */
+
     struct laravel_app *next;
 };
 

@@ -1,6 +1,7 @@
 #include "ctl/serve/backend.h"
 
 #include "base/clock.h"
+#include "core/laravel/release.h"
 #include "core/startup/location.h"
 #include "core/store/queue/queues.h"
 #include "core/store/queue/spelling.h"
@@ -53,6 +54,8 @@ static void end_pause(UNUSED void *owner)
 struct backend *backend_new(const struct invocation *call, struct error *error)
 {
     struct location location;
+
+    release_find_link(call->line);
     if (location_resolve(call->line, &location, error) < 0)
         return NULL;
 

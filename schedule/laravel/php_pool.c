@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "core/daemon/log.h"
 #include "core/laravel/ask.h"
+#include "core/laravel/release.h"
 #include "proto/record.h"
 
 #include <stdlib.h>
@@ -161,6 +162,8 @@ static void on_line(void *owner, struct span line)
         process_kill(child_process(php->child));
     } else if (php->request) {
         take_message(php, message);
+    } else if (json_object_get(message, "is_old_release")) {
+        release_note_restart();
     } else if (pool->rows) {
         json_array_append(pool->rows, message);
     }

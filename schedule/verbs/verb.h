@@ -21,10 +21,11 @@ struct verb_settings {
 struct invocation {
     const struct command_line *line;
     struct verb_settings settings;
-    const char *operand;    /* NULL if there is none */
-    char *const *command;   /* after `--` */
-    int64_t start;          /* Unix seconds */
-    struct context context; /* not yet connected */
+    const char *operand;     /* NULL if there is none */
+    char *const *command;    /* after `--` */
+    int64_t start;           /* Unix seconds */
+    struct context context;  /* not yet connected */
+    struct laravel_app *app; /* whose events are among the tasks; or NULL */
     struct source *source;
     struct timetable *timetable; /* NULL, like the source, if there is none or it is not needed */
 };

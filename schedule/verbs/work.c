@@ -2,6 +2,7 @@
 #include "base/units.h"
 #include "core/daemon/sd_notify.h"
 #include "core/daemon/status_socket.h"
+#include "core/laravel/release.h"
 #include "schedule/run/ticker.h"
 #include "schedule/verbs/verb.h"
 
@@ -255,6 +256,18 @@ static void on_ticker_finished(void *owner)
     react(owner, ON_TICKER_END);
 }
 
+static void on_release_end(void *owner, const struct error *reason)
+{
+    struct scheduler *scheduler = owner;
+
+    if (scheduler->state != CONNECTING && scheduler->state != TICKING)
+        return;
+    log_info("%s", reason->message);
+    *scheduler->error = *reason;
+    scheduler->status = reason->status ? -1 : 0;
+    stop(scheduler);
+}
+
 static void describe(void *owner, struct status_socket_report *report)
 {
     const struct scheduler *scheduler = owner;
@@ -276,6 +289,8 @@ static void open_status_socket(struct scheduler *scheduler)
 
 static int schedule(struct invocation *call, struct ticker_plan plan, struct error *error)
 {
+    /* Each minute boots PHP afresh, so a release that was replaced is no concern. */
+    static const struct release_listener releases = {.on_end = on_release_end};
     struct context *context = &call->context;
     struct scheduler scheduler = {.call = call, .context = context, .plan = plan, .error = error};
     struct event **watched = signals_watch(context->base, handled_signals, on_signal, &scheduler);
@@ -293,10 +308,12 @@ static int schedule(struct invocation *call, struct ticker_plan plan, struct err
         start_ticking(&scheduler);
     } else {
         open_status_socket(&scheduler);
+        release_watch_start(context->base, &releases, &scheduler);
         connect_to_redis(&scheduler);
     }
     while (!has_ended(&scheduler))
         event_base_loop(context->base, EVLOOP_ONCE);
+    release_watch_stop();
     context_flush(context);
 
     signals_free(watched);

@@ -56,7 +56,7 @@ static enum bridge_verb verb_named(struct span word)
         [BRIDGE_FALLBACK] = "will",       [BRIDGE_CONFIRM] = "confirm",
         [BRIDGE_INTERRUPT] = "interrupt", [BRIDGE_UNTIMED] = "untimed",
         [BRIDGE_LOCKED] = "locked",       [BRIDGE_UNLOCKED] = "unlocked",
-        [BRIDGE_STALE] = "stale",
+        [BRIDGE_STALE] = "stale",         [BRIDGE_RESTART] = "restart",
     };
 
     for (size_t i = 0; i < COUNT_OF(names); i++)
@@ -87,6 +87,7 @@ bool bridge_line_parse(struct span line, struct bridge_line *parsed)
     case BRIDGE_WAIT:
     case BRIDGE_SKIP:
     case BRIDGE_STALE:
+    case BRIDGE_RESTART:
         break;
     }
     return true;

@@ -4,6 +4,7 @@
  *
  *     wait                       give me nothing until my next `ready`
  *     skip QUEUE,...             nor anything from these queues, until my next `skip`
+ *     restart                    my release may be an old one, so the whole worker is to exit
  *     return TAG                 I may not start it after all
  *     again TAG SECONDS [WHY]    it is to come back, whatever tries it has left
  *     backoff TAG SECONDS WHY    the same, but the seconds are its backoff, not the job's choice
@@ -41,6 +42,7 @@ enum bridge_verb {
     BRIDGE_WAIT,
     BRIDGE_SKIP,
     BRIDGE_STALE,
+    BRIDGE_RESTART,
     BRIDGE_ANSWER,
     BRIDGE_FALLBACK,
     BRIDGE_CONFIRM,

@@ -1,6 +1,7 @@
 #include "worker/laravel/bridge_protocol.h"
 
 #include "base/clock.h"
+#include "core/laravel/release.h"
 #include "proto/value.h"
 #include "worker/laravel/bridge.h"
 #include "worker/lease/held_jobs.h"
@@ -138,6 +139,8 @@ static bool take_line(struct handler *handler, struct span text)
         runner_announce(handler->runner);
     } else if (line.verb == BRIDGE_STALE) {
         handler_outdate(handler);
+    } else if (line.verb == BRIDGE_RESTART) {
+        release_note_restart();
     } else if (!assignment) {
         return false;
     } else if (line.verb == BRIDGE_FALLBACK) {
