@@ -40,7 +40,7 @@ final class Bridge
                 return 0;
             }
             return match ($mode) {
-                'locate' => $channel->reply([Location::of($app, $arguments[1] ?? null)]),
+                'locate' => $channel->reply([Location::of($app, $arguments[1] ?? null, $channel->question())]),
                 'last-restart' => $channel->reply([['time' => Release::lastRestart()]]),
                 'failed' => $channel->reply((new FailedJobs($app))->answer($channel->question())),
                 'cancelled' => $channel->reply((new Cancellations($app, $arguments[1] ?? null))->settle($channel->rows())),

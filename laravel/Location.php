@@ -16,11 +16,12 @@ final class Location
 
     /**
      * With a `refusal`, we cannot serve the connection; its server, or the default one, may still
-     * hold a scheduler's locks.
+     * hold a scheduler's locks. With a `url_refusal`, we need to be told where that server is.
      *
-     * @return array{url?: string, prefix?: string, queue?: string, braces?: bool, forwards?: list<array{from: string, to: string}>, refusal?: string}
+     * @param array<string, mixed> $question has the `folder` by which we know the application
+     * @return array{url?: string, url_refusal?: string, uses_redis_url?: bool, prefix?: string, queue?: string, braces?: bool, forwards?: list<array{from: string, to: string}>, refusal?: string}
      */
-    public static function of(Application $app, ?string $name): array
+    public static function of(Application $app, ?string $name, array $question): array
     {
         $name ??= (string) config('queue.default');
         $settings = config("queue.connections.$name", []);
@@ -28,12 +29,12 @@ final class Location
         $location = [];
 
         try {
-            $server = new Server(($isRedis ? $settings['connection'] ?? null : null) ?: 'default');
-            $location = ['url' => $server->url(), 'prefix' => $server->prefix()];
+            $server = Server::named(($isRedis ? $settings['connection'] ?? null : null) ?: 'default');
+            $location = ['prefix' => $server->prefix()] + self::address($server, $question['folder']);
             $queue = self::queueOf($app, $name);
-            $server->checkEncoding();
+            $server->checkServable();
             // Asking the queue for a key would connect to Redis, which may not be up yet.
-            $location['braces'] = $server->isCluster() && method_exists($queue, 'getQueueRedisKey');
+            $location['braces'] = $server->isCluster && method_exists($queue, 'getQueueRedisKey');
             return $location + ['queue' => self::destination($queue, null), 'forwards' => self::forwards($app, $queue)];
         } catch (Refusal $refusal) {
             return $location + ['refusal' => self::driverProblem($name) ?? $refusal->getMessage()];
@@ -53,6 +54,17 @@ final class Location
             }
         }
         return $queue;
+    }
+
+    /** @return array{url?: string, url_refusal?: string, uses_redis_url: bool} */
+    private static function address(Server $server, string $folder): array
+    {
+        $address = ['uses_redis_url' => $server->uses((string) getenv('REDIS_URL'))];
+        try {
+            return $address + ['url' => $server->url($folder)];
+        } catch (Refusal $refusal) {
+            return $address + ['url_refusal' => $refusal->getMessage()];
+        }
     }
 
     private static function isStock(RedisQueue $queue, string $method): bool

@@ -21,7 +21,9 @@ struct laravel_app {
 
     /* From laravel_locate. Each may be NULL. */
     bool is_located;
-    char *url; /* may hold a password: never print it */
+    char *url;           /* may hold a password: never print it */
+    char *url_refusal;   /* the setting that we cannot follow, if that is why there is no `url` */
+    bool uses_redis_url; /* `url` comes from the environment's REDIS_URL */
     char *prefix;
     char *queue;
     bool adds_braces; /* to a queue's name in its keys, even if the prefix has a hash tag */

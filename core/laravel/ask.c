@@ -160,6 +160,8 @@ static void take_location(void *owner, const json_t *row)
 
     app->is_located = true;
     app->url = member_copy(row, "url");
+    app->url_refusal = member_copy(row, "url_refusal");
+    app->uses_redis_url = json_is_true(json_object_get(row, "uses_redis_url"));
     app->prefix = member_copy(row, "prefix");
     app->queue = member_copy(row, "queue");
     app->adds_braces = json_is_true(json_object_get(row, "braces"));
@@ -171,10 +173,19 @@ static void take_location(void *owner, const json_t *row)
 
 int laravel_locate(struct laravel_app *app, struct error *error)
 {
+    struct buffer line = {0};
+
+    if (app->is_located)
+        return 0;
+    json_write_line(&line, JSON_OBJECT_OF({"folder", json_c_text(app->folder)}));
+
     const struct laravel_question question = {
         .words = (const char *const[]){"locate", "queue:locate", app->connection, NULL},
+        .line = buffer_span(&line),
         .on_row = take_location,
         .owner = app,
     };
-    return app->is_located ? 0 : laravel_ask(app, &question, error);
+    int status = laravel_ask(app, &question, error);
+    buffer_free(&line);
+    return status;
 }

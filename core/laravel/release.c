@@ -68,7 +68,7 @@ static bool has_monitor(void)
 struct link_search {
     const char *here;
     char *usual; /* `here` by way of USUAL_LINK */
-    char *other; /* and by way of a link of another name */
+    char *other; /* a link of another name, straight to `here` */
     size_t other_count;
 };
 
@@ -79,13 +79,10 @@ static void consider_link(struct link_search *search, const char *folder, const 
     bool leads_down = target && !path_after(target, folder) && !path_after(link, search->here);
     const char *rest = leads_down ? path_after(target, search->here) : NULL;
 
-    if (rest) {
-        bool is_usual = strcmp(name, USUAL_LINK) == 0;
-        char **found = is_usual ? &search->usual : &search->other;
-        search->other_count += !is_usual;
-        if (!*found)
-            *found = text_format("%s%s", link, rest);
-    }
+    if (rest && strcmp(name, USUAL_LINK) == 0)
+        search->usual = text_format("%s%s", link, rest);
+    else if (rest && !*rest && search->other_count++ == 0)
+        search->other = text_copy(link);
     free(target);
     free(link);
 }

@@ -12,6 +12,8 @@ struct location_flags {
     const char *url;
     const char *prefix;
     const char *config;
+    const char *url_variable; /* `url` is this very pointer, unless a flag has replaced it */
+    const char *prefix_variable;
 };
 
 #define FIELD(name) offsetof(struct location_flags, name)
@@ -109,6 +111,35 @@ int location_choose_laravel(const struct command_line *line, const struct docume
     return fill_from_config(config, "connection", &choice->connection, error);
 }
 
+/* What the application makes of REDIS_URL, and then of REDIS_PREFIX, is more than they say. */
+static void yield_variables(struct location_flags *given, const struct laravel_app *app)
+{
+    if (!app->uses_redis_url || given->url != given->url_variable)
+        return;
+    given->url = NULL;
+    if (given->prefix == given->prefix_variable)
+        given->prefix = NULL;
+}
+
+static int fill_from_laravel(struct location_flags *given, const struct laravel_app *app,
+                             const struct location_hints *hints, struct error *error)
+{
+    bool is_complete = given->url && given->prefix;
+
+    yield_variables(given, app);
+    given->url = given->url ? given->url : app->url;
+    given->prefix = given->prefix ? given->prefix : app->prefix;
+
+    bool takes_any_driver =
+        is_complete || (hints->is_for_locks && (given->url || app->url_refusal));
+    if (!takes_any_driver && laravel_check_served(app, error) < 0)
+        return -1;
+    if (!given->url)
+        return fail(error, EX_CONFIG, "%s: config/database.php: %s; change that, or give --redis",
+                    app->folder, app->url_refusal);
+    return 0;
+}
+
 static int consult_laravel(struct location_flags *given, const struct location_hints *hints,
                            struct location *location, struct error *error)
 {
@@ -124,18 +155,14 @@ static int consult_laravel(struct location_flags *given, const struct location_h
     }
 
     struct laravel_app *app = location->app = laravel_open(&given->laravel, error);
-    if (!app || (is_needed && laravel_locate(app, error) < 0))
+    if (!app)
         return -1;
-    if (given->url && given->prefix) {
-        /* It can tell how its keys are spelled. If it cannot, workers still find every job. */
-        if (hash_tag_of(span_of(given->prefix)).data)
-            laravel_locate(app, &(struct error){0});
-        return 0;
-    }
-    if (!(hints->is_for_locks && (app->url || given->url)) && laravel_check_served(app, error) < 0)
-        return -1;
-    given->url = given->url ? given->url : app->url;
-    given->prefix = given->prefix ? given->prefix : app->prefix;
+    if (is_needed || given->url == given->url_variable)
+        return laravel_locate(app, error) < 0 ? -1 : fill_from_laravel(given, app, hints, error);
+
+    /* It can tell how its keys are spelled. If it cannot, workers still find every job. */
+    if (hash_tag_of(span_of(given->prefix)).data)
+        laravel_locate(app, &(struct error){0});
     return 0;
 }
 
@@ -143,9 +170,10 @@ int location_resolve_for(const struct command_line *line, const struct document 
                          const struct location_hints *hints, struct location *location,
                          struct error *error)
 {
-    struct location_flags given = {.url = variable("REDIS_URL", NULL),
-                                   .prefix = variable("REDIS_PREFIX", NULL)};
+    struct location_flags given = {0};
 
+    given.url = given.url_variable = variable("REDIS_URL", NULL);
+    given.prefix = given.prefix_variable = variable("REDIS_PREFIX", NULL);
     *location = (struct location){0};
     if (hints->laravel)
         given.laravel = *hints->laravel;

@@ -29,8 +29,8 @@ struct location_hints {
 
 /*
  * Takes each from the first that gives it: the flag, REDIS_URL or REDIS_PREFIX, `config` (which
- * may be NULL), the Laravel application, Laravel's variables. An application that was not named is
- * booted only if it is needed for that.
+ * may be NULL), the Laravel application, Laravel's variables. But an application that itself uses
+ * REDIS_URL goes before those two variables. One that was not named is booted only if it is needed.
  */
 int location_resolve_for(const struct command_line *line, const struct document *config,
                          const struct location_hints *hints, struct location *location,

@@ -19,7 +19,7 @@ static void check_location(const struct pool_settings *settings, const struct st
     struct redis_address own = {0};
     struct error ignored;
 
-    if (app && redis_address_parse(app->url, &own, &ignored) == 0 &&
+    if (app && app->url && redis_address_parse(app->url, &own, &ignored) == 0 &&
         (strcmp(own.display, redis_display(store->redis)) != 0 ||
          strcmp(app->prefix, store->prefix) != 0))
         log_warning("the application sends its jobs to %s with the prefix '%s'; if this worker "

@@ -11,6 +11,7 @@
 enum {
     REDIS_PORT = 6379,
     SENTINEL_PORT = 26379,
+    TLS_1_0 = 0x301, /* on the wire, where each later version is one more */
 };
 
 /* No message here may quote the URL: a password could be anywhere in a bad one. */
@@ -80,46 +81,110 @@ static int read_database(struct span text, struct redis_address *address, struct
     return 0;
 }
 
-static int read_switch(struct span text, bool *field, struct error *error)
+/* The position of `text` among `choices`, which have commas between them. */
+static int read_choice(const char *name, struct span text, const char *choices, struct error *error)
+{
+    int64_t position = list_position(span_of(choices), text);
+
+    if (position < 0)
+        return fail(error, EX_CONFIG, "the Redis URL must give %s as one of %s", name, choices);
+    return (int)position;
+}
+
+static int read_switch(const char *name, struct span text, bool *field, struct error *error)
 {
     *field = span_equals(text, SPAN("true")) || span_equals(text, SPAN("1"));
     if (*field || span_equals(text, SPAN("false")) || span_equals(text, SPAN("0")))
         return 0;
-    return bad_url(error, "must give insecure and sentinel-tls as true or false");
+    return fail(error, EX_CONFIG, "the Redis URL must give %s as true or false", name);
+}
+
+static int read_version(const char *name, struct span text, int *field, struct error *error)
+{
+    int minor = read_choice(name, text, "1.0,1.1,1.2,1.3", error);
+
+    *field = TLS_1_0 + minor;
+    return minor < 0 ? -1 : 0;
+}
+
+static int read_name_check(struct span text, struct tls_settings *tls, struct error *error)
+{
+    int check = read_choice("check-name", text, "strict,common,none", error);
+
+    if (check < 0)
+        return -1;
+    tls->name_check = (enum tls_name_check)check;
+    return 0;
+}
+
+static int read_depth(struct span text, struct tls_settings *tls, struct error *error)
+{
+    int64_t depth;
+
+    if (!span_to_count(text, &depth) || depth > INT_MAX)
+        return bad_url(error, "has a verify-depth that is not a number");
+    tls->max_intermediates = (int)depth;
+    return 0;
 }
 
 static int read_setting(struct span name, struct span value, struct redis_address *address,
                         struct error *error)
 {
-    const struct {
+    struct tls_settings *tls = &address->tls;
+    const struct setting {
         const char *name;
-        char **field;
-    } texts[] = {
-        {"cacert", &address->tls.ca_file},
-        {"cacertdir", &address->tls.ca_folder},
-        {"cert", &address->tls.certificate_file},
-        {"key", &address->tls.key_file},
-        {"sni", &address->tls.server_name},
-        {"sentinel-username", &address->sentinel_login.username},
-        {"sentinel-password", &address->sentinel_login.password},
+        char **text;
+        bool *flag;
+        int *version;
+    } settings[] = {
+        {"cacert", .text = &tls->ca_file},
+        {"cacertdir", .text = &tls->ca_folder},
+        {"cert", .text = &tls->certificate_file},
+        {"key", .text = &tls->key_file},
+        {"key-password", .text = &tls->key_password},
+        {"sni", .text = &tls->server_name},
+        {"fingerprint", .text = &tls->fingerprint},
+        {"ciphers", .text = &tls->ciphers},
+        {"send-sni", .flag = &tls->sends_name},
+        {"self-signed", .flag = &tls->allows_self_signed},
+        {"insecure", .flag = &tls->is_insecure},
+        {"min-tls", .version = &tls->min_version},
+        {"max-tls", .version = &tls->max_version},
+        {"sentinel-username", .text = &address->sentinel_login.username},
+        {"sentinel-password", .text = &address->sentinel_login.password},
+        {"sentinel-tls", .flag = &address->sentinels_use_tls},
     };
 
     if (span_starts_with(name, SPAN("sentinel-")) && !address->service)
         return bad_url(error, "has a setting for sentinels: begin it with redis+sentinel://");
-    for (size_t i = 0; i < COUNT_OF(texts); i++) {
-        if (span_equals(name, span_of(texts[i].name))) {
-            decode_into(texts[i].field, value);
-            return 0;
-        }
+    for (const struct setting *each = settings; each < settings + COUNT_OF(settings); each++) {
+        if (!span_equals(name, span_of(each->name)))
+            continue;
+        if (each->flag)
+            return read_switch(each->name, value, each->flag, error);
+        if (each->version)
+            return read_version(each->name, value, each->version, error);
+        decode_into(each->text, value);
+        return 0;
     }
     if (span_equals(name, SPAN("db")) || span_equals(name, SPAN("database")))
         return read_database(value, address, error);
-    if (span_equals(name, SPAN("insecure")))
-        return read_switch(value, &address->tls.is_insecure, error);
-    if (span_equals(name, SPAN("sentinel-tls")))
-        return read_switch(value, &address->sentinels_use_tls, error);
+    if (span_equals(name, SPAN("check-name")))
+        return read_name_check(value, tls, error);
+    if (span_equals(name, SPAN("verify-depth")))
+        return read_depth(value, tls, error);
     return bad_url(error, "has an unknown setting: there are db, cacert, cacertdir, cert, key, "
-                          "sni, insecure, sentinel-username, sentinel-password and sentinel-tls");
+                          "key-password, sni, send-sni, check-name, self-signed, fingerprint, "
+                          "verify-depth, ciphers, min-tls, max-tls, insecure, sentinel-username, "
+                          "sentinel-password and sentinel-tls");
+}
+
+/* Whoever gives one of these means to use TLS, and must not get plain text by a slip. */
+static bool asks_for_tls(const struct tls_settings *tls)
+{
+    return tls->ca_file || tls->ca_folder || tls->certificate_file || tls->server_name ||
+           tls->fingerprint || tls->ciphers || tls->min_version || tls->max_version ||
+           tls->allows_self_signed || tls->name_check != TLS_NAME_STRICT;
 }
 
 static int read_query(struct span query, struct redis_address *address, struct error *error)
@@ -134,8 +199,7 @@ static int read_query(struct span query, struct redis_address *address, struct e
     }
     if (tls->key_file && !tls->certificate_file)
         return bad_url(error, "has a key but no cert");
-    if ((tls->ca_file || tls->ca_folder || tls->certificate_file || tls->server_name) &&
-        !address->uses_tls && !address->sentinels_use_tls)
+    if (asks_for_tls(tls) && !address->uses_tls && !address->sentinels_use_tls)
         return bad_url(error, "has TLS settings, but does not begin with rediss");
     return 0;
 }
@@ -249,7 +313,7 @@ static int read_url(struct span url, struct redis_address *address, struct error
 
 int redis_address_parse(const char *url, struct redis_address *address, struct error *error)
 {
-    *address = (struct redis_address){0};
+    *address = (struct redis_address){.tls = {.max_intermediates = -1, .sends_name = true}};
     if (read_url(span_trim(span_of(url)), address, error) == 0)
         return 0;
     redis_address_free(address);
@@ -265,7 +329,10 @@ void redis_address_free(struct redis_address *address)
     free(address->tls.ca_folder);
     free(address->tls.certificate_file);
     free(address->tls.key_file);
+    free(address->tls.key_password);
     free(address->tls.server_name);
+    free(address->tls.fingerprint);
+    free(address->tls.ciphers);
     free(address->service);
     free(address->sentinel_login.username);
     free(address->sentinel_login.password);

@@ -9,12 +9,27 @@ struct redis_login {
     char *password;
 };
 
+enum tls_name_check {
+    TLS_NAME_STRICT,
+    TLS_NAME_COMMON, /* the common name will do, even beside alternative names or for an address */
+    TLS_NAME_NONE,
+};
+
 struct tls_settings {
     char *ca_file;
     char *ca_folder;
     char *certificate_file;
     char *key_file;
+    char *key_password;
     char *server_name; /* to ask for and expect, in place of the host's */
+    char *fingerprint; /* ALGORITHM:HEX */
+    char *ciphers;
+    int min_version; /* as on the wire, or 0 for the default, like the next */
+    int max_version;
+    int max_intermediates; /* -1 for the default */
+    enum tls_name_check name_check;
+    bool sends_name;
+    bool allows_self_signed;
     bool is_insecure;
 };
 

@@ -19,14 +19,17 @@
     X(ERR_clear_error)                                                                             \
     X(ERR_get_error)                                                                               \
     X(ERR_reason_error_string)                                                                     \
+    X(EVP_get_digestbyname)                                                                        \
     X(SSL_CTX_ctrl)                                                                                \
     X(SSL_CTX_free)                                                                                \
     X(SSL_CTX_load_verify_locations)                                                               \
     X(SSL_CTX_new)                                                                                 \
+    X(SSL_CTX_set_cipher_list)                                                                     \
     X(SSL_CTX_set_default_passwd_cb_userdata)                                                      \
     X(SSL_CTX_set_default_verify_dir)                                                              \
     X(SSL_CTX_set_default_verify_paths)                                                            \
     X(SSL_CTX_set_verify)                                                                          \
+    X(SSL_CTX_set_verify_depth)                                                                    \
     X(SSL_check_private_key)                                                                       \
     X(SSL_connect)                                                                                 \
     X(SSL_ctrl)                                                                                    \
@@ -41,8 +44,11 @@
     X(SSL_use_certificate_chain_file)                                                              \
     X(SSL_write)                                                                                   \
     X(TLS_client_method)                                                                           \
+    X(X509_STORE_CTX_get_error)                                                                    \
+    X(X509_STORE_CTX_set_error)                                                                    \
     X(X509_check_host)                                                                             \
     X(X509_check_ip_asc)                                                                           \
+    X(X509_digest)                                                                                 \
     X(X509_get_default_cert_dir)                                                                   \
     X(X509_verify_cert_error_string)
 

@@ -5,6 +5,7 @@
 #include <arpa/inet.h>
 #include <glob.h>
 #include <stdlib.h>
+#include <strings.h>
 
 enum {
     RECORD_BYTES = 16 << 10
@@ -14,6 +15,7 @@ struct tls {
     const struct tls_settings *settings;
     const char *url_host;
     SSL_CTX *context;
+    const EVP_MD *digest; /* of the fingerprint, if there is one */
 };
 
 struct tls_session {
@@ -61,6 +63,27 @@ static int bad_file(struct error *error, const char *setting, const char *path)
                 setting, path, openssl_take_problem());
 }
 
+static int accept_self_signed(int is_valid, X509_STORE_CTX *chain)
+{
+    if (openssl.X509_STORE_CTX_get_error(chain) != X509_V_ERR_DEPTH_ZERO_SELF_SIGNED_CERT)
+        return is_valid;
+    openssl.X509_STORE_CTX_set_error(chain, X509_V_OK);
+    return 1;
+}
+
+static int find_digest(struct tls *tls, struct error *error)
+{
+    const char *fingerprint = tls->settings->fingerprint;
+    const char *colon = strchr(fingerprint, ':');
+    char *name = colon ? span_copy(span_between(fingerprint, colon)) : NULL;
+
+    tls->digest = name ? openssl.EVP_get_digestbyname(name) : NULL;
+    free(name);
+    if (!tls->digest)
+        return fail(error, EX_CONFIG, "the Redis URL's fingerprint must be as in sha256:HEX");
+    return 0;
+}
+
 static int set_up(struct tls *tls, struct error *error)
 {
     const struct tls_settings *settings = tls->settings;
@@ -68,12 +91,26 @@ static int set_up(struct tls *tls, struct error *error)
     tls->context = openssl.SSL_CTX_new(openssl.TLS_client_method());
     if (!tls->context)
         return fail(error, EX_CONFIG, "OpenSSL cannot start: %s", openssl_take_problem());
-    openssl.SSL_CTX_ctrl(tls->context, SSL_CTRL_SET_MIN_PROTO_VERSION, TLS1_2_VERSION, NULL);
-    openssl.SSL_CTX_set_default_passwd_cb_userdata(tls->context, ""); /* never prompt */
+    openssl.SSL_CTX_ctrl(tls->context, SSL_CTRL_SET_MIN_PROTO_VERSION,
+                         settings->min_version ? settings->min_version : TLS1_2_VERSION, NULL);
+    if (settings->max_version)
+        openssl.SSL_CTX_ctrl(tls->context, SSL_CTRL_SET_MAX_PROTO_VERSION, settings->max_version,
+                             NULL);
+    if (settings->ciphers && !openssl.SSL_CTX_set_cipher_list(tls->context, settings->ciphers))
+        return fail(error, EX_CONFIG, "the Redis URL's ciphers cannot be used: %s",
+                    openssl_take_problem());
+    /* With no password at all, OpenSSL would prompt for one. */
+    openssl.SSL_CTX_set_default_passwd_cb_userdata(
+        tls->context, settings->key_password ? settings->key_password : "");
+    if (settings->fingerprint && find_digest(tls, error) < 0)
+        return -1;
     if (settings->is_insecure)
         return 0;
 
-    openssl.SSL_CTX_set_verify(tls->context, SSL_VERIFY_PEER, NULL);
+    openssl.SSL_CTX_set_verify(tls->context, SSL_VERIFY_PEER,
+                               settings->allows_self_signed ? accept_self_signed : NULL);
+    if (settings->max_intermediates >= 0)
+        openssl.SSL_CTX_set_verify_depth(tls->context, settings->max_intermediates);
     if (!settings->ca_file && !settings->ca_folder)
         trust_the_system(tls->context);
     else if (!openssl.SSL_CTX_load_verify_locations(tls->context, settings->ca_file,
@@ -133,7 +170,7 @@ struct tls_session *tls_session_new(const struct tls *tls, const char *host, str
         .output = allocated(openssl.BIO_new(openssl.BIO_s_mem())),
     };
     openssl.SSL_set_bio(session->ssl, session->input, session->output);
-    if (!is_ip_address(name_to_ask_for(session)))
+    if (tls->settings->sends_name && !is_ip_address(name_to_ask_for(session)))
         openssl.SSL_ctrl(session->ssl, SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name,
                          (void *)name_to_ask_for(session));
     if (load_identity(session->ssl, tls->settings, error) < 0) {
@@ -152,22 +189,47 @@ void tls_session_free(struct tls_session *session)
     free(session);
 }
 
-static bool is_for(X509 *certificate, const char *name)
+static bool is_for(X509 *certificate, const char *name, enum tls_name_check check)
 {
-    if (is_ip_address(name))
-        return openssl.X509_check_ip_asc(certificate, name, 0) == 1;
-    return openssl.X509_check_host(certificate, name, 0, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS,
-                                   NULL) == 1;
+    unsigned flags = X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS |
+                     (check == TLS_NAME_COMMON ? X509_CHECK_FLAG_ALWAYS_CHECK_SUBJECT : 0);
+
+    if (is_ip_address(name) && openssl.X509_check_ip_asc(certificate, name, 0) == 1)
+        return true;
+    return (!is_ip_address(name) || check == TLS_NAME_COMMON) &&
+           openssl.X509_check_host(certificate, name, 0, flags, NULL) == 1;
+}
+
+static int check_fingerprint(const struct tls_session *session, struct error *error)
+{
+    const struct tls *tls = session->tls;
+    X509 *certificate = openssl.SSL_get0_peer_certificate(session->ssl);
+    unsigned char digest[EVP_MAX_MD_SIZE];
+    unsigned size = 0;
+    struct buffer hex = {0};
+
+    if (!tls->digest)
+        return 0;
+    if (certificate)
+        openssl.X509_digest(certificate, tls->digest, digest, &size);
+    for (unsigned i = 0; i < size; i++)
+        buffer_printf(&hex, "%02x", digest[i]);
+
+    bool matches =
+        size > 0 && strcasecmp(buffer_text(&hex), strchr(tls->settings->fingerprint, ':') + 1) == 0;
+    buffer_free(&hex);
+    return matches ? 0 : fail(error, EX_CONFIG, "its TLS certificate has another fingerprint");
 }
 
 static int check_name(const struct tls_session *session, struct error *error)
 {
     const struct tls_settings *settings = session->tls->settings;
+    enum tls_name_check check = settings->name_check;
     X509 *certificate = openssl.SSL_get0_peer_certificate(session->ssl);
 
-    if (settings->is_insecure ||
-        (certificate && (is_for(certificate, name_to_ask_for(session)) ||
-                         (!settings->server_name && is_for(certificate, session->host)))))
+    if (settings->is_insecure || check == TLS_NAME_NONE ||
+        (certificate && (is_for(certificate, name_to_ask_for(session), check) ||
+                         (!settings->server_name && is_for(certificate, session->host, check)))))
         return 0;
     return fail(error, EX_CONFIG,
                 "its TLS certificate is not for %s: use the name that it bears, as the URL's "
@@ -209,7 +271,7 @@ int tls_receive(struct tls_session *session, struct span wire, struct buffer *pl
         status = openssl.SSL_connect(session->ssl);
         if (status != 1)
             return check_stop(session, status, error);
-        if (check_name(session, error) < 0)
+        if (check_fingerprint(session, error) < 0 || check_name(session, error) < 0)
             return -1;
         session->is_ready = true;
     }

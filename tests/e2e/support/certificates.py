@@ -36,6 +36,11 @@ class Authority:
         )
         return Identity(certificate, key, self.certificate)
 
+    def self_signed(self) -> Identity:
+        """A certificate that only it vouches for, with 127.0.0.1 as its common name alone."""
+        certificate, key = self._make("127.0.0.1")
+        return Identity(certificate, key, certificate)
+
     def _make(self, name: str, *options: object) -> tuple[Path, Path]:
         certificate, key = self._folder / f"{name}.crt", self._folder / f"{name}.key"
         subprocess.run(
