@@ -113,7 +113,7 @@ def test_a_plain_form(both, new_server, form):
 
 @pytest.mark.parametrize("settings", [
     {"username": "jobs", "password": "its own"},
-    {"username": "jobs", "password": PASSWORD},
+    pytest.param({"username": "jobs", "password": PASSWORD}, marks=only_phpredis),
     {"password": ["jobs", "its own"]},
     {"password": {"pass": "its own", "user": "jobs"}},
     {"context": {"auth": PASSWORD}},
