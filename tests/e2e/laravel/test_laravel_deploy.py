@@ -68,7 +68,8 @@ def test_a_running_job_ends_before_the_exit_and_no_other_starts(runner, laravel,
 
 @pytest.mark.parametrize("start, is_named", [(alone, False), (under_systemd, True)])
 def test_a_worker_stays_where_the_code_cannot_have_moved(runner, laravel, ledger, start, is_named):
-    worker = start(runner, laravel.folder, "queue-work", *[f"--laravel={laravel.folder}"] * is_named)
+    flags = [f"--laravel={laravel.folder}"] if is_named else []
+    worker = start(runner, laravel.folder, "queue-work", *flags)
     run_a_job(laravel, ledger)
     laravel.artisan("queue:restart")
     run_a_job(laravel, ledger)

@@ -67,13 +67,15 @@ def under_supervisor(runner: Runner, directory: Path, program: str, *arguments: 
     folder.mkdir()
     config = folder / "supervisord.conf"
     command = shlex.join([str(BIN / program), *arguments])
-    config.write_text(SUPERVISOR_CONFIG.format(folder=folder, directory=directory, command=command))
+    text = SUPERVISOR_CONFIG.format(folder=folder, directory=directory, command=command)
+    config.write_text(text)
     return runner.start("supervisord", f"--configuration={config}", cwd="/", env={"PWD": "/"})
 
 
 def under_systemd(runner: Runner, directory: Path, program: str, *arguments: str) -> Process:
     manager = Path(__file__).with_name("service_manager.py")
-    return runner.start(sys.executable, "-I", manager, directory, BIN / program, *arguments, cwd="/")
+    command = (BIN / program, *arguments)
+    return runner.start(sys.executable, "-I", manager, directory, *command, cwd="/")
 
 
 def alone(runner: Runner, directory: Path, program: str, *arguments: str) -> Process:
