@@ -34,12 +34,13 @@ static struct {
     size_t app_count;
 } self;
 
-/* What follows `folder` in `path`: nothing, or a slash and more. NULL if it is not inside. */
-static const char *path_after(const char *folder, const char *path)
+/* What follows `outer` in `inner`: nothing, or a slash and more. NULL if it is not inside. */
+static const char *path_after(const char *outer, const char *inner)
 {
-    size_t size = strlen(folder);
-    return strncmp(path, folder, size) == 0 && (!path[size] || path[size] == '/') ? path + size
-                                                                                  : NULL;
+    size_t size = strlen(outer);
+    bool is_inside = strncmp(inner, outer, size) == 0 && (!inner[size] || inner[size] == '/');
+
+    return is_inside ? inner + size : NULL;
 }
 
 static bool has_link(const char *path)
