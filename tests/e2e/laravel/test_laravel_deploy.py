@@ -1,10 +1,12 @@
 """A deploy by symlink is followed, however the program came to its working directory."""
 
+import os
 import shutil
 import signal
 
 import pytest
 
+from support import procfs
 from support.laravel import PREFIX
 from support.releases import Releases, alone, folders_in, under_supervisor, under_systemd
 from support.waiting import eventually
@@ -124,8 +126,10 @@ def test_the_scheduler_follows_too(app, runner, laravel, server, start, link):
     laravel.schedule("$schedule->call($note('event'))->name('added')->yearly()")
     releases.deploy()
     laravel.artisan("queue:restart")
+    [pid] = procfs.children(monitor.popen.pid)
+    os.kill(pid, signal.SIGHUP)  # It would build the schedule again only at the next minute.
     elsewhere = (f"--redis={server.url}", f"--prefix={PREFIX}")
-    eventually(lambda: "added" in app.run("queue-schedule", "list", *elsewhere, cwd="/").stdout, 90)
+    eventually(lambda: "added" in app.run("queue-schedule", "list", *elsewhere, cwd="/").stdout)
 
 
 @pytest.mark.slow
