@@ -238,18 +238,21 @@ final class Worker extends StockWorker
     protected function getTimestampOfLastQueueRestart(): mixed
     {
         if ($atBoot = Template::takeRestartAtBoot()) {
-            return $atBoot[0];
+            return $this->leaveIfOld($atBoot[0]);
         }
         return $this->isExporter
             ? null
-            : $this->checks->recent('restart', function (): mixed {
-                $time = parent::getTimestampOfLastQueueRestart();
-                if (Release::isOld(fn () => $time)) {
-                    $this->paused = $this->shouldQuit = true;
-                    $this->channel->send('restart');
-                }
-                return $time;
-            });
+            : $this->checks->recent('restart', fn () => $this->leaveIfOld(parent::getTimestampOfLastQueueRestart()));
+    }
+
+    /** Even a PHP that booted after the restart must take no job in an old release. Returns its argument. */
+    private function leaveIfOld(mixed $lastRestart): mixed
+    {
+        if (!$this->isExporter && Release::isOld(fn () => $lastRestart)) {
+            $this->paused = $this->shouldQuit = true;
+            $this->channel->send('restart');
+        }
+        return $lastRestart;
     }
 
     /** @return list<string> */

@@ -73,6 +73,10 @@ def sentry(project):
 @pytest.fixture
 def shop(project, sentry):
     project.as_home()
+    # The one step of Sentry's installation that no command does.
+    handler = "function (Exceptions $exceptions): void {"
+    project.edit("bootstrap/app.php", handler,
+                 handler + r" \Sentry\Laravel\Integration::handles($exceptions);")
     project.edit("config/horizon.php", "'queue' => ['default']", "'queue' => ['high', 'reports']")
     (project.folder / "app/Jobs/Bill.php").write_text(TENANT_JOB)
     with (project.folder / "routes/console.php").open("a") as routes:
