@@ -97,6 +97,14 @@ def test_nothing_survives_an_isolated_job(site):
     assert site.results() == 5 * [1] and len(site.boots()) == 1
 
 
+def test_an_isolated_handler_runs_no_program_before_its_job(site):
+    site.push("return getrusage(1)['ru_minflt'];")  # the page faults of its children
+
+    site.app.drain("--isolate")
+
+    assert site.results() == [0]
+
+
 @pytest.mark.slow
 def test_16_handlers_get_only_their_own_replies_from_servers_opened_at_boot(site, postgres, server):
     site.laravel.use_postgres(postgres.new_database())
