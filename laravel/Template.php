@@ -20,6 +20,7 @@ final class Template
     private const INPUT = 'php://fd/10';
     private const OUTPUT = 'php://fd/11';
     private const SOCKET = 'php://fd/13';
+    private const F_SETFD = 2;
     private const IDLE_SECONDS = 5;
     private const REQUEST_BYTES = 256 << 10;
     private const NEEDED = [
@@ -41,6 +42,8 @@ final class Template
         // OPcache, if there is one, has taken 0 for its empty lock file.
         if (@fstat(STDIN) === false) {
             $this->descriptors[0] = self::open(self::INPUT);
+        } else {
+            self::keepInputAcrossExec();
         }
         for ($number = 1; $number <= 6; $number++) {
             $this->descriptors[$number] = self::open(self::OUTPUT);
@@ -101,6 +104,17 @@ final class Template
     {
         $isRestartable = get_class_vars(StockWorker::class)['restartable'] ?? true;
         return $isRestartable ? $app->make('cache.store')->get('illuminate:queue:restart') : null;
+    }
+
+    /** OPcache has its lock file closed on exec, which would leave a job's programs with no input. */
+    private static function keepInputAcrossExec(): void
+    {
+        try {
+            // @phpstan-ignore method.notFound (cdef declares it)
+            \FFI::cdef('int fcntl(int, int, ...);')->fcntl(0, self::F_SETFD, 0);
+        } catch (\Error) {
+            // FFI is missing or turned off, and PHP has no other way.
+        }
     }
 
     /** @return resource */

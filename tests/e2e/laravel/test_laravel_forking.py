@@ -334,3 +334,11 @@ def test_the_memory_limit_counts_a_handlers_own_share(site):
     throughout(0.5, lambda: procfs.is_alive(modest))
     site.go()
     worker.wait_for("success")
+
+
+def test_a_jobs_program_has_an_empty_input(site):
+    site.app.worker()
+    if not site.run("return extension_loaded('ffi');"):
+        pytest.skip("docs/laravel-processes.md says that this needs FFI")
+
+    assert site.run("return shell_exec('cat; echo $?');") == "0\n"
