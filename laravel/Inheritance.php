@@ -69,9 +69,11 @@ final class Inheritance
     {
         mt_srand();
         // This one cannot be seeded, so each fork goes on from another place.
+        set_error_handler(fn (): bool => true); // PHP 8.4 deprecates it, and Laravel would log that.
         for ($skips = random_int(1, 4096); $skips > 0; $skips--) {
-            @lcg_value();
+            lcg_value();
         }
+        restore_error_handler();
         $_SERVER['REQUEST_TIME'] = (int) $_SERVER['REQUEST_TIME_FLOAT'] = microtime(true);
         clearstatcache(true);
         foreach ($this->stepsInFork as $step) {

@@ -6,7 +6,7 @@ import resource
 
 import pytest
 
-from support.waiting import eventually, throughout
+from support.waiting import LONG, eventually, throughout
 
 pytestmark = pytest.mark.slow
 
@@ -28,7 +28,8 @@ def test_it_fails_without_being_loaded_once_it_is_out_of_tries(app, queue, tries
     queue.push_raw(json.dumps({"uuid": "big", "job": "a", "maxTries": tries, "data": DATA,
                                **attempts}))
 
-    [record] = eventually(app.failed)
+    eventually(queue.is_empty, LONG)
+    [record] = app.failed()
     assert f"was lost during attempt {tries}" in record["reason"] and "memory" in record["reason"]
     assert sum(not worker.is_running() for worker in workers) == tries
     assert json.loads(app.failed_payload("big"))["data"] == DATA
@@ -61,5 +62,5 @@ def test_its_record_is_not_loaded_for_a_laravel_application_either(laravel):
 
     laravel.queue.push_raw(json.dumps({"uuid": "big", "job": "a", "data": DATA, "attempts": 0}))
 
-    eventually(lambda: laravel.queue.client.keys("*:failed"))
+    eventually(lambda: laravel.queue.client.keys("*:failed"), LONG)
     throughout(3, lambda: sum(worker.is_running() for worker in workers) == 1)
