@@ -438,7 +438,7 @@ static void clear_up(struct handler *handler)
     if (handler->settings->linger_ms > 0)
         timer_start(handler->timeout, handler->settings->linger_ms);
     conclude_all(handler, &handler->end);
-    review_allowance(handler);
+    timer_start_soon(handler->allowance_review);
     runner_announce(handler->runner);
 }
 
