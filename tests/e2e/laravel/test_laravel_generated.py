@@ -23,6 +23,7 @@ from support.waiting import LONG, eventually
 
 FIRST_SEED = int(os.environ.get("DRAWN_SEED", 1))
 SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("DRAWN_SEEDS", 1)))
+AFTER_THE_RECORD = ("JobFailed ", "JobExceptionOccurred ", "MessageLogged ")
 
 
 def number_no_attempt_of_a_late_failure(case, stock, ours):
@@ -64,7 +65,15 @@ def expect_a_record_of_each_failure(case, stock, ours):
         return
     for subject, lines in list(stock.items()):
         records = subject.replace(" story", " failed")
-        if any(line.startswith("JobFailed ") for line in lines) and records not in stock:
+        # On a dead connection stock's insert throws, and its later listeners miss the failure.
+        refusals = [line for line in lines if "no connection to the server" in line
+                    and "insert into" in line and "failed_jobs" in line]
+        if refusals:
+            assert any(line.startswith("JobFailed ") for line in ours[subject]), subject
+            for story in (lines, ours[subject]):
+                story[:] = [line for line in story if not line.startswith(AFTER_THE_RECORD)]
+        has_failed = refusals or any(line.startswith("JobFailed ") for line in lines)
+        if has_failed and records not in stock:
             stock[records] = ours.get(records, [])[:1] or ["a record"]
 
 
