@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(queue-work VERSION 1.0.0 LANGUAGES C
+project(queue-work VERSION 1.1.0 LANGUAGES C
         DESCRIPTION "Redis job queue worker, dispatcher and scheduler")
 
 option(QUEUE_WORK_TESTS "Build the tests" OFF)
