@@ -39,10 +39,6 @@ class Separate(OnVersion):
     """On the project, PHP has the settings that it comes with."""
     isolated_jobs = 20
 
-    def install(self, bench: Bench) -> None:
-        super().install(bench)
-        project.install(bench)
-
     def processes(self, bench: Bench, count: int) -> AbstractContextManager[Shift]:
         command = ["php", "artisan", "queue:work", "--quiet", "--sleep=0.5"]
         return project.working(bench, command, count)
@@ -141,14 +137,16 @@ def entrant(kind: type[Separate]) -> Entrant:
     system = kind()
 
     def measure(bench: Bench, _: Sample) -> Sample:
+        project.install(bench)
         bench.server.client.flushall()
         sample = {f"pss_{count}": memory(bench, system, count) for count in (MANY, 16)}
         sample["waiting"] = rate_within_budget(bench, system)
         sample["busy_after"] = system.seconds_to_get_busy(bench)
-        sample["isolated"] = isolated_rate(bench, system)
         for version in VERSIONS:
             drained = Drain(setup=Setup(1, 1)).measure(bench, kind(version), {})
             sample[f"noop_{version}"] = drained["rate"]
+        # Last, as the final child of `queue:listen` outlives it and would take another row's job.
+        sample["isolated"] = isolated_rate(bench, system)
         return sample
 
     return Entrant(system.name, measure, system, rounds=1)
