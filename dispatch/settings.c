@@ -4,6 +4,8 @@
 #include "core/startup/job_flags.h"
 #include "core/startup/location.h"
 
+#include <stdlib.h>
+
 #define FIELD(name) offsetof(struct dispatch_settings, name)
 
 static const struct option_table dispatch_options = {
@@ -92,6 +94,7 @@ int dispatch_settings_read(const struct command_line *line, struct dispatch_sett
         command_line_apply(line, &job_option_table, &settings->job, error) < 0 ||
         command_line_apply(line, &flow_wait_options, &settings->wait_timeout_ms, error) < 0)
         return -1;
+    settings->job.traceparent = getenv("TRACEPARENT");
     if (settings->waits && settings->job.keep_result_ms < 0)
         settings->job.keep_result_ms = 0;
 

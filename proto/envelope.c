@@ -31,6 +31,24 @@ static void set_timing(struct envelope *envelope, struct job_timing timing, cons
         add_seconds(&envelope->members, SPAN(",\"retryFor\":"), timing.retry_for_ms);
 }
 
+static void add_text(struct buffer *out, struct span prefix, struct span text)
+{
+    if (text.data) {
+        buffer_add(out, prefix);
+        value_add_string(out, text);
+    }
+}
+
+static void add_labels(struct buffer *out, const struct job_settings *settings)
+{
+    for (size_t i = 0; i < settings->tag_count; i++)
+        add_text(out, i == 0 ? SPAN(",\"tags\":[") : SPAN(","), settings->tags[i]);
+    if (settings->tag_count > 0)
+        buffer_add_byte(out, ']');
+    add_text(out, SPAN(",\"group\":"), settings->group);
+    add_text(out, SPAN(",\"traceparent\":"), settings->traceparent);
+}
+
 void envelope_init(struct envelope *envelope, struct span name, const struct job_settings *settings)
 {
     struct buffer quoted = {0};
@@ -56,6 +74,7 @@ void envelope_init(struct envelope *envelope, struct span name, const struct job
     }
     if (settings->backoff_ms.count > 0)
         buffer_add_byte(out, '"');
+    add_labels(out, settings);
     buffer_add(out, SPAN(",\"data\":"));
 }
 
@@ -79,6 +98,9 @@ void envelope_init_next(struct envelope *envelope, const struct flow_step *step,
     else if (step->is_link)
         add_if_set(out, "retryUntil", previous->retry_until);
     add_if_set(out, "backoff", previous->backoff);
+    add_if_set(out, "tags", previous->tags);
+    add_if_set(out, "group", previous->group);
+    add_if_set(out, "traceparent", previous->traceparent);
     buffer_add(out, SPAN(",\"data\":"));
 }
 

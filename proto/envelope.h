@@ -9,6 +9,7 @@
 /* What makes a member depend on when its job is pushed. Each is 0 if there is none. */
 struct job_timing {
     int64_t retry_for_ms; /* gives `retryUntil` */
+    int64_t expires_ms;   /* gives `expiresAt` */
     int64_t due_ms;       /* Unix time; gives `delayedFor` */
 };
 
@@ -20,7 +21,12 @@ struct job_settings {
     int64_t delay_ms; /* only noted, so that it is not taken for a wait for a worker */
     struct job_timing timing;
     struct number_list backoff_ms;
+    bool has_jitter;
     struct flow flow;
+    const struct span *tags; /* plain text, as the two below are */
+    size_t tag_count;
+    struct span group;
+    struct span traceparent;
 };
 
 /* All that a run of jobs has in common. */

@@ -15,6 +15,8 @@ const struct job_options job_option_defaults = {
     .tries = -1,
     .timeout_ms = -1,
     .keep_result_ms = -1,
+    .debounce_ms = -1,
+    .expires_ms = -1,
 };
 
 int job_name_check(struct span name, struct error *error)
@@ -48,6 +50,24 @@ static int check_unique_key(struct span key, struct error *error)
                     "the unique key is longer than the limit of %d bytes: use a hash of it",
                     MAX_UNIQUE_KEY_BYTES);
     return utf8_is_valid(key) ? 0 : fail(error, EX_DATAERR, "the unique key is not valid UTF-8");
+}
+
+static int check_label(const char *what, struct span label, struct error *error)
+{
+    if (label.size == 0)
+        return fail(error, EX_DATAERR, "%s is empty", what);
+    if (label.size > MAX_LABEL_BYTES)
+        return fail(error, EX_DATAERR, "%s is longer than the limit of %d bytes", what,
+                    MAX_LABEL_BYTES);
+    return utf8_is_valid(label) ? 0 : fail(error, EX_DATAERR, "%s is not valid UTF-8", what);
+}
+
+static int check_labels(const struct job_options *options, struct error *error)
+{
+    for (size_t i = 0; i < options->tags.count; i++)
+        if (check_label("a tag", options->tags.names[i], error) < 0)
+            return -1;
+    return options->group ? check_label("the group", span_of(options->group), error) : 0;
 }
 
 static void add_if_given(struct buffer *out, const char *text)
@@ -88,9 +108,14 @@ int job_options_make_envelope(const struct job_options *options, const char *nam
         .delay_ms = options->delay_ms,
         .timing.due_ms = larger(0, options->at_ms),
         .backoff_ms = options->backoff_ms,
+        .tags = options->tags.names,
+        .tag_count = options->tags.count,
+        .group = span_of(options->group),
     };
 
-    if (job_name_check(span_of(name), error) < 0 ||
+    if (traceparent_is_valid(span_of(options->traceparent)))
+        settings.traceparent = span_of(options->traceparent);
+    if (job_name_check(span_of(name), error) < 0 || check_labels(options, error) < 0 ||
         check_unique_key(span_of(options->unique_key), error) < 0)
         return -1;
     if (options->delay_ms >= 0 && options->at_ms >= 0)

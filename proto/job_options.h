@@ -5,12 +5,13 @@
 #include "proto/envelope.h"
 
 enum {
-    MAX_CHAINED_JOBS = 64,
+    MAX_LISTED_NAMES = 64,
+    MAX_LABEL_BYTES = 256, /* of a tag or a group */
     MAX_UNIQUE_KEY_BYTES = 4096,
 };
 
 struct name_list {
-    struct span names[MAX_CHAINED_JOBS];
+    struct span names[MAX_LISTED_NAMES];
     size_t count;
 };
 
@@ -30,8 +31,14 @@ struct job_options {
     struct name_list then;
     const char *catch_job;
     const char *finally_job;
+    int64_t debounce_ms;
+    int64_t expires_ms;
+    bool is_front;
+    struct name_list tags;
+    const char *group;
+    const char *traceparent; /* left out unless it is valid, as W3C Trace Context asks */
 
-    /* No option: the open batch that the jobs join. The three above are then the batch's. */
+    /* No option: the open batch that the jobs join. The steps are then the batch's. */
     const char *batch;
 };
 

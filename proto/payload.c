@@ -8,6 +8,7 @@
 
 enum {
     MAX_ID_BYTES = 128,
+    MAX_TRACEPARENT_BYTES = 256,
     LARAVEL_ID_LENGTH = 32,
     /* What attempts and leases may add to a payload of the largest size. */
     BOOKKEEPING_BYTES = 64 << 10,
@@ -42,6 +43,11 @@ static struct span *member_named(struct payload *payload, struct span wanted)
     KNOWN("delayedFor", delayed_for);
     KNOWN("retryFor", retry_for);
     KNOWN("attemptsFrom", attempts_from);
+    KNOWN("expiresAt", expires_at);
+    KNOWN("jitter", jitter);
+    KNOWN("tags", tags);
+    KNOWN("group", group);
+    KNOWN("traceparent", traceparent);
     return NULL;
 }
 
@@ -156,6 +162,35 @@ struct span payload_name(const struct payload *payload)
                            ? payload->display_name
                            : payload->job;
     return value_is_string(name) ? value_unquoted(name) : SPAN("");
+}
+
+static bool has_only(struct span text, const char *bytes)
+{
+    for (size_t i = 0; i < text.size; i++)
+        if (!text.data[i] || !strchr(bytes, text.data[i]))
+            return false;
+    return true;
+}
+
+bool traceparent_is_valid(struct span text)
+{
+    static const size_t digit_counts[] = {2, 32, 16, 2}; /* version, trace, parent, flags */
+    struct span fields[COUNT_OF(digit_counts)];
+
+    if (text.size > MAX_TRACEPARENT_BYTES || !has_only(text, "0123456789abcdef-"))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        if (!span_split(&text, '-', &fields[i]) || fields[i].size != digit_counts[i])
+            return false;
+    /* Only a later version than 00 may have more fields. */
+    return !has_only(fields[0], "f") && !has_only(fields[1], "0") && !has_only(fields[2], "0") &&
+           !(text.data && has_only(fields[0], "0"));
+}
+
+struct span payload_traceparent(const struct payload *payload)
+{
+    struct span text = value_unquoted(payload->traceparent);
+    return traceparent_is_valid(text) ? text : NO_SPAN;
 }
 
 bool payload_seconds(struct span value, int64_t *ms)

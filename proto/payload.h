@@ -34,9 +34,14 @@ struct payload {
     struct span timeout_at;
     struct span created_at;
     struct span delayed_for; /* ours, as a worker may take `delay` for a backoff */
-    struct span retry_for; /* ours: the duration that gives the next job of a chain its deadline */
-    struct span flow;      /* see proto/flow.h */
-    struct span lease;     /* the last of `lease_count`: see proto/lease.h */
+    struct span retry_for;  /* ours: the duration that gives the next job of a chain its deadline */
+    struct span expires_at; /* ours: when it fails, unless it has started */
+    struct span jitter;     /* ours: true if each backoff is to be shortened at random */
+    struct span tags;       /* see proto/tags.h */
+    struct span group;
+    struct span traceparent;
+    struct span flow;          /* see proto/flow.h */
+    struct span lease;         /* the last of `lease_count`: see proto/lease.h */
     struct span attempts_from; /* ours: see ORIGIN_ZERO_UNMARKED */
     size_t lease_count;
     enum attempts_origin origin;
@@ -57,6 +62,12 @@ bool payload_may_have_made(struct span id);
 
 /* The inside of the JSON string that names the job: its class, for Laravel's object jobs. */
 struct span payload_name(const struct payload *payload);
+
+/* Whether the text is a `traceparent` of W3C Trace Context. */
+bool traceparent_is_valid(struct span text);
+
+/* The text of its `traceparent`, if that is valid; else absent. */
+struct span payload_traceparent(const struct payload *payload);
 
 /* `retryUntil` in Unix milliseconds, or 0. */
 int64_t payload_retry_until_ms(const struct payload *payload);

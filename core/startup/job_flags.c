@@ -12,12 +12,22 @@ static int option_jobs(const char *text, void *field, struct error *error)
     struct span name;
 
     for (struct span rest = span_of(text); span_split(&rest, ',', &name);) {
-        if (list->count == MAX_CHAINED_JOBS)
-            return fail(error, EX_USAGE, "it can name %d jobs at most", MAX_CHAINED_JOBS);
+        if (list->count == MAX_LISTED_NAMES)
+            return fail(error, EX_USAGE, "it can name %d jobs at most", MAX_LISTED_NAMES);
         if (job_name_check(span_trim(name), error) < 0)
             return -1;
         list->names[list->count++] = span_trim(name);
     }
+    return 0;
+}
+
+static int option_tag(const char *text, void *field, struct error *error)
+{
+    struct name_list *list = field;
+
+    if (list->count == MAX_LISTED_NAMES)
+        return fail(error, EX_USAGE, "a job can have %d tags at most", MAX_LISTED_NAMES);
+    list->names[list->count++] = span_of(text);
     return 0;
 }
 
@@ -27,6 +37,8 @@ const struct option_table job_option_table = {
     "Each job:",
     (const struct option_spec[]){
         {"queue", "NAME", option_queue, FIELD(queue), "The queue (default: default)", 0},
+        {"group", "NAME", option_text, FIELD(group), "Its group in the queue, such as a tenant", 0},
+        {"tag", "TAG", option_tag, FIELD(tags), "A tag to find it by; may be repeated", 0},
         {"delay", "DURATION", option_duration, FIELD(delay_ms), "Start no sooner than this", 0},
         {"at", "TIME", option_moment, FIELD(at_ms),
          "Start no sooner than TIME: \"2027-03-27 14:30\", 14:30 or Unix seconds", 0},

@@ -78,7 +78,7 @@ local function outline_of(job, leases)
         members = {}
     end
 
-    local outline = {flow = members.flow}
+    local outline = {flow = members.flow, tags = members.tags}
     for name, value in pairs(members) do
         if name ~= 'lease' and type(value) ~= 'table' and #tostring(value) <= 1024 then
             outline[name] = value

@@ -87,6 +87,9 @@ static int add_callback(struct redis_request *request, const struct job_options 
     options.tries = batch->tries;
     options.timeout_ms = batch->timeout_ms;
     options.backoff_ms = batch->backoff_ms;
+    options.tags = batch->tags;
+    options.group = batch->group;
+    options.traceparent = batch->traceparent;
     options.then.count = count - 1;
     memcpy(options.then.names, names + 1, options.then.count * sizeof *names);
 

@@ -1,0 +1,22 @@
+/*
+ * A job's tags: those in its `tags` member, which dispatch and Horizon write, and then the
+ * Eloquent models that a PHP job holds, as App\Models\User:17.
+ */
+#pragma once
+
+#include "proto/payload.h"
+
+enum {
+    MAX_SHOWN_TAGS = 64
+};
+
+/* The tag is plain text, and lasts for the call. Return true to end the search. */
+typedef bool tag_visitor(void *owner, struct span tag);
+
+/* Returns whether the visitor ended the search. A tag may come more than once. */
+bool tags_visit(const struct payload *payload, tag_visitor *visit, void *owner);
+
+bool tags_include(const struct payload *payload, struct span tag);
+
+/* Adds a JSON array of the first MAX_SHOWN_TAGS different tags, and returns how many it has. */
+size_t tags_add_json(struct buffer *out, const struct payload *payload);
