@@ -1,6 +1,7 @@
 #include "core/loop/loop.h"
 
 #include "base/clock.h"
+#include "core/loop/turns.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -25,10 +26,22 @@ struct event_base *loop_new(void)
     return allocated(event_base_new());
 }
 
+static void (*after_turn)(void *owner);
+static void *after_turn_owner;
+
+void loop_after_each_turn(void (*callback)(void *owner), void *owner)
+{
+    after_turn = callback;
+    after_turn_owner = owner;
+}
+
 void loop_run_until(struct event_base *base, const bool *flag)
 {
-    while (!*flag)
+    while (!*flag) {
         event_base_loop(base, EVLOOP_ONCE);
+        if (after_turn)
+            after_turn(after_turn_owner);
+    }
 }
 
 static void wait_ms(struct timer *timer, int64_t delay_ms)

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "core/laravel/release.h"
+#include "core/loop/turns.h"
 #include "core/startup/location.h"
 #include "core/store/queue/queues.h"
 #include "core/store/queue/spelling.h"
@@ -15,7 +16,19 @@ enum {
     MAX_PAUSE_MS = 5 * 60 * 1000,
     /* A search for queues passes every key, so it gets about 1% of Redis's time. */
     PAUSE_PER_SCAN_STEP_MS = 200,
-    MAX_DEFERRED_CALLS = 64,
+    MAX_BACKGROUND_CALLS = 256,
+};
+
+struct background_call {
+    background_function *body;
+    void *owner;
+};
+
+/* A request in backend_wait_serving. It cannot go on until those that began meanwhile have ended.
+ */
+struct long_wait {
+    const bool *flag;
+    const struct long_wait *outer;
 };
 
 struct deferred_call {
@@ -31,8 +44,8 @@ enum backend_state {
 };
 
 struct backend {
-    struct event_base *server_base;
-    struct event_base *request_base;
+    struct event_base *base;
+    struct location location;
     struct store *for_requests;
     struct store *for_background;
     enum backend_state state;
@@ -40,15 +53,21 @@ struct backend {
     char **queues;
     const char *fixed_queues; /* the value of --queue, or NULL */
     struct app_failed_counts app_failed_counts;
-    struct timer *pause;                                     /* until the next refresh */
-    struct deferred_call deferred_calls[MAX_DEFERRED_CALLS]; /* a ring */
-    size_t deferred_count;
+    struct timer *pause;                                /* until the next refresh */
+    struct background_call calls[MAX_BACKGROUND_CALLS]; /* a ring */
+    size_t call_count;
     size_t finished_count;
+    bool has_work; /* a refresh is due, or a call waits */
+    const bool *is_stopping;
+    backend_server *serve;
+    void *server;
+    bool is_serving;                   /* a request runs, and is not in a long wait */
+    const struct long_wait *innermost; /* or NULL */
 };
 
-/* The timer is there only to make the loop return. */
-static void end_pause(UNUSED void *owner)
+static void end_pause(void *owner)
 {
+    ((struct backend *)owner)->has_work = true;
 }
 
 struct backend *backend_new(const struct invocation *call, struct error *error)
@@ -60,18 +79,17 @@ struct backend *backend_new(const struct invocation *call, struct error *error)
         return NULL;
 
     struct backend *backend = allocate(1, sizeof *backend);
-    backend->server_base = call->base;
-    backend->request_base = loop_new();
-    backend->pause = timer_new(call->base, end_pause, NULL);
+    backend->base = call->base;
+    backend->location = location;
+    backend->pause = timer_new(call->base, end_pause, backend);
     backend->fixed_queues = call->queues;
     backend->queues =
         call->queues ? queue_names_split(call->queues, &(size_t){0}) : allocate(1, sizeof(char *));
     backend->state = BACKEND_DOWN;
     error_set(&backend->outage, EX_UNAVAILABLE, "still looking for queues");
-    backend->for_requests = location_new_store(&location, backend->request_base, TIMEOUT_MS, error);
+    backend->for_requests = backend_new_store(backend, TIMEOUT_MS, error);
     if (backend->for_requests)
-        backend->for_background = location_new_store(&location, call->base, TIMEOUT_MS, error);
-    location_free(&location);
+        backend->for_background = backend_new_store(backend, TIMEOUT_MS, error);
     if (backend->for_requests && backend->for_background) {
         backend->for_requests->choose_spelling = backend->for_background->choose_spelling =
             spelling_follow_jobs;
@@ -87,11 +105,22 @@ void backend_free(struct backend *backend)
         return;
     store_free(backend->for_requests);
     store_free(backend->for_background);
-    event_base_free(backend->request_base);
+    location_free(&backend->location);
     timer_free(backend->pause);
     texts_free(backend->queues);
     json_decref(backend->app_failed_counts.rows);
     free(backend);
+}
+
+struct event_base *backend_loop(const struct backend *backend)
+{
+    return backend->base;
+}
+
+struct store *backend_new_store(const struct backend *backend, int64_t timeout_ms,
+                                struct error *error)
+{
+    return location_new_store(&backend->location, backend->base, timeout_ms, error);
 }
 
 static void begin_outage(struct backend *backend, const struct error *error)
@@ -139,41 +168,98 @@ void backend_refresh(struct backend *backend)
     timer_start(backend->pause, smaller(larger(pause_ms, MIN_PAUSE_MS), MAX_PAUSE_MS));
 }
 
-int backend_defer(struct backend *backend, deferred_function *body, const char *queue,
-                  const char *id, struct error *error)
+int backend_call_later(struct backend *backend, background_function *body, void *owner,
+                       struct error *error)
 {
-    if (backend->deferred_count - backend->finished_count == MAX_DEFERRED_CALLS)
-        return fail(error, EX_TEMPFAIL, "too much is under way already: try again shortly");
-    backend->deferred_calls[backend->deferred_count++ % MAX_DEFERRED_CALLS] =
-        (struct deferred_call){body, text_copy(queue), text_copy(id)};
+    if (backend->call_count - backend->finished_count == MAX_BACKGROUND_CALLS)
+        return fail(error, EX_UNAVAILABLE, "too much is under way already: try again shortly");
+    backend->calls[backend->call_count++ % MAX_BACKGROUND_CALLS] =
+        (struct background_call){body, owner};
+    backend->has_work = true;
     return 0;
 }
 
-static void run_deferred_call(struct backend *backend)
+static void free_deferred_call(struct deferred_call *call)
 {
-    struct deferred_call *call =
-        &backend->deferred_calls[backend->finished_count % MAX_DEFERRED_CALLS];
-    struct store_queue *queue = store_queue_new(backend->for_background, call->queue);
-    struct error error;
-
-    if (call->body(queue, call->id, &error) < 0)
-        error_report(&error);
-    store_queue_free(queue);
     free(call->queue);
     free(call->id);
+    free(call);
+}
+
+static void run_deferred_call(void *owner, struct store *store, const struct error *outage)
+{
+    struct deferred_call *call = owner;
+    struct store_queue *queue = outage ? NULL : store_queue_new(store, call->queue);
+    struct error error;
+
+    if (outage || call->body(queue, call->id, &error) < 0)
+        error_report(outage ? outage : &error);
+    store_queue_free(queue);
+    free_deferred_call(call);
+}
+
+int backend_defer(struct backend *backend, deferred_function *body, const char *queue,
+                  const char *id, struct error *error)
+{
+    struct deferred_call *call = allocate(1, sizeof *call);
+
+    *call = (struct deferred_call){body, text_copy(queue), text_copy(id)};
+    if (backend_call_later(backend, run_deferred_call, call, error) == 0)
+        return 0;
+    free_deferred_call(call);
+    return -1;
+}
+
+static void run_background_call(struct backend *backend)
+{
+    struct background_call call = backend->calls[backend->finished_count % MAX_BACKGROUND_CALLS];
+
+    /* A stream of calls must not put off the check that ends an outage. */
+    if (backend->state == BACKEND_DOWN && !timer_is_running(backend->pause))
+        backend_refresh(backend);
+
+    struct error outage = backend->outage;
+    call.body(call.owner, backend->for_background, backend->state == BACKEND_DOWN ? &outage : NULL);
     backend->finished_count++;
 }
 
-void backend_run(struct backend *backend, const bool *flag)
+/* No request begins above one whose wait is over, or a stream of them would keep it waiting. */
+static bool may_serve(const struct backend *backend)
 {
-    while (!*flag || backend->finished_count < backend->deferred_count) {
-        if (backend->finished_count < backend->deferred_count)
-            run_deferred_call(backend);
+    for (const struct long_wait *wait = backend->innermost; wait; wait = wait->outer)
+        if (*wait->flag)
+            return false;
+    return !backend->is_serving;
+}
+
+static void after_turn(void *owner)
+{
+    struct backend *backend = owner;
+
+    backend->has_work |= *backend->is_stopping;
+    if (!may_serve(backend))
+        return;
+    backend->is_serving = true;
+    backend->serve(backend->server);
+    backend->is_serving = false;
+}
+
+void backend_run(struct backend *backend, backend_server *serve, void *owner, const bool *flag)
+{
+    backend->serve = serve;
+    backend->server = owner;
+    backend->is_stopping = flag;
+    loop_after_each_turn(after_turn, backend);
+    while (!*flag || backend->finished_count < backend->call_count) {
+        backend->has_work = false;
+        if (backend->finished_count < backend->call_count)
+            run_background_call(backend);
         else if (timer_is_running(backend->pause))
-            event_base_loop(backend->server_base, EVLOOP_ONCE);
+            loop_run_until(backend->base, &backend->has_work);
         else
             backend_refresh(backend);
     }
+    loop_after_each_turn(NULL, NULL);
 }
 
 struct store *backend_store(struct backend *backend, struct error *error)
@@ -182,9 +268,6 @@ struct store *backend_store(struct backend *backend, struct error *error)
         *error = backend->outage;
         return NULL;
     }
-
-    /* This loop has not run since the last request, so it has yet to see a closed connection. */
-    event_base_loop(backend->request_base, EVLOOP_NONBLOCK);
     if (backend->state == BACKEND_RECOVERED &&
         redis_connect_and_wait(backend->for_requests->redis, error) < 0)
         return NULL;
@@ -194,7 +277,19 @@ struct store *backend_store(struct backend *backend, struct error *error)
 
 void backend_wait(const struct backend *backend, const bool *flag)
 {
-    loop_run_until(backend->request_base, flag);
+    loop_run_until(backend->base, flag);
+}
+
+void backend_wait_serving(struct backend *backend, const bool *flag)
+{
+    struct long_wait wait = {flag, backend->innermost};
+
+    backend->innermost = &wait;
+    backend->is_serving = false;
+    after_turn(backend); /* for a request that came while this one ran */
+    loop_run_until(backend->base, flag);
+    backend->is_serving = true;
+    backend->innermost = wait.outer;
 }
 
 void backend_note_failure(struct backend *backend, int64_t waited_ms, const struct error *error)

@@ -1,5 +1,8 @@
 #include "ctl/serve/http.h"
 
+#include "base/clock.h"
+#include "ctl/serve/refusal.h"
+
 #include <errno.h>
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
@@ -7,14 +10,14 @@
 #include <malloc.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <stdlib.h>
 
 enum {
-    MAX_CONNECTIONS = 256,
     BACKLOG = 1024,
     SILENCE_SECONDS = 30,
     MAX_HEADER_BYTES = 32 << 10,
-    MAX_BODY_BYTES = 256 << 10,
+    DISCARD_MS = 5000, /* for a refused client to finish sending, and hear why */
     LAST_PORT = 65535,
     /* For unsent replies, besides the largest: one big download must not crowd out the rest. */
     MAX_HELD_BYTES = 8 << 20,
@@ -25,29 +28,36 @@ enum {
 };
 
 struct connection {
-    struct bufferevent *stream; /* our own reference, which outlives evhttp's */
-    uint64_t number;
-    struct evhttp_request *waiting; /* for room for its reply */
+    struct http *http;
+    struct bufferevent *stream;     /* our own reference, which outlives evhttp's */
+    uint64_t number;                /* of its latest event: its start, or a request */
+    bool has_request;               /* from its arrival until its reply is sent */
+    struct evhttp_request *waiting; /* for http_next_request */
     size_t reply_bytes;             /* all held until the last is sent */
     size_t unsent_bytes;            /* at the last sweep */
+    struct event *discarding;       /* in place of the stream: see refusal.h */
+    int64_t discard_until_ms;
 };
 
 struct http {
     struct evhttp *server;
-    http_handler *handler;
-    void *owner;
+    struct http_settings settings;
     char *url;
     bool is_on_loopback;
-    struct connection connections[MAX_CONNECTIONS];
-    uint64_t accepted_count;
+    struct connection *connections;
+    size_t used_count; /* the places after these have never been used */
+    size_t waiting_count;
+    uint64_t event_count;
     struct timer *sweep;
-    int crowded_sweeps; /* in a row, after which requests still waited */
+    struct timer *wake;
+    int crowded_sweeps; /* in a row, after which requests still waited for room */
+    bool is_backed_up;  /* some of the waiting requests have found no room */
     bool has_freed;     /* anything since the last sweep */
 };
 
 #define FOR_EACH_CONNECTION(each, http)                                                            \
     for (struct connection * (each) = (http)->connections;                                         \
-         (each) < (http)->connections + MAX_CONNECTIONS; (each)++)
+         (each) < (http)->connections + (http)->used_count; (each)++)
 
 /* evhttp does not tell when a connection ends, but it takes its callbacks away. */
 static bool is_open(const struct connection *connection)
@@ -59,17 +69,28 @@ static bool is_open(const struct connection *connection)
     return on_event;
 }
 
-static struct connection *closed_or_oldest(struct http *http)
+static bool is_discarding(const struct connection *connection)
 {
-    struct connection *oldest = http->connections;
+    return connection->discarding && monotonic_ms() < connection->discard_until_ms &&
+           event_pending(connection->discarding, EV_READ, NULL);
+}
 
-    for (size_t i = 0; i < MAX_CONNECTIONS; i++) {
-        if (!is_open(&http->connections[i]))
-            return &http->connections[i];
-        if (http->connections[i].number < oldest->number)
-            oldest = &http->connections[i];
+/* A free place; else the connection that has been quiet longest, and if possible is owed nothing.
+ */
+static struct connection *place_for_new(struct http *http)
+{
+    struct connection *chosen = http->connections;
+
+    FOR_EACH_CONNECTION (each, http) {
+        if (!is_open(each) && !is_discarding(each))
+            return each;
+        if (each->has_request == chosen->has_request ? each->number < chosen->number
+                                                     : chosen->has_request)
+            chosen = each;
     }
-    return oldest;
+    return http->used_count < http->settings.max_connections
+               ? &http->connections[http->used_count++]
+               : chosen;
 }
 
 static size_t unsent_bytes(const struct connection *connection)
@@ -82,19 +103,60 @@ static size_t held_bytes(const struct connection *connection)
     return unsent_bytes(connection) > 0 ? connection->reply_bytes : 0;
 }
 
+static void on_output(UNUSED struct evbuffer *output, const struct evbuffer_cb_info *change,
+                      void *owner)
+{
+    struct connection *connection = owner;
+
+    if (change->n_added == 0)
+        return;
+    connection->reply_bytes = change->orig_size + change->n_added;
+    connection->unsent_bytes = SIZE_MAX;
+    if (!connection->has_request)
+        timer_start_soon(connection->http->wake);
+}
+
+static struct evhttp_request *take_waiting(struct connection *connection)
+{
+    struct evhttp_request *request = connection->waiting;
+
+    connection->waiting = NULL;
+    if (--connection->http->waiting_count == 0)
+        connection->http->is_backed_up = false;
+    return request;
+}
+
 /* Ends the connection if it is open, and frees all that it holds. */
 static void release(struct http *http, struct connection *connection)
 {
-    if (!connection->stream)
-        return;
     if (is_open(connection))
         bufferevent_trigger_event(connection->stream, BEV_EVENT_READING | BEV_EVENT_TIMEOUT, 0);
     /* evhttp keeps a request until it is answered, even with nobody left to hear. */
     if (connection->waiting)
-        evhttp_send_reply(connection->waiting, HTTP_SERVUNAVAIL, NULL, NULL);
-    bufferevent_decref(connection->stream);
+        evhttp_send_reply(take_waiting(connection), HTTP_SERVUNAVAIL, NULL, NULL);
+    if (connection->discarding)
+        refusal_end(connection->discarding);
+    if (connection->stream) {
+        evbuffer_remove_cb(bufferevent_get_output(connection->stream), on_output, connection);
+        bufferevent_decref(connection->stream);
+        http->has_freed = true;
+    }
     *connection = (struct connection){0};
-    http->has_freed = true;
+}
+
+/* It runs in the turn in which evhttp wrote a refusal, and so before that is sent. */
+static void replace_refusals(void *owner)
+{
+    struct http *http = owner;
+
+    FOR_EACH_CONNECTION (each, http) {
+        if (!is_open(each) || each->has_request || !refusal_is_written(each->stream))
+            continue;
+        struct event *discarding = refusal_send(each->stream, http->settings.max_body_bytes);
+        release(http, each);
+        each->discarding = discarding;
+        each->discard_until_ms = monotonic_ms() + DISCARD_MS;
+    }
 }
 
 static struct connection *largest_reply(struct http *http)
@@ -116,27 +178,32 @@ static bool has_room(struct http *http)
     return bytes - held_bytes(largest_reply(http)) < MAX_HELD_BYTES;
 }
 
-static struct connection *newest_waiting(struct http *http)
+/* While room is short the newest goes first, so that stalled clients do not stand in its way. */
+struct evhttp_request *http_next_request(struct http *http)
 {
-    struct connection *newest = NULL;
+    struct connection *next = NULL;
 
+    if (http->waiting_count == 0)
+        return NULL;
+    if (!has_room(http)) {
+        http->is_backed_up = true;
+        return NULL;
+    }
     FOR_EACH_CONNECTION (each, http)
-        if (each->waiting && (!newest || each->number > newest->number))
-            newest = each;
-    return newest;
+        if (each->waiting && (!next || (each->number > next->number) == http->is_backed_up))
+            next = each;
+    return next ? take_waiting(next) : NULL;
 }
 
-/* The newest goes first, so that a crowd of stalled clients does not stand in its way. */
-static void answer_waiting(struct http *http)
+void http_wake_if_more(struct http *http)
 {
-    for (struct connection *next; (next = newest_waiting(http)) && has_room(http);) {
-        struct evhttp_request *request = next->waiting;
+    if (http->waiting_count > 0 && has_room(http))
+        timer_start_soon(http->wake);
+}
 
-        next->waiting = NULL;
-        http->handler(request, http->owner);
-        next->reply_bytes = unsent_bytes(next);
-        next->unsent_bytes = SIZE_MAX;
-    }
+static void on_reply_sent(UNUSED struct evhttp_request *request, void *connection)
+{
+    ((struct connection *)connection)->has_request = false;
 }
 
 static void on_request(struct evhttp_request *request, void *owner)
@@ -144,11 +211,17 @@ static void on_request(struct evhttp_request *request, void *owner)
     struct http *http = owner;
     struct bufferevent *stream =
         evhttp_connection_get_bufferevent(evhttp_request_get_connection(request));
+    struct connection *connection = http->connections;
 
-    FOR_EACH_CONNECTION (each, http)
-        if (each->stream == stream)
-            each->waiting = request;
-    answer_waiting(http);
+    while (connection->stream != stream)
+        connection++;
+    connection->has_request = true;
+    connection->number = http->event_count++;
+    evhttp_request_set_on_complete_cb(request, on_reply_sent, connection);
+    if (!http->settings.handler(request, http->settings.owner)) {
+        connection->waiting = request;
+        http->waiting_count++;
+    }
 }
 
 /* Frees what is finished, and while there is no room, drops the clients that have stalled. */
@@ -159,7 +232,8 @@ static void sweep(void *owner)
 
     FOR_EACH_CONNECTION (each, http) {
         size_t unsent = unsent_bytes(each);
-        if (!is_open(each) || (is_crowded && unsent > 0 && unsent == each->unsent_bytes)) {
+        bool has_stalled = is_crowded && unsent > 0 && unsent == each->unsent_bytes;
+        if (is_open(each) ? has_stalled : !is_discarding(each)) {
             release(http, each);
             continue;
         }
@@ -174,24 +248,26 @@ static void sweep(void *owner)
         malloc_trim(0);
 #endif
     http->has_freed = false;
-    answer_waiting(http);
-    http->crowded_sweeps = newest_waiting(http) ? http->crowded_sweeps + 1 : 0;
+    http->crowded_sweeps = http->is_backed_up ? http->crowded_sweeps + 1 : 0;
 }
 
-/* The oldest connection makes room for the newest, so stalled clients cannot lock others out. */
+/* An old connection makes room for the newest, so stalled clients cannot lock others out. */
 static struct bufferevent *admit(struct event_base *base, void *owner)
 {
     struct http *http = owner;
-    struct connection *slot = closed_or_oldest(http);
+    struct connection *slot = place_for_new(http);
 
     release(http, slot);
     if (!timer_is_running(http->sweep))
         timer_start(http->sweep, SWEEP_MS);
     slot->stream = allocated(bufferevent_socket_new(base, -1, 0));
-    slot->number = http->accepted_count++;
+    slot->http = http;
+    slot->number = http->event_count++;
+    allocated(evbuffer_add_cb(bufferevent_get_output(slot->stream), on_output, slot));
     bufferevent_incref(slot->stream);
     /* evhttp would go on reading from a client that never takes its reply. */
-    bufferevent_setwatermark(slot->stream, EV_READ, 0, MAX_HEADER_BYTES + MAX_BODY_BYTES);
+    bufferevent_setwatermark(slot->stream, EV_READ, 0,
+                             MAX_HEADER_BYTES + http->settings.max_body_bytes);
     return slot->stream;
 }
 
@@ -259,22 +335,25 @@ static struct evconnlistener *bind_to(struct event_base *base, const char *addre
     return listener;
 }
 
-struct http *http_listen(struct event_base *base, const char *address, http_handler *handler,
-                         void *owner, struct error *error)
+struct http *http_listen(struct event_base *base, const struct http_settings *settings,
+                         struct error *error)
 {
-    struct evconnlistener *listener = bind_to(base, address, error);
+    struct evconnlistener *listener = bind_to(base, settings->address, error);
     if (!listener)
         return NULL;
 
     struct http *http = allocate(1, sizeof *http);
     describe_address(http, evconnlistener_get_fd(listener));
-    http->handler = handler;
-    http->owner = owner;
+    http->settings = *settings;
+    http->connections = allocate(settings->max_connections, sizeof *http->connections);
+    http->wake = timer_new(base, replace_refusals, http);
     http->sweep = timer_new(base, sweep, http);
     http->server = allocated(evhttp_new(base));
-    evhttp_set_allowed_methods(http->server, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD | EVHTTP_REQ_POST);
+    evhttp_set_allowed_methods(http->server, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD | EVHTTP_REQ_POST |
+                                                 EVHTTP_REQ_DELETE | EVHTTP_REQ_PUT |
+                                                 EVHTTP_REQ_PATCH | EVHTTP_REQ_OPTIONS);
     evhttp_set_max_headers_size(http->server, MAX_HEADER_BYTES);
-    evhttp_set_max_body_size(http->server, MAX_BODY_BYTES);
+    evhttp_set_max_body_size(http->server, (ev_ssize_t)settings->max_body_bytes);
     evhttp_set_timeout(http->server, SILENCE_SECONDS);
     evhttp_set_bevcb(http->server, admit, http);
     evhttp_set_gencb(http->server, on_request, http);
@@ -290,6 +369,8 @@ void http_free(struct http *http)
         release(http, each);
     evhttp_free(http->server);
     timer_free(http->sweep);
+    timer_free(http->wake);
+    free(http->connections);
     free(http->url);
     free(http);
 }
@@ -309,6 +390,16 @@ const char *http_header(struct evhttp_request *request, const char *name)
     return evhttp_find_header(evhttp_request_get_input_headers(request), name);
 }
 
+bool http_has_hung_up(struct evhttp_request *request)
+{
+    struct evhttp_connection *connection = evhttp_request_get_connection(request);
+    if (!connection)
+        return true;
+
+    int fd = bufferevent_getfd(evhttp_connection_get_bufferevent(connection));
+    return poll(&(struct pollfd){.fd = fd, .events = POLLRDHUP}, 1, 0) > 0;
+}
+
 void http_reply(struct evhttp_request *request, int status, const char *type, struct span body)
 {
     struct evkeyvalq *headers = evhttp_request_get_output_headers(request);
@@ -325,4 +416,18 @@ void http_reply(struct evhttp_request *request, int status, const char *type, st
     if (evhttp_request_get_command(request) != EVHTTP_REQ_HEAD)
         evbuffer_add(evhttp_request_get_output_buffer(request), body.data, body.size);
     evhttp_send_reply(request, status, NULL, NULL);
+}
+
+void http_reply_json(struct evhttp_request *request, int status, json_t *value)
+{
+    struct buffer body = {0};
+
+    json_write(&body, value);
+    http_reply(request, status, HTTP_JSON_TYPE, buffer_span(&body));
+    buffer_free(&body);
+}
+
+void http_refuse(struct evhttp_request *request, int status, const char *message)
+{
+    http_reply_json(request, status, JSON_OBJECT_OF({"error", json_c_text(message)}));
 }

@@ -44,8 +44,6 @@ static const struct route {
     {"/api/resume-task", answer_resume_task, CHANGES, NULL},
 };
 
-static const char JSON_TYPE[] = "application/json";
-
 static const char *type_of_file(struct span name)
 {
     if (span_ends_with(name, SPAN(".js")))
@@ -67,15 +65,6 @@ static bool send_file(struct evhttp_request *request, const char *path)
         }
     }
     return false;
-}
-
-static void refuse(struct evhttp_request *request, int status, const char *message)
-{
-    struct buffer body = {0};
-
-    json_write(&body, JSON_OBJECT_OF({"error", json_c_text(message)}));
-    http_reply(request, status, JSON_TYPE, buffer_span(&body));
-    buffer_free(&body);
 }
 
 static int read_parameters(struct exchange *exchange, struct evhttp_request *request,
@@ -137,12 +126,13 @@ static void respond(const struct dashboard *dashboard, struct evhttp_request *re
     struct error error;
 
     if (answer(&exchange, request, route, &error) == 0) {
-        http_reply(request, HTTP_OK, route->type ? route->type : JSON_TYPE, buffer_span(&out));
+        http_reply(request, HTTP_OK, route->type ? route->type : HTTP_JSON_TYPE, buffer_span(&out));
     } else if (error.status == EX_USAGE || error.status == EX_CHECK_FAILED) {
-        refuse(request, error.status == EX_USAGE ? HTTP_BADREQUEST : HTTP_NOTFOUND, error.message);
+        http_refuse(request, error.status == EX_USAGE ? HTTP_BADREQUEST : HTTP_NOTFOUND,
+                    error.message);
     } else {
         backend_note_failure(dashboard->backend, monotonic_ms() - started_ms, &error);
-        refuse(request, HTTP_SERVUNAVAIL, error.message);
+        http_refuse(request, HTTP_SERVUNAVAIL, error.message);
     }
     store_queue_free(exchange.queue);
     evhttp_clear_headers(&exchange.parameters);
@@ -164,26 +154,29 @@ static bool is_from_own_page(struct evhttp_request *request)
                                  http_header(request, "Origin"), http_header(request, "Host"));
 }
 
-void router_answer(struct evhttp_request *request, void *owner)
+void router_answer(const struct dashboard *dashboard, struct evhttp_request *request)
 {
-    const struct dashboard *dashboard = owner;
+    enum evhttp_cmd_type method = evhttp_request_get_command(request);
     const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
-    bool is_post = evhttp_request_get_command(request) == EVHTTP_REQ_POST;
+    bool is_post = method == EVHTTP_REQ_POST;
+    bool is_read = method == EVHTTP_REQ_GET || method == EVHTTP_REQ_HEAD;
 
-    if (path && !is_post && send_file(request, path))
+    if (path && is_read && send_file(request, path))
         return;
 
     const struct route *route = path ? route_to(path) : NULL;
     if (!access_has_token(dashboard->token, http_header(request, "Authorization")))
-        refuse(request, HTTP_UNAUTHORIZED, "send the token as \"Authorization: Bearer TOKEN\"");
+        http_refuse(request, HTTP_UNAUTHORIZED,
+                    "send the token as \"Authorization: Bearer TOKEN\"");
     else if (!route)
-        refuse(request, HTTP_NOTFOUND, "there is nothing at this address");
-    else if (is_post != (bool)(route->traits & CHANGES))
-        refuse(request, HTTP_BADMETHOD, is_post ? "this takes GET" : "this takes POST");
+        http_refuse(request, HTTP_NOTFOUND, "there is nothing at this address");
+    else if (route->traits & CHANGES ? !is_post : !is_read)
+        http_refuse(request, HTTP_BADMETHOD,
+                    route->traits & CHANGES ? "this takes POST" : "this takes GET");
     else if (is_post && !is_from_own_page(request))
-        refuse(request, HTTP_REFUSED, "another site's page may change nothing here");
+        http_refuse(request, HTTP_REFUSED, "another site's page may change nothing here");
     else if (is_post && dashboard->is_read_only)
-        refuse(request, HTTP_REFUSED, "this dashboard is read-only");
+        http_refuse(request, HTTP_REFUSED, "this dashboard is read-only");
     else
         respond(dashboard, request, route);
 }

@@ -10,4 +10,5 @@ struct dashboard {
     bool is_read_only;
 };
 
-http_handler router_answer; /* its owner is a struct dashboard */
+/* Replies before it returns, and runs the loop meanwhile. */
+void router_answer(const struct dashboard *dashboard, struct evhttp_request *request);

@@ -9,6 +9,16 @@
 
 #define TOKEN_VARIABLE "QUEUE_WORK_TOKEN"
 
+enum {
+    MAX_CONNECTIONS = 256,
+    MAX_BODY_BYTES = 256 << 10,
+};
+
+struct server {
+    struct dashboard dashboard;
+    struct http *http;
+};
+
 struct serve_settings {
     const char *address;
     const char *token_path;
@@ -63,18 +73,34 @@ static void stop(UNUSED evutil_socket_t signal, UNUSED short what, void *is_stop
     *(bool *)is_stopping = true;
 }
 
-static void serve_until_stopped(const struct invocation *call, const struct dashboard *dashboard,
-                                const struct http *http)
+static bool take_at_once(UNUSED struct evhttp_request *request, UNUSED void *owner)
+{
+    return false;
+}
+
+static void answer_next(void *owner)
+{
+    struct server *server = owner;
+    struct evhttp_request *request = http_next_request(server->http);
+
+    if (!request)
+        return;
+    router_answer(&server->dashboard, request);
+    http_wake_if_more(server->http);
+}
+
+static void serve_until_stopped(const struct invocation *call, struct server *server)
 {
     bool is_stopping = false;
     struct event *term = loop_on_signal(call->base, SIGTERM, stop, &is_stopping);
     struct event *interrupt = loop_on_signal(call->base, SIGINT, stop, &is_stopping);
     struct sd_notify *service = sd_notify_new(call->base);
 
-    backend_refresh(dashboard->backend);
-    announce(call->settings, http, dashboard->token);
-    sd_notify_ready(service, http_url(http));
-    backend_run(dashboard->backend, &is_stopping);
+    backend_refresh(server->dashboard.backend);
+    announce(call->settings, server->http, server->dashboard.token);
+    sd_notify_ready(service, http_url(server->http));
+    http_wake_if_more(server->http);
+    backend_run(server->dashboard.backend, answer_next, server, &is_stopping);
     sd_notify_free(service);
     event_free(interrupt);
     event_free(term);
@@ -83,21 +109,23 @@ static void serve_until_stopped(const struct invocation *call, const struct dash
 static int run_serve(const struct invocation *call, struct error *error)
 {
     const struct serve_settings *settings = call->settings;
-    struct dashboard dashboard = {.token = choose_token(settings, error),
-                                  .is_read_only = settings->is_read_only};
-    struct http *http = NULL;
+    struct server server = {.dashboard = {.token = choose_token(settings, error),
+                                          .is_read_only = settings->is_read_only}};
+    struct dashboard *dashboard = &server.dashboard;
+    const struct http_settings listening = {settings->address, MAX_CONNECTIONS, MAX_BODY_BYTES,
+                                            take_at_once, &server};
 
-    if (dashboard.token)
-        dashboard.backend = backend_new(call, error);
-    if (dashboard.backend)
-        http = http_listen(call->base, settings->address, router_answer, &dashboard, error);
-    if (http)
-        serve_until_stopped(call, &dashboard, http);
+    if (dashboard->token)
+        dashboard->backend = backend_new(call, error);
+    if (dashboard->backend)
+        server.http = http_listen(call->base, &listening, error);
+    if (server.http)
+        serve_until_stopped(call, &server);
 
-    int status = http ? 0 : -1;
-    http_free(http);
-    backend_free(dashboard.backend);
-    free(dashboard.token);
+    int status = server.http ? 0 : -1;
+    http_free(server.http);
+    backend_free(dashboard->backend);
+    free(dashboard->token);
     return status;
 }
 
