@@ -1,5 +1,6 @@
 #include "proto/tags.h"
 
+#include "proto/model_tags.h"
 #include "proto/scan.h"
 #include "proto/value.h"
 
@@ -24,9 +25,17 @@ static bool visit_listed(struct span tags, tag_visitor *visit, void *owner)
     return is_ended;
 }
 
+/* Horizon has listed a job's models itself, unless the job chose other tags. */
+static bool may_have_unlisted_models(const struct payload *payload)
+{
+    return span_ends_with(payload->job, SPAN("CallQueuedHandler@call\"")) &&
+           !(payload->tags.data && scan_member(payload->text, SPAN("pushedAt")).data);
+}
+
 bool tags_visit(const struct payload *payload, tag_visitor *visit, void *owner)
 {
-    return visit_listed(payload->tags, visit, owner);
+    return visit_listed(payload->tags, visit, owner) ||
+           (may_have_unlisted_models(payload) && model_tags_visit(payload->data, visit, owner));
 }
 
 static bool is_wanted(void *wanted, struct span tag)

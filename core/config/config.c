@@ -184,6 +184,19 @@ static const char *text_for(const struct option_spec *spec, const struct node *m
     return config_text(member, error);
 }
 
+static int apply_value(const struct option_spec *spec, const struct node *value, void *fields,
+                       struct error *error)
+{
+    const char *text = text_for(spec, value, error);
+
+    if (!text)
+        return -1;
+    if (option_apply(spec, text, fields, error) == 0)
+        return 0;
+    config_prefix_error(value, error);
+    return -1;
+}
+
 static int apply_member(const struct node *member, const struct config_target *targets,
                         const char *const *own_keys, struct error *error)
 {
@@ -192,13 +205,13 @@ static int apply_member(const struct node *member, const struct config_target *t
         if (!spec)
             continue;
 
-        const char *text = text_for(spec, member, error);
-        if (!text)
-            return -1;
-        if (option_apply(spec, text, target->fields, error) == 0)
-            return 0;
-        config_prefix_error(member, error);
-        return -1;
+        /* A tag may hold commas, so a list of them is not joined. */
+        if (member->kind != NODE_LIST || !span_equals(span_of(spec->value_name), SPAN("TAG")))
+            return apply_value(spec, member, target->fields, error);
+        for (size_t i = 0; i < member->count; i++)
+            if (apply_value(spec, &member->children[i], target->fields, error) < 0)
+                return -1;
+        return 0;
     }
     return refuse_unknown(member, targets, own_keys, error);
 }

@@ -83,7 +83,7 @@ static void add_json(struct buffer *out, enum log_level level, const struct log_
         buffer_add(out, SPAN(",\""));
         buffer_add(out, span_of(field->name));
         buffer_add(out, SPAN("\":"));
-        if (field->is_number)
+        if (field->is_json)
             buffer_add(out, field->value);
         else
             value_add_string(out, field->value);

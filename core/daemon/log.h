@@ -38,7 +38,7 @@ struct log_field {
     const char *before; /* NULL to show it in JSON only */
     const char *after;
     const char *colour;
-    bool is_number;
+    bool is_json; /* a number or a list, which JSON shows as it is */
 };
 
 void log_fields(enum log_level level, const struct log_field *fields, size_t count);

@@ -120,7 +120,7 @@ static void log_task(const struct task *task, const struct line *line)
          .value = line->duration,
          .before = " in ",
          .after = "s",
-         .is_number = true},
+         .is_json = true},
         {.name = "message", .value = line->message, .before = ": "},
     };
     log_fields(line->level, fields, COUNT_OF(fields));

@@ -6,6 +6,7 @@
 #include "core/cli/terminal.h"
 #include "core/daemon/log.h"
 #include "proto/record.h"
+#include "proto/tags.h"
 
 #include <stdlib.h>
 
@@ -42,6 +43,9 @@ struct details {
 static void log_job(const struct status *status, const struct job *job,
                     const struct details *details)
 {
+    bool has_labels = job && log_is_json();
+    struct buffer tags = {0};
+    bool has_tags = has_labels && tags_add_json(&tags, &job->payload) > 0;
     const struct log_field fields[] = {
         {.name = "status", .value = span_of(status->name)},
         {.value = span_of(status->word), .before = " ", .colour = status->colour},
@@ -51,20 +55,23 @@ static void log_job(const struct status *status, const struct job *job,
          .before = " "},
         {.name = "id", .value = job ? job->id : NO_SPAN, .before = " "},
         {.value = job ? NO_SPAN : SPAN("handler"), .before = " "},
-        {.name = "attempts", .value = details->attempt, .before = " attempt ", .is_number = true},
+        {.name = "attempts", .value = details->attempt, .before = " attempt ", .is_json = true},
         {.name = "duration",
          .value = details->duration,
          .before = " in ",
          .after = "s",
-         .is_number = true},
+         .is_json = true},
         {.name = "delay",
          .value = details->delay,
          .before = ", again in ",
          .after = "s",
-         .is_number = true},
+         .is_json = true},
+        {.name = "tags", .value = has_tags ? buffer_span(&tags) : NO_SPAN, .is_json = true},
+        {.name = "traceparent", .value = has_labels ? payload_traceparent(&job->payload) : NO_SPAN},
         {.name = "message", .value = details->message, .before = ": "},
     };
     log_fields(status->level, fields, COUNT_OF(fields));
+    buffer_free(&tags);
 }
 
 static const struct status *status_of(const struct job *job, enum settle_result result)

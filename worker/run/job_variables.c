@@ -97,6 +97,10 @@ void job_variables_add(struct buffer *out, const struct job *job)
     buffer_add_byte(out, '\0');
     add_flow_variables(out, job);
 
+    struct span traceparent = payload_traceparent(&job->payload);
+    if (traceparent.data)
+        add_variable(out, SPAN("TRACEPARENT="), traceparent);
+
     struct scanner scanner = scan_object(job->payload.data);
     struct json_member member;
     for (int count = 0; count < MAX_MEMBERS && scan_next(&scanner, &member); count++)
@@ -105,6 +109,8 @@ void job_variables_add(struct buffer *out, const struct job *job)
 
 void job_variables_forget_inherited(void)
 {
+    unsetenv("TRACEPARENT");
+    unsetenv("TRACESTATE"); /* it belongs to that trace */
     for (size_t i = 0; i < COUNT_OF(flow_variables); i++)
         unsetenv(flow_variables[i].name);
     for (char **variable = environ; *variable;) {

@@ -44,3 +44,23 @@ def test_a_bad_label_is_refused(app, queue):
     assert "empty" in app.dispatch("a", "--tag=", status=65).stderr
     assert "64 tags" in app.dispatch("a", *["--tag=x"] * 65, status=64).stderr
     assert queue.is_empty()
+
+
+def test_the_log_and_the_handler_get_the_jobs_trace_and_never_the_workers(app):
+    app.job("a", 'echo "${TRACEPARENT-none}"')
+    app.send("a", *FLAGS, env={"TRACEPARENT": TRACE})
+    app.send("a")
+
+    worker = app.drain("--concurrency=1", env={"TRACEPARENT": TRACE[:-1] + "0"})
+
+    assert [row["message"] for row in worker.logged("output")] == [TRACE, "none"]
+    labels = [(row.get("tags"), row.get("traceparent")) for row in worker.logged("success")]
+    assert labels == [(LABELS["tags"], TRACE), (None, None)]
+
+
+def test_a_scheduled_job_takes_a_list_of_tags(schedule, queue):
+    schedule.write(t={"cron": "@yearly", "job": "a", "tag": LABELS["tags"], "group": "acme"})
+
+    schedule.test("t")
+
+    assert labels_of(queue.ready()[0]) == {"tags": LABELS["tags"], "group": "acme"}

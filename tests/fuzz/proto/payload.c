@@ -2,6 +2,8 @@
 #include "fuzz.h"
 #include "proto/command.h"
 #include "proto/lease.h"
+#include "proto/scan.h"
+#include "proto/tags.h"
 
 static void check_rewritten(const struct payload *before, struct buffer *text, int64_t attempts,
                             size_t lease_count)
@@ -33,6 +35,9 @@ static void fuzz(struct span input)
     check_rewritten(&payload, &text, 0, 0);
 
     require(lease_list_others(&payload, NO_SPAN, leases, COUNT_OF(leases)) <= payload.lease_count);
+    tags_add_json(&text, &payload);
+    require(!scan_value(buffer_span(&text), 1).problem);
+    buffer_free(&text);
     command_parse(payload.data, &command);
     command_free(&command);
 }
