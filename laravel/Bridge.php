@@ -42,9 +42,8 @@ final class Bridge
             return match ($mode) {
                 'locate' => $channel->reply([Location::of($app, $arguments[1] ?? null, $channel->question())]),
                 'last-restart' => $channel->reply([['time' => Release::lastRestart()]]),
-                'failed' => $channel->reply((new FailedJobs($app))->answer($channel->question())),
+                'session' => (new Session($app, $channel))->serve(),
                 'cancelled' => $channel->reply((new Cancellations($app, $arguments[1] ?? null))->settle($channel->rows())),
-                'count' => $channel->reply((new FailedJobs($app))->counts()),
                 'horizon-plan' => $channel->reply([HorizonPlan::for($arguments[1] ?? null)]),
                 'horizon-monitor' => (new HorizonMonitor($app, $channel, $arguments[1] ?? null))->run(),
                 'work', 'work-awake' => self::run($app, WorkCommand::create($app, $channel, isExporter: false)),
@@ -55,7 +54,7 @@ final class Bridge
             };
         } catch (Throwable $problem) {
             $place = $problem instanceof Refusal ? '' : " in {$problem->getFile()}:{$problem->getLine()}";
-            $advice = in_array($mode, ['failed', 'count'], true) ? '. `php artisan queue:failed` must work first' : '';
+            $advice = $mode === 'session' ? '. `php artisan queue:failed` must work first' : '';
             fwrite(STDERR, self::summary($problem) . "$place$advice\n");
             return 1;
         }

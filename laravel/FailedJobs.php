@@ -4,17 +4,14 @@ declare(strict_types=1);
 
 namespace QueueWork;
 
-use Illuminate\Contracts\Console\Kernel;
 use Illuminate\Contracts\Debug\ExceptionHandler;
 use Illuminate\Database\Query\Builder;
 use Illuminate\Foundation\Application;
-use Illuminate\Queue\Events\JobRetryRequested;
 use Illuminate\Queue\Failed\DatabaseFailedJobProvider;
 use Illuminate\Queue\Failed\DatabaseUuidFailedJobProvider;
 use Illuminate\Queue\Failed\FailedJobProviderInterface;
 use Illuminate\Queue\MaxAttemptsExceededException;
 use Illuminate\Queue\TimeoutExceededException;
-use Illuminate\Support\Carbon;
 use Illuminate\Support\Str;
 use ReflectionMethod;
 use RuntimeException;
@@ -23,8 +20,6 @@ use Throwable;
 /** The application's own store of failed jobs. */
 final class FailedJobs
 {
-    private const PAGE = 200;
-
     private FailedJobProviderInterface $store;
 
     public function __construct(private Application $app)
@@ -103,10 +98,9 @@ final class FailedJobs
         if ($table === null) {
             return $this->store->all();
         }
-        return $this->store instanceof DatabaseUuidFailedJobProvider && $job->uuid()
+        return $this->idColumn() === 'uuid' && $job->uuid()
             ? $this->named([$job->uuid()])
-            : $this->named($table->where('payload', 'like', "%$text%")
-                ->pluck($this->store instanceof DatabaseUuidFailedJobProvider ? 'uuid' : 'id')->map(fn ($id) => (string) $id)->all());
+            : $this->named($table->where('payload', 'like', "%$text%")->pluck($this->idColumn())->map(fn ($id) => (string) $id)->all());
     }
 
     private static function carries(string $payload, string $lease): bool
@@ -114,74 +108,24 @@ final class FailedJobs
         return in_array($lease, [...Payload::deadLeases($payload), json_decode($payload, true)['lease'] ?? null], true);
     }
 
-    /**
-     * Yields the records with these `ids`, or all, after doing `action` to each: list, show (which
-     * adds the long members), retry or forget.
-     *
-     * @param array<string, mixed> $question
-     * @return iterable<array<string, mixed>>
-     */
-    public function answer(array $question): iterable
-    {
-        $records = isset($question['ids']) ? $this->named($question['ids']) : $this->all($question['newest_first']);
-
-        $this->app->make('events')->listen(JobRetryRequested::class, function (JobRetryRequested $event): void {
-            $event->job->payload = Payload::dueAt($event->job->payload, microtime(true));
-        });
-        foreach ($records as $record) {
-            $record = (object) $record;
-            $details = ['exception' => $record->exception, 'payload' => $record->payload];
-            $this->act($question['action'], (string) $record->id);
-            yield [
-                'id' => (string) $record->id,
-                'queue' => $record->queue,
-                'job' => self::nameIn($record->payload),
-                'failed_at' => Carbon::parse($record->failed_at)->getTimestamp(),
-                'reason' => mb_strcut(Str::before($record->exception, "\nStack trace:"), 0, 1024),
-            ] + ($question['action'] === 'show' ? $details : []);
-        }
-    }
-
-    /** @return iterable<array{queue: string, count: int}> for the connections on Redis */
-    public function counts(): iterable
-    {
-        $connections = array_keys(array_filter(config('queue.connections'), fn ($each) => ($each['driver'] ?? null) === 'redis'));
-        $counts = $this->table()?->whereIn('connection', $connections)->groupBy('queue')
-            ->select('queue')->selectRaw('count(*) as total')->pluck('total', 'queue')
-            ?? collect($this->store->all())->whereIn('connection', $connections)->countBy('queue');
-
-        foreach ($counts as $queue => $count) {
-            yield ['queue' => (string) $queue, 'count' => (int) $count];
-        }
-    }
-
     /** The store's own `all` reads every record at once, so a table is read directly. */
-    private function table(): ?Builder
+    public function table(): ?Builder
     {
         $isTable = in_array($this->store::class, [DatabaseFailedJobProvider::class, DatabaseUuidFailedJobProvider::class], true);
         return $isTable ? (new ReflectionMethod($this->store, 'getTable'))->getClosure($this->store)() : null;
     }
 
-    /** @return iterable<mixed> */
-    private function all(bool $isNewestFirst): iterable
+    /** The column of the table by which the store names its records. */
+    public function idColumn(): string
     {
-        $table = $this->table();
-        if ($table === null) {
-            $records = collect($this->store->all());
-            yield from $isNewestFirst ? $records : $records->reverse();
-            return;
-        }
-        $goesByUuid = $this->store instanceof DatabaseUuidFailedJobProvider;
-        foreach ($isNewestFirst ? $table->lazyByIdDesc(self::PAGE, 'id') : $table->lazyById(self::PAGE, 'id') as $row) {
-            yield ($goesByUuid ? ['id' => $row->uuid] : []) + (array) $row;
-        }
+        return $this->store instanceof DatabaseUuidFailedJobProvider ? 'uuid' : 'id';
     }
 
     /**
      * @param array<string> $ids
      * @return iterable<mixed>
      */
-    private function named(array $ids): iterable
+    public function named(array $ids): iterable
     {
         foreach (array_unique($ids) as $id) {
             if ($record = $this->find($id)) {
@@ -194,21 +138,5 @@ final class FailedJobs
     private function find(string $id): mixed
     {
         return config('queue.failed.driver') !== 'database' || ctype_digit($id) ? $this->store->find($id) : null;
-    }
-
-    private function act(string $action, string $id): void
-    {
-        if ($action === 'retry') {
-            $this->app->make(Kernel::class)->call('queue:retry', ['id' => [$id]]);
-        } elseif ($action === 'forget') {
-            $this->store->forget($id);
-        }
-    }
-
-    private static function nameIn(string $payload): string
-    {
-        $members = json_decode($payload, true);
-        $name = $members['displayName'] ?? $members['job'] ?? '';
-        return is_string($name) ? $name : '';
     }
 }

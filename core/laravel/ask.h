@@ -1,18 +1,13 @@
 /* One question to the bridge, for a program that has nothing else to do meanwhile. */
 #pragma once
 
-#include "core/laravel/application.h"
-
-/* Sets the error for a bridge that gave no whole reply, quoting the end of what it printed. */
-void laravel_describe_failure(const struct laravel_app *app, struct span output,
-                              struct error *error);
+#include "core/laravel/bridge_process.h"
 
 struct laravel_question {
     const char *const *words;
     struct span line; /* for descriptor 3; may be absent */
     void (*on_row)(void *owner, const json_t *row);
     void *owner;
-    const bool *has_enough; /* if `on_row` sets it, PHP is stopped; may be NULL */
 };
 
 /* Runs the bridge and waits, without running the loop. A failure quotes what PHP printed. */

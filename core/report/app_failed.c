@@ -1,48 +1,76 @@
 #include "core/report/app_failed.h"
 
 #include "base/clock.h"
-#include "core/laravel/ask.h"
+#include "core/laravel/session.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
 
 enum {
-    MIN_PAUSE_MS = 10000,
-    /* Nothing else is served meanwhile, so a slow application is asked more rarely. */
-    PAUSE_PER_ASKING_TIME = 20,
+    /* SQLite before 3.32 takes 999 values in a statement, and those picked are deleted in one. */
+    LARGEST_PAGE = 900,
+    /* Each is a query, a push and a deletion, and other questions wait meanwhile. */
+    RETRIES_PER_PAGE = 50,
 };
 
-struct visit {
-    const struct app_failed_scope *scope;
-    struct failed_walk *walk;
-    struct key_space space;
-    json_t *picked; /* an array of ids */
-    bool has_stopped;
-};
-
-static bool is_taken(const struct visit *visit, const struct failed_record *record, struct span job)
+static json_t *json_texts(char *const *texts)
 {
-    const struct job_filter *filter = &visit->walk->filter;
-    const char *queues = visit->scope->queues;
+    json_t *array = texts ? json_array() : NULL;
+
+    for (; texts && *texts; texts++)
+        json_array_append_new(array, json_c_text(*texts));
+    return array;
+}
+
+static json_t *json_if_given(const char *text)
+{
+    return text ? json_c_text(text) : NULL;
+}
+
+/* laravel/FailedPages.php reads it. */
+json_t *app_paging_page_question(const struct app_paging *paging)
+{
+    const struct app_failed_scope *scope = &paging->scope;
+    const struct job_filter *filter = &paging->walk->filter;
+    char **queues = scope->queues ? queue_names_split(scope->queues, &(size_t){0}) : NULL;
+    json_t *question = JSON_OBJECT_OF(
+        {"ask", json_string("page")}, {"ids", json_texts(scope->ids)},
+        {"queues", json_texts(queues)}, {"is_only_redis", json_boolean(scope->is_only_redis)},
+        {"text", json_if_given(filter->text)}, {"batch", json_if_given(filter->batch)},
+        {"cursor", json_if_given(paging->cursor)}, {"until", json_count(paging->until)},
+        {"is_newest_first", json_boolean(paging->walk->is_newest_first)},
+        {"limit", json_count(paging->page_size ? paging->page_size : LARGEST_PAGE)},
+        {"wants_payloads", json_boolean(scope->wants_payloads || filter->text || filter->batch)},
+        {"wants_exceptions", json_boolean(scope->wants_payloads || filter->text)});
+
+    texts_free(queues);
+    return question;
+}
+
+static bool is_taken(const struct app_paging *paging, const struct failed_record *record,
+                     const json_t *row)
+{
+    const struct job_filter *filter = &paging->walk->filter;
+    const char *queues = paging->scope.queues;
+    struct key_space space = store_key_space(paging->store);
     struct payload payload;
 
     if (filter->batch)
         payload_parse(record->payload, &payload);
-    return (!queues ||
-            queue_is_listed(&visit->space, span_of(queues), span_of(record->queue->name))) &&
-           filter_takes_name(filter, job) && filter_takes_age(filter, record->age_ms) &&
-           (!filter->batch || filter_takes_batch(filter, &payload)) &&
+    return (!queues || queue_is_listed(&space, span_of(queues), span_of(record->queue->name))) &&
+           filter_takes_name(filter, json_get_text(row, "job")) && filter_takes_age(filter, record->age_ms) &&
+           (!filter->batch || json_object_get(row, "is_in_batch") || filter_takes_batch(filter, &payload)) &&
            (filter_takes_text(filter, record->id) || filter_takes_text(filter, record->payload) ||
             filter_takes_text(filter, record->exception));
 }
 
-static void on_record(void *owner, const json_t *row)
+static void visit_row(struct app_paging *paging, const json_t *row)
 {
-    struct visit *visit = owner;
     struct store_queue queue = {.name = (char *)json_get_text(row, "queue").data};
-    struct span job = json_get_text(row, "job");
     struct buffer summary = {0};
 
-    json_write(&summary, JSON_OBJECT_OF({"job", json_text(job)},
-                                        {"reason", json_text(json_get_text(row, "reason"))},
-                                        {"data", json_text(json_get_text(row, "data"))}));
+    json_write(&summary, JSON_OBJECT_OF({"job", json_text(json_get_text(row, "job"))},
+                                        {"reason", json_text(json_get_text(row, "reason"))}));
     struct failed_record record = {
         .queue = &queue,
         .id = json_get_text(row, "id"),
@@ -52,36 +80,100 @@ static void on_record(void *owner, const json_t *row)
         .exception = json_get_text(row, "exception"),
     };
     record.age_ms = larger(0, unix_ms() - record.failed_at_ms);
-    if (is_taken(visit, &record, job)) {
-        enum failed_choice choice = visit->walk->choose(visit->walk->owner, &record);
-        visit->has_stopped = choice == FAILED_STOP;
+    if (is_taken(paging, &record, row)) {
+        enum failed_choice choice = paging->walk->choose(paging->walk->owner, &record);
+        paging->has_stopped = choice == FAILED_STOP;
         if (choice == FAILED_PICK)
-            json_array_append_new(visit->picked, json_text(record.id));
+            json_array_append_new(paging->picked, json_text(record.id));
     }
     buffer_free(&summary);
 }
 
-static void on_acted(void *owner, UNUSED const json_t *row)
+static bool has_picked_enough(const struct app_paging *paging)
 {
-    ((struct visit *)owner)->walk->acted_count++;
+    return paging->walk->action == FAILED_RETRY && !paging->scope.ids &&
+           json_array_size(paging->picked) == RETRIES_PER_PAGE;
 }
 
-/* `ids` is an array, or NULL for all. laravel/FailedJobs.php reads the question. */
-static int ask(const struct store *store, const char *action, json_t *ids, struct visit *visit,
-               void (*on_row)(void *owner, const json_t *row), struct error *error)
+/* `step` is a row, or the whole page. */
+static void move_past(struct app_paging *paging, const json_t *step)
 {
-    struct buffer line = {0};
+    free(paging->cursor);
+    paging->cursor = span_copy(json_get_text(step, "cursor"));
+    paging->read_count += json_get_count(step, "read");
+}
 
-    json_write_line(&line,
-                    JSON_OBJECT_OF({"action", json_string(action)},
-                                   {"newest_first", json_boolean(visit->walk->is_newest_first)},
-                                   {"ids", json_incref(ids)}));
-    const struct laravel_question question = {(const char *const[]){"failed", "queue:failed", NULL},
-                                              buffer_span(&line), on_row, visit,
-                                              on_row == on_record ? &visit->has_stopped : NULL};
-    int status = laravel_ask(store->app, &question, error);
-    buffer_free(&line);
-    return status;
+void app_paging_take_page(struct app_paging *paging, const json_t *answer)
+{
+    const json_t *rows = json_object_get(answer, "records"), *passed = NULL, *row;
+
+    json_decref(paging->picked);
+    paging->picked = json_array();
+    paging->until = json_get_count(answer, "until");
+    for (size_t i = 0; (row = json_array_get(rows, i)) && !has_picked_enough(paging); i++) {
+        visit_row(paging, row);
+        if (paging->has_stopped)
+            break;
+        passed = row;
+    }
+    if (!row || passed)
+        move_past(paging, row ? passed : answer);
+    paging->walk->cursor.is_at_end = !row && !json_is_string(json_object_get(answer, "cursor"));
+}
+
+json_t *app_paging_action_question(struct app_paging *paging)
+{
+    const char *action = paging->walk->action == FAILED_RETRY ? "retry" : "forget";
+
+    return json_array_size(paging->picked) == 0
+               ? NULL
+               : JSON_OBJECT_OF({"ask", json_string(action)}, {"ids", json_incref(paging->picked)});
+}
+
+/* laravel/FailedActions.php writes it. */
+void app_paging_take_action(struct app_paging *paging, const json_t *answer)
+{
+    const json_t *problems = json_object_get(answer, "problems");
+    const char *first = json_string_value(json_array_get(problems, 0));
+
+    paging->walk->acted_count += larger(0, json_get_count(answer, "count"));
+    if (first && paging->refused_count == 0)
+        error_set(&paging->refusal, EX_CONFIG, "%s", first);
+    paging->refused_count += (int64_t)json_array_size(problems);
+}
+
+int app_paging_check(const struct app_paging *paging, struct error *error)
+{
+    if (paging->refused_count == 0)
+        return 0;
+    *error = paging->refusal;
+    if (paging->refused_count == 1)
+        error_prefix(error, "the application could not retry a job");
+    else
+        error_prefix(error, "the application could not retry %" PRId64 " jobs, such as this",
+                     paging->refused_count);
+    return -1;
+}
+
+void app_paging_free(struct app_paging *paging)
+{
+    free(paging->cursor);
+    json_decref(paging->picked);
+}
+
+/* Does nothing for a NULL `question`. */
+static int ask(struct laravel_session *session, json_t *question, struct app_paging *paging,
+               void (*take)(struct app_paging *paging, const json_t *answer), struct error *error)
+{
+    if (!question)
+        return 0;
+
+    json_t *answer = laravel_session_call(session, question, error);
+    if (!answer)
+        return -1;
+    take(paging, answer);
+    json_decref(answer);
+    return 0;
 }
 
 int app_failed_walk(const struct store *store, const struct app_failed_scope *scope,
@@ -90,86 +182,19 @@ int app_failed_walk(const struct store *store, const struct app_failed_scope *sc
     if (!store->app)
         return 0;
 
-    struct visit visit = {
-        .scope = scope, .walk = walk, .space = store_key_space(store), .picked = json_array()};
-    json_t *ids = scope->ids ? json_array() : NULL;
-    bool needs_payloads = scope->wants_payloads || walk->filter.text || walk->filter.batch;
+    struct laravel_session *session = laravel_session_new(NULL, store->app);
+    struct app_paging paging = {store, *scope, walk, .until = -1};
+    int status;
 
-    for (char *const *id = scope->ids; id && *id; id++)
-        json_array_append_new(ids, json_c_text(*id));
-    int status = ask(store, needs_payloads ? "show" : "list", ids, &visit, on_record, error);
-    if (status == 0 && json_array_size(visit.picked) > 0)
-        status = ask(store, walk->action == FAILED_RETRY ? "retry" : "forget", visit.picked, &visit,
-                     on_acted, error);
-    json_decref(ids);
-    json_decref(visit.picked);
+    do {
+        status = ask(session, app_paging_page_question(&paging), &paging, app_paging_take_page, error);
+        if (status == 0)
+            status = ask(session, app_paging_action_question(&paging), &paging,
+                         app_paging_take_action, error);
+    } while (status == 0 && !walk->cursor.is_at_end && !paging.has_stopped);
+    if (status == 0)
+        status = app_paging_check(&paging, error);
+    app_paging_free(&paging);
+    laravel_session_free(session);
     return status;
-}
-
-/* laravel/FailedJobs.php writes the row. */
-static void take_count(void *owner, const json_t *row)
-{
-    struct app_failed_counts *app_counts = owner;
-
-    if (!queue_name_problem(json_get_text(row, "queue")) && json_get_count(row, "count") >= 0)
-        json_array_append_new(app_counts->rows, json_deep_copy(row));
-}
-
-void app_failed_counts_refresh(struct app_failed_counts *app_counts, const struct store *store)
-{
-    const struct laravel_question question = {
-        .words = (const char *const[]){"count", "queue:failed", NULL},
-        .on_row = take_count,
-        .owner = app_counts,
-    };
-    int64_t started_ms = monotonic_ms();
-    struct error error;
-
-    if (!store->app || started_ms < app_counts->stale_at_ms)
-        return;
-    json_decref(app_counts->rows);
-    app_counts->rows = json_array();
-    if (laravel_ask(store->app, &question, &error) < 0) {
-        error_prefix(&error, "only the failed jobs in Redis are counted");
-        error_report(&error);
-    }
-
-    int64_t now_ms = monotonic_ms();
-    app_counts->stale_at_ms =
-        now_ms + larger(MIN_PAUSE_MS, (now_ms - started_ms) * PAUSE_PER_ASKING_TIME);
-}
-
-char **app_failed_counts_add_queues(const struct app_failed_counts *app_counts,
-                                    const struct store *store, char **names)
-{
-    struct key_space space = store_key_space(store);
-
-    for (size_t i = 0; i < json_array_size(app_counts->rows); i++) {
-        const char *queue = json_get_text(json_array_get(app_counts->rows, i), "queue").data;
-        size_t at = 0;
-        while (names[at] && !queue_is_same(&space, names[at], queue))
-            at++;
-        if (!names[at]) {
-            names = reallocate(names, at + 2, sizeof *names);
-            names[at] = text_copy(queue);
-            names[at + 1] = NULL;
-        }
-    }
-    return names;
-}
-
-void app_failed_counts_apply(const struct app_failed_counts *app_counts, const struct store *store,
-                             struct overview *overview)
-{
-    struct key_space space = store_key_space(store);
-
-    for (size_t at = 0; at < overview->queue_count; at++) {
-        struct queue_overview *queue = &overview->queues[at];
-        for (size_t i = 0; i < json_array_size(app_counts->rows); i++) {
-            const json_t *row = json_array_get(app_counts->rows, i);
-            if (queue_is_same(&space, queue->name, json_get_text(row, "queue").data))
-                queue->app_failed += json_get_count(row, "count");
-        }
-        queue->counts.failed += queue->app_failed;
-    }
 }

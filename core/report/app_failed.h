@@ -1,14 +1,14 @@
 /* The failed jobs that a Laravel application keeps itself, as if they were in our store. */
 #pragma once
 
-#include "core/report/overview.h"
 #include "core/store/failed/failed.h"
 #include "proto/json.h"
 
 struct app_failed_scope {
     const char *queues; /* names between commas; NULL for all */
     char *const *ids;   /* ends in NULL; NULL for all */
-    bool wants_payloads;
+    bool wants_payloads; /* and whole exceptions */
+    bool is_only_redis; /* leaves out the jobs of other queue drivers, as the counts do */
 };
 
 /*
@@ -18,22 +18,33 @@ struct app_failed_scope {
 int app_failed_walk(const struct store *store, const struct app_failed_scope *scope,
                     struct failed_walk *walk, struct error *error);
 
-/* Asking boots PHP, so the counts are reused. Starts as {0}. Release `rows` with json_decref. */
-struct app_failed_counts {
-    json_t *rows; /* each with a "queue" and its "count" */
-    int64_t stale_at_ms;
+/*
+ * The same a page at a time, for a caller that asks the questions of a laravel_session itself. Set
+ * the first four members, and perhaps the next two. Release with app_paging_free.
+ */
+struct app_paging {
+    const struct store *store;
+    struct app_failed_scope scope;
+    struct failed_walk *walk; /* of its cursor, only `is_at_end` is used */
+    int64_t until;            /* from the counts: later failures are left out. -1 for now */
+    char *cursor;             /* where to go on; NULL at the start */
+    int64_t page_size;        /* 0 for as many as PHP reads in a short time */
+
+    int64_t read_count;
+    bool has_stopped;      /* by FAILED_STOP */
+    json_t *picked;        /* ids that wait for the action */
+    int64_t refused_count; /* jobs that the application would not retry */
+    struct error refusal;  /* why not the first of them */
 };
 
-/*
- * Asks the store's application, if it has one, unless the last answer is recent. It does not run
- * the loop. A failure is reported on stderr and leaves no counts, so that Redis's are still shown.
- */
-void app_failed_counts_refresh(struct app_failed_counts *app_counts, const struct store *store);
+json_t *app_paging_page_question(const struct app_paging *paging);
+void app_paging_take_page(struct app_paging *paging, const json_t *answer);
 
-/* Takes over a list that ends in NULL, and returns it with the counted queues that it lacked. */
-char **app_failed_counts_add_queues(const struct app_failed_counts *app_counts,
-                                    const struct store *store, char **names);
+/* NULL if nothing was picked on the last page. */
+json_t *app_paging_action_question(struct app_paging *paging);
+void app_paging_take_action(struct app_paging *paging, const json_t *answer);
 
-/* Sets each queue's `app_failed`, and adds that to its count of failed jobs. */
-void app_failed_counts_apply(const struct app_failed_counts *app_counts, const struct store *store,
-                             struct overview *overview);
+/* Fails if a job was not retried. */
+int app_paging_check(const struct app_paging *paging, struct error *error);
+
+void app_paging_free(struct app_paging *paging);

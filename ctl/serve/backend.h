@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "core/report/app_failed.h"
+#include "core/report/app_failed_counts.h"
 #include "ctl/verbs/verb.h"
 
 struct backend;

@@ -1,6 +1,6 @@
 /* status and monitor: how each queue is doing. */
 #include "base/clock.h"
-#include "core/report/app_failed.h"
+#include "core/report/app_failed_counts.h"
 #include "ctl/verbs/verb.h"
 #include "ctl/views/queue.h"
 

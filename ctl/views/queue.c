@@ -42,6 +42,7 @@ json_t *queue_view(const struct queue_overview *queue)
         {"name", json_c_text(queue->name)}, {"ready", json_count(counts->ready)},
         {"delayed", json_count(counts->delayed)}, {"reserved", json_count(counts->reserved)},
         {"failed", json_count(counts->failed)}, {"app_failed", json_count(queue->app_failed)},
+        {"app_until", json_count(queue->app_until)},
         {"last_failed_ms", json_count(counts->last_failed_ms)},
         {"is_paused", json_boolean(counts->is_paused)},
         {"rate_limit", json_count(counts->limits.rate)},

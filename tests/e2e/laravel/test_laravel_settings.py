@@ -136,7 +136,7 @@ def test_queue_ctl_and_artisan_agree_on_failed_jobs(app, laravel, ledger, driver
     listed = app.failed()
     assert [row["id"] for row in listed] == ids
     assert listed[0]["job"] == r"App\Jobs\Act"
-    assert listed[0]["reason"].startswith("RuntimeException: it went\nwrong in ")
+    assert listed[0]["reason"] == "RuntimeException: it went\nwrong"
     assert app.failed("--queue=other") == []
     assert app.failed_payload(ids[0]).decode() == rows[0]["payload"]
     assert "Stack trace:" in app.ctl("show", ids[0]).stdout
