@@ -53,7 +53,7 @@ final class FailedTable implements FailedSource
         while (($first = $this->idAfter($position, $query)) !== null) {
             $last = $query->isNewestFirst ? $first - $reach : min($first + $reach, $query->until);
             $rows = $this->between($first, $last, $query)
-                ->when($word !== '', fn ($rows) => $rows->where(fn ($any) => self::mention($any, $word)))
+                ->when($word !== '', fn ($rows) => $rows->where(fn ($any) => $this->mention($any, $word)))
                 ->orderBy('id', $query->isNewestFirst ? 'desc' : 'asc')->limit(self::ROWS_PER_QUERY)->get();
 
             $position = count($rows) === self::ROWS_PER_QUERY ? (int) $rows->last()?->id : $last;
@@ -88,9 +88,10 @@ final class FailedTable implements FailedSource
         return array_reduce($words[0], fn ($longest, $word) => strlen($word) > strlen($longest) ? $word : $longest, '');
     }
 
-    private static function mention(Builder $any, string $word): Builder
+    private function mention(Builder $any, string $word): Builder
     {
         return $any->whereRaw('lower(payload) like ? or lower(exception) like ?', ["%$word%", "%$word%"])
+            ->when($this->idColumn === 'uuid', fn ($any) => $any->orWhere('uuid', 'like', "%$word%"))
             ->when(ctype_digit($word) && strlen($word) < 10, fn ($any) => $any->orWhere('id', (int) $word));
     }
 }

@@ -13,14 +13,13 @@ enum {
 
 struct question {
     json_t *json;
-    laravel_callback *callback; /* NULL once it is withdrawn */
+    laravel_callback *callback; /* NULL as the session ends */
     void *owner;
     STAILQ_ENTRY(question) entry;
 };
 
 struct laravel_session {
-    struct event_base *base;
-    bool owns_base;
+    struct laravel_loop loop;
     const struct laravel_app *app;
     STAILQ_HEAD(, question) questions;
     bool is_asking; /* PHP has the first of them */
@@ -126,7 +125,7 @@ static int start_php(struct laravel_session *session, struct error *error)
 
     if (fd < 0)
         return -1;
-    session->channel = stream_new(session->base, fd, &listener, session);
+    session->channel = stream_new(session->loop.base, fd, &listener, session);
     session->lines = (struct lines){.limit = SIZE_MAX / 2, .separator = '\n'};
     return 0;
 }
@@ -145,22 +144,28 @@ static void ask_next(void *owner)
         fail_all(session, &error);
         return;
     }
-    json_write_line(stream_output(session->channel),
-                    JSON_SET(json_incref(question->json),
-                             {"folder", json_c_text(session->app->folder)}));
+    json_write_line(
+        stream_output(session->channel),
+        JSON_SET(json_incref(question->json), {"folder", json_c_text(session->app->folder)}));
     session->is_asking = true;
     timer_start(session->limit, BRIDGE_TIMEOUT_MS);
 }
 
-struct laravel_session *laravel_session_new(struct event_base *base, const struct laravel_app *app)
+static void run_own_loop(void *base, const bool *flag)
+{
+    loop_run_until(base, flag);
+}
+
+struct laravel_session *laravel_session_new(const struct laravel_loop *loop,
+                                            const struct laravel_app *app)
 {
     struct laravel_session *session = allocate(1, sizeof *session);
+    struct event_base *base = loop ? loop->base : loop_new();
 
-    session->base = base ? base : loop_new();
-    session->owns_base = !base;
+    session->loop = loop ? *loop : (struct laravel_loop){base, run_own_loop, base};
     session->app = app;
-    session->next = timer_new(session->base, ask_next, session);
-    session->limit = timer_new(session->base, on_limit, session);
+    session->next = timer_new(base, ask_next, session);
+    session->limit = timer_new(base, on_limit, session);
     STAILQ_INIT(&session->questions);
     return session;
 }
@@ -176,8 +181,8 @@ void laravel_session_free(struct laravel_session *session)
     }
     timer_free(session->next);
     timer_free(session->limit);
-    if (session->owns_base)
-        event_base_free(session->base);
+    if (session->loop.wait == run_own_loop)
+        event_base_free(session->loop.base);
     free(session);
 }
 
@@ -189,15 +194,6 @@ void laravel_session_ask(struct laravel_session *session, json_t *question,
     *added = (struct question){.json = question, .callback = callback, .owner = owner};
     STAILQ_INSERT_TAIL(&session->questions, added, entry);
     timer_start_soon(session->next);
-}
-
-void laravel_session_withdraw(struct laravel_session *session, const void *owner)
-{
-    struct question *question;
-
-    STAILQ_FOREACH (question, &session->questions, entry)
-        if (question->owner == owner)
-            question->callback = NULL;
 }
 
 struct call {
@@ -221,6 +217,6 @@ json_t *laravel_session_call(struct laravel_session *session, json_t *question, 
     struct call call = {.error = error};
 
     laravel_session_ask(session, question, keep_answer, &call);
-    loop_run_until(session->base, &call.is_over);
+    session->loop.wait(session->loop.owner, &call.is_over);
     return call.answer;
 }

@@ -9,8 +9,16 @@
 
 struct laravel_session;
 
-/* With a NULL `base`, it has a loop of its own, which only laravel_session_call runs. */
-struct laravel_session *laravel_session_new(struct event_base *base, const struct laravel_app *app);
+/* A program's loop, and its way to run that until the flag is set. */
+struct laravel_loop {
+    struct event_base *base;
+    void (*wait)(void *owner, const bool *flag);
+    void *owner;
+};
+
+/* With a NULL `loop`, it has one of its own, which only laravel_session_call runs. */
+struct laravel_session *laravel_session_new(const struct laravel_loop *loop,
+                                            const struct laravel_app *app);
 
 /* Drops the unanswered questions, without calling back. */
 void laravel_session_free(struct laravel_session *session);
@@ -21,9 +29,6 @@ typedef void laravel_callback(void *owner, json_t *answer, const struct error *e
 /* Takes over `question`. They are answered in turn, and never inside this call. */
 void laravel_session_ask(struct laravel_session *session, json_t *question,
                          laravel_callback *callback, void *owner);
-
-/* The owner's questions get no callback. They are still asked. */
-void laravel_session_withdraw(struct laravel_session *session, const void *owner);
 
 /* Asks, and runs the loop until it has the answer. Returns a new reference, or NULL on failure. */
 json_t *laravel_session_call(struct laravel_session *session, json_t *question,

@@ -1,7 +1,6 @@
 #include "core/report/app_failed.h"
 
 #include "base/clock.h"
-#include "core/laravel/session.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -28,7 +27,7 @@ static json_t *json_if_given(const char *text)
 }
 
 /* laravel/FailedPages.php reads it. */
-json_t *app_paging_page_question(const struct app_paging *paging)
+static json_t *page_question(const struct app_paging *paging)
 {
     const struct app_failed_scope *scope = &paging->scope;
     const struct job_filter *filter = &paging->walk->filter;
@@ -58,8 +57,10 @@ static bool is_taken(const struct app_paging *paging, const struct failed_record
     if (filter->batch)
         payload_parse(record->payload, &payload);
     return (!queues || queue_is_listed(&space, span_of(queues), span_of(record->queue->name))) &&
-           filter_takes_name(filter, json_get_text(row, "job")) && filter_takes_age(filter, record->age_ms) &&
-           (!filter->batch || json_object_get(row, "is_in_batch") || filter_takes_batch(filter, &payload)) &&
+           filter_takes_name(filter, json_get_text(row, "job")) &&
+           filter_takes_age(filter, record->age_ms) &&
+           (!filter->batch || json_object_get(row, "is_in_batch") ||
+            filter_takes_batch(filter, &payload)) &&
            (filter_takes_text(filter, record->id) || filter_takes_text(filter, record->payload) ||
             filter_takes_text(filter, record->exception));
 }
@@ -103,7 +104,7 @@ static void move_past(struct app_paging *paging, const json_t *step)
     paging->read_count += json_get_count(step, "read");
 }
 
-void app_paging_take_page(struct app_paging *paging, const json_t *answer)
+static void take_page(struct app_paging *paging, const json_t *answer)
 {
     const json_t *rows = json_object_get(answer, "records"), *passed = NULL, *row;
 
@@ -121,17 +122,8 @@ void app_paging_take_page(struct app_paging *paging, const json_t *answer)
     paging->walk->cursor.is_at_end = !row && !json_is_string(json_object_get(answer, "cursor"));
 }
 
-json_t *app_paging_action_question(struct app_paging *paging)
-{
-    const char *action = paging->walk->action == FAILED_RETRY ? "retry" : "forget";
-
-    return json_array_size(paging->picked) == 0
-               ? NULL
-               : JSON_OBJECT_OF({"ask", json_string(action)}, {"ids", json_incref(paging->picked)});
-}
-
 /* laravel/FailedActions.php writes it. */
-void app_paging_take_action(struct app_paging *paging, const json_t *answer)
+static void take_action(struct app_paging *paging, const json_t *answer)
 {
     const json_t *problems = json_object_get(answer, "problems");
     const char *first = json_string_value(json_array_get(problems, 0));
@@ -140,6 +132,31 @@ void app_paging_take_action(struct app_paging *paging, const json_t *answer)
     if (first && paging->refused_count == 0)
         error_set(&paging->refusal, EX_CONFIG, "%s", first);
     paging->refused_count += (int64_t)json_array_size(problems);
+}
+
+static int ask(struct app_paging *paging, json_t *question,
+               void (*take)(struct app_paging *paging, const json_t *answer), struct error *error)
+{
+    json_t *answer = laravel_session_call(paging->session, question, error);
+
+    if (!answer)
+        return -1;
+    take(paging, answer);
+    json_decref(answer);
+    return 0;
+}
+
+int app_paging_step(struct app_paging *paging, struct error *error)
+{
+    const char *action = paging->walk->action == FAILED_RETRY ? "retry" : "forget";
+
+    if (ask(paging, page_question(paging), take_page, error) < 0)
+        return -1;
+    if (json_array_size(paging->picked) == 0)
+        return 0;
+    return ask(paging,
+               JSON_OBJECT_OF({"ask", json_string(action)}, {"ids", json_incref(paging->picked)}),
+               take_action, error);
 }
 
 int app_paging_check(const struct app_paging *paging, struct error *error)
@@ -161,40 +178,22 @@ void app_paging_free(struct app_paging *paging)
     json_decref(paging->picked);
 }
 
-/* Does nothing for a NULL `question`. */
-static int ask(struct laravel_session *session, json_t *question, struct app_paging *paging,
-               void (*take)(struct app_paging *paging, const json_t *answer), struct error *error)
-{
-    if (!question)
-        return 0;
-
-    json_t *answer = laravel_session_call(session, question, error);
-    if (!answer)
-        return -1;
-    take(paging, answer);
-    json_decref(answer);
-    return 0;
-}
-
 int app_failed_walk(const struct store *store, const struct app_failed_scope *scope,
                     struct failed_walk *walk, struct error *error)
 {
     if (!store->app)
         return 0;
 
-    struct laravel_session *session = laravel_session_new(NULL, store->app);
-    struct app_paging paging = {store, *scope, walk, .until = -1};
+    struct app_paging paging = {store, laravel_session_new(NULL, store->app), *scope, walk,
+                                .until = -1};
     int status;
 
-    do {
-        status = ask(session, app_paging_page_question(&paging), &paging, app_paging_take_page, error);
-        if (status == 0)
-            status = ask(session, app_paging_action_question(&paging), &paging,
-                         app_paging_take_action, error);
-    } while (status == 0 && !walk->cursor.is_at_end && !paging.has_stopped);
+    do
+        status = app_paging_step(&paging, error);
+    while (status == 0 && !walk->cursor.is_at_end && !paging.has_stopped);
     if (status == 0)
         status = app_paging_check(&paging, error);
     app_paging_free(&paging);
-    laravel_session_free(session);
+    laravel_session_free(paging.session);
     return status;
 }

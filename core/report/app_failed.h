@@ -1,14 +1,15 @@
 /* The failed jobs that a Laravel application keeps itself, as if they were in our store. */
 #pragma once
 
+#include "core/laravel/session.h"
 #include "core/store/failed/failed.h"
 #include "proto/json.h"
 
 struct app_failed_scope {
-    const char *queues; /* names between commas; NULL for all */
-    char *const *ids;   /* ends in NULL; NULL for all */
+    const char *queues;  /* names between commas; NULL for all */
+    char *const *ids;    /* ends in NULL; NULL for all */
     bool wants_payloads; /* and whole exceptions */
-    bool is_only_redis; /* leaves out the jobs of other queue drivers, as the counts do */
+    bool is_only_redis;  /* leaves out the jobs of other queue drivers, as the counts do */
 };
 
 /*
@@ -18,12 +19,10 @@ struct app_failed_scope {
 int app_failed_walk(const struct store *store, const struct app_failed_scope *scope,
                     struct failed_walk *walk, struct error *error);
 
-/*
- * The same a page at a time, for a caller that asks the questions of a laravel_session itself. Set
- * the first four members, and perhaps the next two. Release with app_paging_free.
- */
+/* The same a page at a time. Set the first group of members. Release with app_paging_free. */
 struct app_paging {
     const struct store *store;
+    struct laravel_session *session;
     struct app_failed_scope scope;
     struct failed_walk *walk; /* of its cursor, only `is_at_end` is used */
     int64_t until;            /* from the counts: later failures are left out. -1 for now */
@@ -32,17 +31,13 @@ struct app_paging {
 
     int64_t read_count;
     bool has_stopped;      /* by FAILED_STOP */
-    json_t *picked;        /* ids that wait for the action */
+    json_t *picked;        /* the ids on this page that are for the action */
     int64_t refused_count; /* jobs that the application would not retry */
     struct error refusal;  /* why not the first of them */
 };
 
-json_t *app_paging_page_question(const struct app_paging *paging);
-void app_paging_take_page(struct app_paging *paging, const json_t *answer);
-
-/* NULL if nothing was picked on the last page. */
-json_t *app_paging_action_question(struct app_paging *paging);
-void app_paging_take_action(struct app_paging *paging, const json_t *answer);
+/* Visits the next page, and acts on what was picked there. */
+int app_paging_step(struct app_paging *paging, struct error *error);
 
 /* Fails if a job was not retried. */
 int app_paging_check(const struct app_paging *paging, struct error *error);

@@ -28,6 +28,7 @@ json_t *app_failed_counts_find(const struct app_failed_counts *app_counts,
 char **app_failed_counts_add_queues(const struct app_failed_counts *app_counts,
                                     const struct store *store, char **names);
 
-/* Sets each queue's `app_failed` and `app_until`, and adds the first to its count of failed jobs. */
+/* Sets each queue's `app_failed` and `app_until`, and adds the first to its count of failed jobs.
+ */
 void app_failed_counts_apply(const struct app_failed_counts *app_counts, const struct store *store,
                              struct overview *overview);

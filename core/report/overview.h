@@ -7,7 +7,7 @@
 struct queue_overview {
     char *name;
     struct queue_counts counts;
-    int64_t app_failed;     /* see core/report/app_failed_counts.h, as for the next */
+    int64_t app_failed; /* see core/report/app_failed_counts.h, as for the next */
     int64_t app_until;
     int64_t oldest_wait_ms; /* negative if unknown */
     struct stats_summary stats;

@@ -52,7 +52,7 @@ struct backend {
     struct error outage;
     char **queues;
     const char *fixed_queues; /* the value of --queue, or NULL */
-    struct app_failed_counts app_failed_counts;
+    struct app_store *app_store;
     struct timer *pause;                                /* until the next refresh */
     struct background_call calls[MAX_BACKGROUND_CALLS]; /* a ring */
     size_t call_count;
@@ -68,6 +68,11 @@ struct backend {
 static void end_pause(void *owner)
 {
     ((struct backend *)owner)->has_work = true;
+}
+
+static void wait_for_app(void *backend, const bool *flag)
+{
+    backend_wait_serving(backend, flag);
 }
 
 struct backend *backend_new(const struct invocation *call, struct error *error)
@@ -93,6 +98,10 @@ struct backend *backend_new(const struct invocation *call, struct error *error)
     if (backend->for_requests && backend->for_background) {
         backend->for_requests->choose_spelling = backend->for_background->choose_spelling =
             spelling_follow_jobs;
+        if (backend->for_requests->app)
+            backend->app_store =
+                app_store_new(&(struct laravel_loop){call->base, wait_for_app, backend},
+                              backend->for_requests->app);
         return backend;
     }
     backend_free(backend);
@@ -108,7 +117,7 @@ void backend_free(struct backend *backend)
     location_free(&backend->location);
     timer_free(backend->pause);
     texts_free(backend->queues);
-    json_decref(backend->app_failed_counts.rows);
+    app_store_free(backend->app_store);
     free(backend);
 }
 
@@ -142,8 +151,7 @@ static int check(struct backend *backend, struct error *error)
     if (!queues)
         return -1;
     texts_free(backend->queues);
-    backend->queues =
-        app_failed_counts_add_queues(&backend->app_failed_counts, backend->for_background, queues);
+    backend->queues = queues;
     return 0;
 }
 
@@ -303,10 +311,14 @@ char *const *backend_queues(const struct backend *backend)
     return backend->queues;
 }
 
-const struct app_failed_counts *backend_app_counts(struct backend *backend)
+struct app_store *backend_app_store(const struct backend *backend)
 {
-    app_failed_counts_refresh(&backend->app_failed_counts, backend->for_requests);
-    return &backend->app_failed_counts;
+    return backend->app_store;
+}
+
+bool backend_shows_all(const struct backend *backend)
+{
+    return !backend->fixed_queues;
 }
 
 bool backend_shows_queue(const struct backend *backend, struct span name)

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "core/report/app_failed_counts.h"
+#include "ctl/serve/app_store.h"
 #include "ctl/verbs/verb.h"
 
 struct backend;
@@ -59,8 +59,11 @@ void backend_note_failure(struct backend *backend, int64_t waited_ms, const stru
 /* The queues to show, ending in NULL. The list lasts until the end of this request. */
 char *const *backend_queues(const struct backend *backend);
 
-/* The application's own failed jobs. It is asked only while somebody looks. */
-const struct app_failed_counts *backend_app_counts(struct backend *backend);
+/* NULL without a Laravel application. */
+struct app_store *backend_app_store(const struct backend *backend);
+
+/* Whether no --queue was given. */
+bool backend_shows_all(const struct backend *backend);
 
 /* Whether the dashboard shows this queue: it shows all, unless --queue names some. */
 bool backend_shows_queue(const struct backend *backend, struct span name);

@@ -47,20 +47,28 @@ int exchange_choice(const struct exchange *exchange, const char *name, const cha
     return text ? fail(error, EX_USAGE, "there is no %s \"%s\"", name, text) : 0;
 }
 
-int exchange_show_overview(const struct exchange *exchange,
+int exchange_show_overview(struct exchange *exchange,
                            void (*show)(const struct exchange *, const struct overview *),
                            struct error *error)
 {
+    struct app_store *app_store = backend_app_store(exchange->backend);
+    char **names = texts_copy(exchange->queue_names);
     struct overview overview;
-    int status = overview_read(exchange->store, exchange->queue_names, &overview, error);
+
+    exchange->app = app_store ? app_store_look(app_store) : NULL;
+    if (exchange->app && !exchange->queue && backend_shows_all(exchange->backend))
+        names = app_failed_counts_add_queues(&exchange->app->counts, exchange->store, names);
+
+    int status = overview_read(exchange->store, names, &overview, error);
 
     /* Among all queues, a key that only looks like one is passed over. */
     if (status == 0 && exchange->queue)
         status = overview_check(&overview, error);
-    if (status == 0) {
-        app_failed_counts_apply(backend_app_counts(exchange->backend), exchange->store, &overview);
+    if (status == 0 && exchange->app)
+        app_failed_counts_apply(&exchange->app->counts, exchange->store, &overview);
+    if (status == 0)
         show(exchange, &overview);
-    }
+    texts_free(names);
     overview_free(&overview);
     return status;
 }

@@ -8,6 +8,8 @@
 #include <event2/keyvalq_struct.h>
 
 enum {
+    /* The status of an error of the Laravel application or its database, and not of Redis. */
+    EX_APP_FAILED = EX_NOHOST,
     /* A search stops after this long, and answers with a cursor to go on from. */
     SLICE_MS = 60,
     ROWS_PER_PAGE = 50,
@@ -19,11 +21,12 @@ struct exchange {
     struct store *store;
     bool is_read_only;
     struct evkeyvalq parameters;
-    struct store_queue *queue; /* the one that the parameters name, or NULL */
-    char *const *queue_names;  /* that one, or else all; ends in NULL */
-    char *one_name[2];         /* the list for that one */
-    json_t *reply;             /* the object that a JSON route fills */
-    struct buffer *out;        /* the body that any other route fills */
+    struct store_queue *queue;          /* the one that the parameters name, or NULL */
+    char *const *queue_names;           /* that one, or else all; ends in NULL */
+    char *one_name[2];                  /* the list for that one */
+    json_t *reply;                      /* the object that a JSON route fills */
+    const struct app_store_status *app; /* during `show` below, if there is an application */
+    struct buffer *out;                 /* the body that any other route fills */
 };
 
 /* Adds an empty array to the reply, and returns it to be filled. */
@@ -43,6 +46,6 @@ int exchange_choice(const struct exchange *exchange, const char *name, const cha
                     size_t *value, struct error *error);
 
 /* Reads the overview of `queue_names`, and has `show` make the reply from it. */
-int exchange_show_overview(const struct exchange *exchange,
+int exchange_show_overview(struct exchange *exchange,
                            void (*show)(const struct exchange *, const struct overview *),
                            struct error *error);

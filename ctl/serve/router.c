@@ -130,6 +130,8 @@ static void respond(const struct dashboard *dashboard, struct evhttp_request *re
     } else if (error.status == EX_USAGE || error.status == EX_CHECK_FAILED) {
         http_refuse(request, error.status == EX_USAGE ? HTTP_BADREQUEST : HTTP_NOTFOUND,
                     error.message);
+    } else if (error.status == EX_APP_FAILED) {
+        http_refuse(request, HTTP_BAD_GATEWAY, error.message);
     } else {
         backend_note_failure(dashboard->backend, monotonic_ms() - started_ms, &error);
         http_refuse(request, HTTP_SERVUNAVAIL, error.message);

@@ -1,4 +1,5 @@
 /* Routes for batches. */
+#include "ctl/serve/routes/app.h"
 #include "ctl/serve/routes/routes.h"
 #include "ctl/views/batch.h"
 
@@ -9,6 +10,8 @@ static void add_batch(void *list, const struct store_queue *queue, const struct 
 
 int answer_batches(struct exchange *exchange, struct error *error)
 {
+    if (is_for_app(exchange))
+        return answer_app_batches(exchange, error);
     JSON_SET(exchange->reply, {"most_per_queue", json_count(ROWS_PER_PAGE)});
     return batches_walk(exchange->store, exchange->queue_names, ROWS_PER_PAGE, add_batch,
                         exchange_add_list(exchange, "items"), error);
@@ -22,6 +25,9 @@ static int cancel_batch(const struct store_queue *queue, const char *id, struct 
 /* A batch's jobs may be anywhere in the queue, so this may take too long for a request. */
 int answer_cancel_batch(struct exchange *exchange, struct error *error)
 {
+    if (is_for_app(exchange))
+        return answer_app_cancel_batch(exchange, error);
+
     const char *id = exchange_needed_text(exchange, "id", error);
     return id ? backend_defer(exchange->backend, cancel_batch, exchange->queue->name, id, error)
               : -1;

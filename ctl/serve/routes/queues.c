@@ -2,12 +2,25 @@
 #include "ctl/serve/routes/routes.h"
 #include "ctl/views/queue.h"
 
+static json_t *app_store_json(const struct app_store_status *app)
+{
+    static const char *const states[] = {
+        [APP_STORE_COUNTING] = "counting", [APP_STORE_OK] = "ok", [APP_STORE_AWAY] = "away"};
+
+    if (!app)
+        return json_null();
+    return JSON_OBJECT_OF(
+        {"state", json_string(states[app->state])},
+        {"error", app->state == APP_STORE_AWAY ? json_c_text(app->problem.message) : json_null()});
+}
+
 static void add_overview(const struct exchange *exchange, const struct overview *overview)
 {
     JSON_SET(exchange->reply, {"now_ms", json_count(overview->now_ms)},
              {"redis", json_c_text(redis_display(exchange->store->redis))},
              {"prefix", json_c_text(exchange->store->prefix)},
              {"is_read_only", json_boolean(exchange->is_read_only)},
+             {"app_store", app_store_json(exchange->app)},
              {"is_down", json_boolean(overview->is_down)},
              {"workers", json_count(overview->worker_count)},
              {"silent_workers", json_count(overview->silent_count)});

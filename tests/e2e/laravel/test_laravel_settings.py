@@ -7,6 +7,7 @@ import pytest
 from support.dashboard import Dashboard
 from support.laravel import CLIENT, RECORD
 from support.queues import Counts, Queue
+from support.waiting import eventually
 
 
 @pytest.fixture
@@ -166,7 +167,9 @@ def test_status_counts_and_failed_pages_through_the_applications_store(app, lara
         return {row["queue"]: row["failed"] for row in app.ctl("status", "--json").rows}
 
     assert failed_counts() == {"default": 451, "idle": 1}
-    shown = Dashboard(app).queue()
+    dashboard = Dashboard(app)
+    eventually(lambda: dashboard.queue()["app_failed"])
+    shown = dashboard.queue()
     assert (shown["failed"], shown["app_failed"]) == (451, 450)
     assert [row["id"] for row in app.failed()[1:]] == [str(n) for n in range(1, 453)]
     assert [row["id"] for row in app.failed("--reverse", "--limit=3")[1:]] == ["452", "451"]
