@@ -31,8 +31,8 @@ a job.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION admin)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# Besides the libraries that are linked. OpenSSL is loaded only when TLS is used.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "libssl3, tzdata")
+# Besides the libraries that are linked. OpenSSL and libcsv are loaded only when they are used.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libcsv3, libssl3, tzdata")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ca-certificates)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "php-cli, redis-server")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)

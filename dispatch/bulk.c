@@ -83,16 +83,19 @@ static int read_more(struct bulk *bulk, struct error *error)
     return interruption_is_pending() ? 0 : input_read(bulk->input, error);
 }
 
-static int take_item(struct bulk *bulk, struct span item, bool is_dry_run, struct error *error)
+static int take_item(struct bulk *bulk, const struct item *item, bool is_dry_run,
+                     struct error *error)
 {
     struct span data;
 
     if (data_template_make(bulk->data_template, item, &data, error) < 0)
         return -1;
-    if (bulk->data_template->unique_key &&
-        sender_make_envelope(bulk->sender, data_template_make_key(bulk->data_template, item),
-                             error) < 0)
-        return -1;
+    if (bulk->data_template->fills_options) {
+        const struct job_options *options =
+            data_template_make_options(bulk->data_template, item, error);
+        if (!options || sender_make_envelope(bulk->sender, options, error) < 0)
+            return -1;
+    }
     return is_dry_run ? push_check_size(&bulk->sender->envelope, data, error)
                       : sender_add(bulk->sender, data, bulk->input->line, error);
 }
@@ -100,14 +103,14 @@ static int take_item(struct bulk *bulk, struct span item, bool is_dry_run, struc
 static int take_all(struct bulk *bulk, bool is_dry_run, struct error *error)
 {
     for (;;) {
-        struct span item;
+        struct item item;
         enum input_status status = input_next(bulk->input, &item, error);
 
         if (status == INPUT_ENDED)
             return 0;
         if (status == INPUT_NEEDS_READ && interruption_is_pending())
             return interruption_fail(error);
-        if (status == INPUT_ITEM && take_item(bulk, item, is_dry_run, error) == 0)
+        if (status == INPUT_ITEM && take_item(bulk, &item, is_dry_run, error) == 0)
             continue;
         if (status == INPUT_NEEDS_READ &&
             (is_dry_run ? input_read(bulk->input, error) : read_more(bulk, error)) == 0)
@@ -201,7 +204,8 @@ int bulk_dispatch(const struct dispatch_settings *settings, struct data_template
     struct bulk bulk = {
         .data_template = data_template,
         .sender = sender,
-        .input = input_new(settings->splits_at_nul ? '\0' : '\n'),
+        .input = settings->reads_csv ? input_new_csv(settings->delimiter)
+                                     : input_new(settings->splits_at_nul ? '\0' : '\n'),
         .settings = settings,
         .wait = wait,
     };

@@ -1,24 +1,28 @@
-/* Turns dispatch's arguments, and a line of input, into a job's data. */
+/* Turns dispatch's arguments, and an item of input, into a job's data and options. */
 #pragma once
 
 #include "base/buffer.h"
-#include "base/error.h"
+#include "dispatch/item.h"
+#include "proto/job_options.h"
 
 enum data_template_input {
     INPUT_NONE,
     INPUT_JSON, /* it is the data, to which the pairs are added */
-    INPUT_TEXT, /* it fills {}, {.}, {/} and {/.} */
+    INPUT_TEXT, /* it fills the placeholders */
+    INPUT_ROW,  /* both */
 };
 
 /* Fill in the first five and zero the rest. Release with data_template_free. */
 struct data_template {
     enum data_template_input input;
-    char *const *pairs;     /* key=text and key:=JSON; ends in NULL */
-    char *const *command;   /* in their place; ends in NULL */
-    const char *folder;     /* of the command */
-    const char *unique_key; /* to fill for each line, or NULL */
+    char *const *pairs;                /* key=text and key:=JSON; ends in NULL */
+    char *const *command;              /* in their place; ends in NULL */
+    const char *folder;                /* of the command */
+    const struct job_options *options; /* if there is a job for each item; otherwise NULL */
 
-    bool appends_input; /* to a command that has no {} */
+    bool fills_options; /* so each job needs data_template_make_options */
+    struct job_options filled_options;
+    struct buffer labels[MAX_LISTED_NAMES + 2]; /* their tags, group and unique key */
     struct buffer data;
     struct buffer word;
 };
@@ -27,10 +31,11 @@ struct data_template {
 int data_template_prepare(struct data_template *data_template, struct error *error);
 
 /* The data is good until the next call. */
-int data_template_make(struct data_template *data_template, struct span input, struct span *data,
-                       struct error *error);
+int data_template_make(struct data_template *data_template, const struct item *item,
+                       struct span *data, struct error *error);
 
-/* The unique key for a line of text, good until the next call here. */
-const char *data_template_make_key(struct data_template *data_template, struct span input);
+/* The options with their placeholders filled, good until the next call. NULL on failure. */
+const struct job_options *data_template_make_options(struct data_template *data_template,
+                                                     const struct item *item, struct error *error);
 
 void data_template_free(struct data_template *data_template);

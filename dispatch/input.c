@@ -69,8 +69,18 @@ struct input *input_new(char separator)
     return input;
 }
 
+struct input *input_new_csv(char delimiter)
+{
+    struct input *input = input_new('\n');
+
+    input->delimiter = delimiter;
+    input->csv = csv_reader_new(delimiter);
+    return input;
+}
+
 void input_free(struct input *input)
 {
+    csv_reader_free(input->csv);
     lines_free(&input->lines);
     free(input);
 }
@@ -94,21 +104,54 @@ static int clean_item(struct input *input, struct span *item, struct error *erro
     return span_trim(*item).size > 0;
 }
 
-enum input_status input_next(struct input *input, struct span *item, struct error *error)
+/* Returns 1 for an item, 0 if the line ends none, or -1. */
+static int take_line(struct input *input, struct span line, struct item *item, struct error *error)
 {
-    while (lines_next(&input->lines, &input->unread, item) ||
-           (input->has_ended && lines_last(&input->lines, item))) {
-        int found = clean_item(input, item, error);
+    *item = (struct item){.text = input->csv ? NO_SPAN : line, .number = input->item_count + 1};
+    if (!input->csv)
+        return clean_item(input, &item->text, error);
+
+    int found = csv_reader_take(input->csv, line, &item->row, error);
+    input->line = csv_reader_line(input->csv);
+    return input->lines.is_cut ? fail(error, EX_DATAERR, TOO_LARGE) : found;
+}
+
+enum input_status input_next(struct input *input, struct item *item, struct error *error)
+{
+    struct span line;
+
+    while (lines_next(&input->lines, &input->unread, &line) ||
+           (input->has_ended && lines_last(&input->lines, &line))) {
+        int found = take_line(input, line, item, error);
+        input->item_count += found > 0;
         if (found != 0)
             return found < 0 ? INPUT_FAILED : INPUT_ITEM;
     }
-    return input->has_ended ? INPUT_ENDED : INPUT_NEEDS_READ;
+    if (!input->has_ended)
+        return INPUT_NEEDS_READ;
+    return input->csv && csv_reader_end(input->csv, error) < 0 ? INPUT_FAILED : INPUT_ENDED;
 }
 
 bool input_wait(const struct input *input, int wait_ms)
 {
     return input->file_start >= 0 ||
            poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, wait_ms) > 0;
+}
+
+/* Turns CRLF and a lone CR into LF, in place. Returns the new size. */
+static size_t unify_line_ends(struct input *input, size_t size)
+{
+    size_t kept = 0;
+
+    if (!input->is_after_cr && !memchr(input->chunk, '\r', size))
+        return size;
+    for (size_t i = 0; i < size; i++) {
+        char byte = input->chunk[i];
+        if (byte != '\n' || !input->is_after_cr)
+            input->chunk[kept++] = (char)(byte == '\r' ? '\n' : byte);
+        input->is_after_cr = byte == '\r';
+    }
+    return kept;
 }
 
 int input_read(struct input *input, struct error *error)
@@ -123,6 +166,8 @@ int input_read(struct input *input, struct error *error)
         return fail(error, EX_DATAERR, "cannot read it: %s", strerror(errno));
     }
     input->unread = (struct span){input->chunk, (size_t)size};
+    if (input->csv)
+        input->unread.size = unify_line_ends(input, input->unread.size);
     input->read_bytes += size;
     input->has_ended = size == 0;
     return 0;
@@ -133,6 +178,10 @@ void input_rewind(struct input *input)
     lseek(STDIN_FILENO, input->file_start, SEEK_SET);
     input->file_size = input->read_bytes;
     input->read_bytes = 0;
-    input->line = 0;
-    input->has_ended = false;
+    input->line = input->item_count = 0;
+    input->has_ended = input->is_after_cr = false;
+    if (input->csv) {
+        csv_reader_free(input->csv);
+        input->csv = csv_reader_new(input->delimiter);
+    }
 }

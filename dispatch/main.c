@@ -7,6 +7,7 @@
 #include "core/startup/program.h"
 #include "core/store/queue/spelling.h"
 #include "dispatch/bulk.h"
+#include "dispatch/csv/libcsv.h"
 #include "dispatch/input.h"
 #include "dispatch/settings.h"
 #include "proto/command.h"
@@ -46,10 +47,10 @@ static char *absolute_folder(const char *given, struct error *error)
 static int make_one(struct dispatch *dispatch, struct error *error)
 {
     const char *source = dispatch->settings.data;
-    struct span input = NO_SPAN;
+    struct item item = {0};
 
-    if ((!source || input_read_data(source, &dispatch->data_file, &input, error) == 0) &&
-        data_template_make(&dispatch->data_template, input, &dispatch->data, error) == 0)
+    if ((!source || input_read_data(source, &dispatch->data_file, &item.text, error) == 0) &&
+        data_template_make(&dispatch->data_template, &item, &dispatch->data, error) == 0)
         return push_check_size(&dispatch->sender.envelope, dispatch->data, error);
     error_prefix(error, "--data");
     return -1;
@@ -62,19 +63,22 @@ static int prepare(const struct command_line *line, struct dispatch *dispatch, s
 
     if (dispatch_settings_read(line, &dispatch->settings, error) < 0)
         return -1;
+    if (settings->reads_csv && libcsv_load(error) < 0)
+        return -1;
     if (line->command) {
         dispatch->folder = absolute_folder(settings->folder, error);
         if (!dispatch->folder)
             return -1;
     }
     dispatch->data_template = (struct data_template){
-        .input = settings->reads_text_lines                     ? INPUT_TEXT
+        .input = settings->reads_csv                            ? INPUT_ROW
+                 : settings->reads_text_lines                   ? INPUT_TEXT
                  : settings->reads_json_lines || settings->data ? INPUT_JSON
                                                                 : INPUT_NONE,
         .pairs = line->command ? line->words : line->words + 1,
         .command = line->command,
         .folder = dispatch->folder,
-        .unique_key = dispatch_reads_lines(settings) ? settings->job.unique_key : NULL,
+        .options = dispatch_reads_lines(settings) ? &settings->job : NULL,
     };
     if (dispatch_reads_lines(settings) && (settings->is_batch || settings->waits)) {
         identity_make_uuid(dispatch->batch);
@@ -87,7 +91,7 @@ static int prepare(const struct command_line *line, struct dispatch *dispatch, s
         .prints_ids = !settings->is_quiet && !settings->waits && !settings->is_batch,
     };
     if (data_template_prepare(&dispatch->data_template, error) < 0 ||
-        sender_make_envelope(&dispatch->sender, settings->job.unique_key, error) < 0)
+        sender_make_envelope(&dispatch->sender, &settings->job, error) < 0)
         return -1;
     return dispatch_reads_lines(settings) ? 0 : make_one(dispatch, error);
 }

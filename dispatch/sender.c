@@ -59,13 +59,11 @@ static int send_request(struct sender *sender, struct error *error)
     return 0;
 }
 
-int sender_make_envelope(struct sender *sender, const char *unique_key, struct error *error)
+int sender_make_envelope(struct sender *sender, const struct job_options *options,
+                         struct error *error)
 {
-    struct job_options options = *sender->options;
-
-    options.unique_key = unique_key;
     envelope_free(&sender->envelope);
-    return job_options_make_envelope(&options, sender->job, sender->started_unix_ms,
+    return job_options_make_envelope(options, sender->job, sender->started_unix_ms,
                                      &sender->envelope, error);
 }
 

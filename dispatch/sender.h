@@ -38,8 +38,9 @@ struct sender {
     struct error failure;
 };
 
-/* Call it before the first job, and again to change the jobs' unique key, which may be NULL. */
-int sender_make_envelope(struct sender *sender, const char *unique_key, struct error *error);
+/* Call it before the first job, and again to change the jobs' tags, group or unique key. */
+int sender_make_envelope(struct sender *sender, const struct job_options *options,
+                         struct error *error);
 
 /* `line` is the job's place in the input. */
 int sender_add(struct sender *sender, struct span data, int64_t line, struct error *error);

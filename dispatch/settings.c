@@ -4,7 +4,18 @@
 #include "core/startup/job_flags.h"
 #include "core/startup/location.h"
 
+#include <ctype.h>
 #include <stdlib.h>
+
+static int option_delimiter(const char *text, void *field, struct error *error)
+{
+    if (strcmp(text, "tab") == 0 || strcmp(text, "\\t") == 0)
+        text = "\t";
+    if (strlen(text) != 1 || !isascii(*text) || strchr("\"\r\n", *text))
+        return fail(error, EX_USAGE, "give one character, such as ';', or tab");
+    *(char *)field = *text;
+    return 0;
+}
 
 #define FIELD(name) offsetof(struct dispatch_settings, name)
 
@@ -16,11 +27,15 @@ static const struct option_table dispatch_options = {
         {"lines", NULL, option_switch, FIELD(reads_json_lines),
          "A job for each JSON line on stdin, with that as its data", 0},
         {"each", NULL, option_switch, FIELD(reads_text_lines),
-         "A job for each line on stdin, which fills {}, {.}, {/} and {/.}", 0},
+         "A job for each line on stdin, which fills {}, {.}, {/}, {/.}, {//} and {#}", 0},
+        {"csv", NULL, option_switch, FIELD(reads_csv),
+         "A job for each row of CSV on stdin, whose cells are its data and fill {NAME} and {1}", 0},
+        {"delimiter", "CHARACTER", option_delimiter, FIELD(delimiter),
+         "With --csv: what is between cells, where the header does not show it", 0},
         {"null", NULL, option_switch, FIELD(splits_at_nul), "With --each: items end in NUL", '0'},
         {"dir", "DIR", option_text, FIELD(folder), "Where a command runs (default: here)", 0},
         {"batch", NULL, option_switch, FIELD(is_batch),
-         "With --each or --lines: make one batch of the jobs, and print its id", 0},
+         "With --each, --lines or --csv: make one batch of the jobs, and print its id", 0},
         {"wait", NULL, option_switch, FIELD(waits),
          "Wait for the job or batch, print its results, and exit 1 if it fails", 0},
         {"quiet", NULL, option_switch, FIELD(is_quiet), "Print no ids and no progress", 'q'},
@@ -46,12 +61,16 @@ static const char *conflict_in(const struct command_line *line,
         return "give a job's name or a command after --, not both";
     if (!line->command && line->word_count == 0)
         return "name the job: dispatch JOB [KEY=TEXT]..., or dispatch -- PROGRAM (see --help)";
-    if (settings->reads_json_lines + settings->reads_text_lines + !!settings->data > 1)
-        return "give only one of --data, --lines and --each";
+    if (settings->reads_json_lines + settings->reads_text_lines + settings->reads_csv +
+            !!settings->data >
+        1)
+        return "give only one of --data, --lines, --each and --csv";
     if (line->command && (settings->data || settings->reads_json_lines))
-        return "a command takes no --data or --lines: use --each to fill its arguments";
+        return "a command takes no --data or --lines: use --each or --csv to fill its arguments";
     if (settings->splits_at_nul && !settings->reads_text_lines)
         return "-0 goes with --each";
+    if (settings->delimiter && !settings->reads_csv)
+        return "--delimiter goes with --csv";
     if (settings->folder && !line->command)
         return "--dir goes with a command after --";
     if (!line->command && strchr(line->words[0], '='))
@@ -77,9 +96,9 @@ static const char *flow_conflict_in(const struct command_line *line,
     if (settings->wait_timeout_ms >= 0 && !settings->waits)
         return "--wait-timeout goes with --wait";
     if (settings->is_batch && !dispatch_reads_lines(settings))
-        return "--batch goes with --each or --lines";
+        return "--batch goes with --each, --lines or --csv";
     if (has_steps && dispatch_reads_lines(settings) && !settings->is_batch && !settings->waits)
-        return "with --each or --lines, --then, --catch and --finally need --batch";
+        return "with a job for each line or row, --then, --catch and --finally need --batch";
     if ((has_steps || settings->is_batch) && names_two_queues(line, job->queue))
         return "a batch or chain stays on one queue, so that each step is atomic on a cluster "
                "too: give --queue once, and have a job dispatch to the other queue";

@@ -9,6 +9,8 @@ struct dispatch_settings {
     const char *data;
     bool reads_json_lines;
     bool reads_text_lines;
+    bool reads_csv;
+    char delimiter; /* 0 if not given */
     bool splits_at_nul;
     const char *folder;
     bool is_quiet;
@@ -19,7 +21,7 @@ struct dispatch_settings {
 
 static inline bool dispatch_reads_lines(const struct dispatch_settings *settings)
 {
-    return settings->reads_json_lines || settings->reads_text_lines;
+    return settings->reads_json_lines || settings->reads_text_lines || settings->reads_csv;
 }
 
 extern const struct command_syntax dispatch_syntax;

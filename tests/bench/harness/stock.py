@@ -10,6 +10,7 @@ from .stopwatch import Site
 from .workload import Workload
 
 JOBS_FILE = "jobs.jsonl"
+ROWS_FILE = "jobs.csv"
 FAILED_KEYS = [f"queue-work:{{default}}:{name}" for name in ("failed", "records")]
 HISTORY_STEP_SECONDS = 5
 HISTORY_POINTS = 120
@@ -37,6 +38,14 @@ def jobs_to_send(site: Site, count: int) -> Iterator[None]:
     with site.serving():
         yield
     expect("jobs left", site.server.client.llen("queues:default"), 0)
+
+
+@contextmanager
+def rows_to_send(site: Site, count: int) -> Iterator[None]:
+    Workload().write_rows(site.folder / ROWS_FILE, range(count))
+    yield
+    expect("jobs queued", site.server.client.llen("queues:default"), count)
+    expect("tagged jobs", site.server.client.llen("queues:tagged"), count)
 
 
 @contextmanager

@@ -1,4 +1,6 @@
 """The jobs of a measurement, the same for every system."""
+import csv
+import json
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -46,6 +48,14 @@ class Workload:
         with path.open("w") as file:
             file.writelines(f"{head}{reference(number)}{tail}\n" for number in numbers)
         return path
+
+    def write_rows(self, path: Path, numbers: range) -> None:
+        """The same jobs as CSV."""
+        first = json.loads(self.first_data) | {"tags": "eu,new"}
+        with path.open("w", newline="") as file:
+            writer = csv.DictWriter(file, list(first))
+            writer.writeheader()
+            writer.writerows(first | {"ref": reference(number)} for number in numbers)
 
     def deal(self, jobs: int) -> dict[str, range]:
         """Which numbers go on which queue."""

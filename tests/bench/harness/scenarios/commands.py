@@ -52,6 +52,11 @@ add("jobs", "jobs", stock.jobs_to_send, (1_000_000, 100), [
     once("queue-ctl clear --force"),
 ])
 
+add("csv", "rows", stock.rows_to_send, (1_000_000, 100), [
+    once("dispatch noop --csv", stdin=stock.ROWS_FILE),
+    once("dispatch noop --csv --queue=tagged --tag=user:{user}", stdin=stock.ROWS_FILE),
+])
+
 add("failed", "failed", stock.failed_jobs, (200_000, 100), [
     typed("queue-ctl failed"),
     typed("queue-ctl failed --json"),
