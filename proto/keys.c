@@ -152,6 +152,7 @@ struct span key_find_queue(const struct key_space *space, struct span key)
         is_found = true;
     } else if (take_suffix(&key, SPAN(":failed")) || take_suffix(&key, SPAN(":control")) ||
                take_suffix(&key, SPAN(":stats")) || take_suffix(&key, SPAN(":flows")) ||
+               take_suffix(&key, SPAN(":done")) || take_suffix(&key, SPAN(":retention")) ||
                take_results_suffix(&key)) {
         is_found = take_prefix(&key, SPAN(OWN_KEY_STEM "queue:")) ||
                    (take_prefix(&key, SPAN(OWN_KEY_STEM "{")) && take_suffix(&key, SPAN("}")));

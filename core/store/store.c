@@ -107,6 +107,12 @@ struct redis_request *store_script(const struct redis_script *script,
     return request;
 }
 
+char *store_key_beside(const struct store_queue *queue, const char *what)
+{
+    struct key_space space = store_key_space(queue->store);
+    return key_beside_queue(&space, queue->name, what);
+}
+
 void store_add_own_key(struct redis_request *request, char *key)
 {
     redis_add_key(request, key);

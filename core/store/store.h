@@ -51,6 +51,9 @@ struct redis_request *store_script(const struct redis_script *script,
 /* Adds those keys for a further queue. */
 void store_add_script_keys(struct redis_request *request, const struct store_queue *queue);
 
+/* A key of ours beside the queue, of those that `keys` lacks. Release with free. */
+char *store_key_beside(const struct store_queue *queue, const char *what);
+
 /* Adds the key, and frees it. */
 void store_add_own_key(struct redis_request *request, char *key);
 

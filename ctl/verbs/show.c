@@ -1,37 +1,69 @@
-/* show: one failed job, with every attempt. */
+/* show: one job in any state, with its failed attempts. */
 #include "base/clock.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "core/report/app_failed.h"
-#include "ctl/verbs/id_search.h"
-#include "ctl/views/failed_job.h"
+#include "core/report/job_search.h"
+#include "ctl/verbs/verb.h"
+#include "ctl/views/done_job.h"
+#include "ctl/views/job_status.h"
 
 enum {
-    PAYLOAD_PREVIEW_BYTES = 2000
+    PAYLOAD_PREVIEW_BYTES = 2000,
+    MAX_EXTENTS_TOLD = 3,
 };
 
 /* Fills a bool. */
 static const struct option_table show_options = {
     "What to show:", ONE_OPTION("payload", NULL, option_switch, 0, "Only the raw payload")};
 
-static void add_json(struct buffer *out, const struct failed_record *record)
+/* Each is shown if the job's view has it: to people as a line, under the label if there is one. */
+static const struct field {
+    struct column column;
+    const char *label;
+} fields[] = {
+    {{"id", "id", CELL_PLAIN}, "Id"},
+    {{"step", "step", CELL_PLAIN}, "Step"},
+    {{"queue", "queue", CELL_PLAIN}, "Queue"},
+    {{"job", "job", CELL_PLAIN}, "Job"},
+    {{"state", "state", CELL_PLAIN}, "State"},
+    {{"progress", "progress", CELL_PLAIN}, "Percent"},
+    {{"note", "note", CELL_PLAIN}, "Note"},
+    {{"reason", "reason", CELL_PLAIN}, "Reason"},
+    {{"tags", "tags", CELL_PLAIN}, "Tags"},
+    {{"group", "group", CELL_PLAIN}, "Group"},
+    {{"batch", "batch", CELL_PLAIN}, "Batch"},
+    {{"age", "age_ms", CELL_DURATION}, "Age"},
+    {{"due_at", "due_ms", CELL_TIME}, "Due"},
+    {{"wait", "wait_ms", CELL_DURATION}, "Waited"},
+    {{"started_at", "started_ms", CELL_TIME}, "Started"},
+    {{"running_for", "running_ms", CELL_DURATION}, "Running"},
+    {{"duration", "run_ms", CELL_DURATION}, "Ran"},
+    {{"finished_at", "finished_ms", CELL_TIME}, "Finished"},
+    {{"failed_at", "failed_at_ms", CELL_TIME}, "Failed"},
+    {{"worker", "worker", CELL_PLAIN}, "Worker"},
+    {{"host", "host", CELL_PLAIN}, NULL},
+    {{"attempts", "attempts", CELL_PLAIN}, "Attempts"},
+    {{"failures", "failures", CELL_PLAIN}, NULL},
+    {{"exception", "exception", CELL_OPTIONAL}, NULL},
+    {{"result", "result", CELL_PLAIN}, NULL},
+    {{"payload", "payload", CELL_PLAIN}, "Payload"},
+};
+
+static void add_json(struct buffer *out, const struct job_status *status)
 {
-    static const struct column columns[] = {
-        {"id", "id", CELL_PLAIN},
-        {"queue", "queue", CELL_PLAIN},
-        {"job", "job", CELL_PLAIN},
-        {"reason", "reason", CELL_PLAIN},
-        {"failed_at", "failed_at_ms", CELL_TIME},
-        {"attempts", "attempts", CELL_PLAIN},
-        {"exception", "exception", CELL_PLAIN},
-        {"payload", "payload", CELL_PLAIN},
-        {0},
-    };
+    json_t *view = job_status_view(status, SIZE_MAX);
+    struct column columns[COUNT_OF(fields) + 1] = {0};
+    size_t count = 0;
 
-    json_t *shown = columns_select(columns, failed_job_details(record, SIZE_MAX));
+    for (size_t i = 0; i < COUNT_OF(fields); i++) {
+        const struct column *column = &fields[i].column;
 
-    if (record->exception.size == 0)
-        json_object_del(shown, "exception");
-    json_write_line(out, shown);
+        if (column->format == CELL_OPTIONAL ? json_get_text(view, column->member).size > 0
+                                            : json_object_get(view, column->member) != NULL)
+            columns[count++] = *column;
+    }
+    json_write_line(out, columns_select(columns, view));
 }
 
 static void add_line(struct buffer *out, const char *label, struct span text)
@@ -60,87 +92,160 @@ static void add_attempt(struct buffer *out, const json_t *attempt)
     add_quoted(out, json_get_text(attempt, "output"));
 }
 
-static void add_text(struct buffer *out, const struct failed_record *record)
+/* Of an array, only the texts are added. */
+static void add_value(struct buffer *out, const json_t *value, enum cell_format format)
 {
-    json_t *details = failed_job_details(record, PAYLOAD_PREVIEW_BYTES);
-    const json_t *attempts = json_object_get(details, "attempts");
+    int64_t number = json_integer_value(value);
 
-    add_line(out, "Id       ", record->id);
-    add_line(out, "Queue    ", span_of(record->queue->name));
-    add_line(out, "Job      ", json_get_text(details, "job"));
-    add_line(out, "Reason   ", json_get_text(details, "reason"));
-    buffer_add(out, SPAN("Failed   "));
-    clock_add_timestamp(out, record->failed_at_ms);
-    add_line(out, "\nPayload  ", json_get_text(details, "payload"));
-    if (record->payload.size > PAYLOAD_PREVIEW_BYTES)
-        buffer_printf(out, "         (cut; --payload prints all %zu bytes)\n",
-                      record->payload.size);
-
-    for (size_t i = 0; i < json_array_size(attempts); i++)
-        add_attempt(out, json_array_get(attempts, i));
-    add_quoted(out, record->exception);
-    json_decref(details);
+    for (size_t i = 0; json_is_string(json_array_get(value, i)); i++) {
+        buffer_add(out, i > 0 ? SPAN(", ") : NO_SPAN);
+        buffer_add(out, json_span(json_array_get(value, i)));
+    }
+    if (!json_is_integer(value))
+        buffer_add(out, json_span(value));
+    else if (format == CELL_TIME)
+        clock_add_timestamp(out, number);
+    else if (format == CELL_DURATION)
+        buffer_add(out, span_of(duration_text(number).text));
+    else
+        buffer_add_integer(out, number);
 }
 
-static void print_record(void *owner, const struct failed_record *record)
+static void add_fields(struct buffer *out, const json_t *view)
 {
-    const struct invocation *call = owner;
-    const bool *prints_payload = call->settings;
+    struct buffer text = {0};
+
+    for (const struct field *field = fields; field < fields + COUNT_OF(fields); field++) {
+        buffer_clear(&text);
+        add_value(&text, json_object_get(view, field->column.member), field->column.format);
+        if (field->label && text.size > 0) {
+            buffer_printf(out, "%-9s", field->label);
+            add_line(out, "", buffer_span(&text));
+        }
+    }
+    buffer_free(&text);
+}
+
+static void add_text(struct buffer *out, const struct job_status *status)
+{
+    json_t *view = job_status_view(status, PAYLOAD_PREVIEW_BYTES);
+    const json_t *attempts = json_object_get(view, status->failed ? "attempts" : "failures");
+    size_t payload_size = job_status_payload(status).size;
+
+    add_fields(out, view);
+    if (payload_size > PAYLOAD_PREVIEW_BYTES)
+        buffer_printf(out, "         (cut; --payload prints all %zu bytes)\n", payload_size);
+    for (size_t i = 0; i < json_array_size(attempts); i++)
+        add_attempt(out, json_array_get(attempts, i));
+    add_quoted(out, json_get_text(view, "exception"));
+    buffer_add(out, status->result.size > 0 ? SPAN("Result\n") : NO_SPAN);
+    add_quoted(out, status->result);
+    json_decref(view);
+}
+
+struct showing {
+    const struct invocation *call;
+    bool prints_payload;
+    const char *state; /* NULL until the job is found */
+    bool has_payload;
+};
+
+static void print_status(void *owner, const struct job_status *status)
+{
+    struct showing *showing = owner;
+    struct span payload = job_status_payload(status);
     struct buffer out = {0};
 
-    if (*prints_payload) {
-        output_write(record->payload);
+    showing->state = job_status_state_names[status->state];
+    showing->has_payload = payload.data;
+    if (showing->prints_payload) {
+        output_write(payload);
         return;
     }
-    (call->is_json ? add_json : add_text)(&out, record);
+    (showing->call->is_json ? add_json : add_text)(&out, status);
     output_write(buffer_span(&out));
     buffer_free(&out);
 }
 
-static int show_from_redis(void *call, const struct store_queue *queue, struct sought_id *sought,
-                           UNUSED size_t count, struct error *error)
+static enum failed_choice print_from_app(void *showing, const struct failed_record *record)
 {
-    int found = failed_read(queue, span_of(sought->id), print_record, call, error);
+    struct job_status status = job_status_of_failed(record);
 
-    sought->is_found = found > 0;
-    return found < 0 ? -1 : 0;
+    print_status(showing, &status);
+    return FAILED_STOP;
 }
 
-struct search {
-    const struct invocation *call;
-    int found;
-};
-
-static enum failed_choice show_from_app(void *owner, const struct failed_record *record)
+static int search_app(struct showing *showing, struct error *error)
 {
-    struct search *search = owner;
+    const struct invocation *call = showing->call;
+    const struct app_failed_scope scope = {call->queues, call->operands, .wants_payloads = true};
+    struct failed_walk walk = {.choose = print_from_app, .owner = showing};
 
-    print_record((void *)search->call, record);
-    search->found = 1;
-    return FAILED_STOP;
+    return app_failed_walk(call->store, &scope, &walk, error);
+}
+
+/* A failure passes from Redis to the application, so that is asked once Redis has none. */
+static int search_everywhere(struct showing *showing, char *const *names, struct error *error)
+{
+    const struct invocation *call = showing->call;
+    struct job_search search = {{*call->operands, true, print_status, showing},
+                                .needs_payload = showing->prints_payload};
+    enum job_search_result result = job_search_run(call->store, names, &search, error);
+
+    if (result == JOB_SEARCH_FAILED || (!showing->state && search_app(showing, error) < 0))
+        return -1;
+    while (!showing->state && result == JOB_SEARCH_WAITING) {
+        verb_sleep(call, JOB_SEARCH_PAUSE_MS);
+        result = job_search_run(call->store, names, &search, error);
+    }
+    return result == JOB_SEARCH_FAILED ? -1 : 0;
+}
+
+static int add_extent(void *out, const struct store_queue *queue, const struct done_extent *extent,
+                      UNUSED struct error *error)
+{
+    buffer_add(out, SPAN("\n  "));
+    done_extent_add_text(out, queue, extent);
+    return 0;
+}
+
+static int fail_as_unknown(const struct invocation *call, char *const *names, struct error *error)
+{
+    struct buffer extents = {0};
+    size_t count = 0;
+
+    while (names[count])
+        count++;
+    if (count > MAX_EXTENTS_TOLD)
+        buffer_add(&extents, SPAN("\n  `queue-ctl limit` shows how far back each history reaches."));
+    if (count > MAX_EXTENTS_TOLD ||
+        done_jobs_read_extents(call->store, names, add_extent, &extents, error) == 0)
+        error_set(error, EX_CHECK_FAILED,
+                  "no job has the id %s: none is waiting, running, failed or in the history of "
+                  "done jobs%s",
+                  *call->operands, buffer_text(&extents));
+    buffer_free(&extents);
+    return -1;
 }
 
 static int run_show(const struct invocation *call, struct error *error)
 {
-    struct search search = {call,
-                            look_up_operand(call, ID_FAILED, show_from_redis, (void *)call, error)};
-    const struct app_failed_scope scope = {call->queues, call->operands, .wants_payloads = true};
-    struct failed_walk walk = {.choose = show_from_app, .owner = &search};
+    struct showing showing = {call, .prints_payload = *(const bool *)call->settings};
+    char **names = chosen_queues(call, NULL, error);
+    int status = names ? search_everywhere(&showing, names, error) : -1;
 
-    if (search.found < 0 ||
-        (search.found == 0 && app_failed_walk(call->store, &scope, &walk, error) < 0))
-        return -1;
-    if (search.found == 0)
-        return fail(error, EX_CHECK_FAILED,
-                    "no failed job has the id %s: `queue-ctl jobs --text=ID` looks for it among "
-                    "the waiting and running ones",
-                    *call->operands);
-    return 0;
+    if (status == 0 && !showing.state)
+        status = fail_as_unknown(call, names, error);
+    else if (status == 0 && showing.prints_payload && !showing.has_payload)
+        status = fail(error, EX_CHECK_FAILED, "the job is %s, and its payload is not kept",
+                      showing.state);
+    texts_free(names);
+    return status;
 }
 
 const struct verb verb_show = {
     .syntax.name = "show",
-    .syntax.summary = "Show a failed job and its attempts",
+    .syntax.summary = "Show a job in any state, and its failed attempts",
     .syntax.operands = "ID",
     .syntax.least_operands = 1,
     .syntax.max_operands = 1,

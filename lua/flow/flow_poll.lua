@@ -4,7 +4,7 @@
 -- ARGV: id, last_read:int
 -- `last_read` is the number of the last result that the caller has, or -1 to ask for none.
 -- Returns {} if nothing is known of it. Else its version, which changes as its jobs move back, then
---   for a job:   ending, text
+--   for a job:   ending, text, the time for which it is delayed if that is to come or else 0
 --   for a batch: its row, the number of the last result given, {ENDING:ID:TEXT...}
 
 local READ_RESULT_MS = 60 * 1000 -- enough for other waiters, and for a lost reply
@@ -26,7 +26,8 @@ local function poll_job()
         pass_memory_limit(KEYS.notify)
         move_result(field, own_key, math.min(expiry, flows.now + READ_RESULT_MS))
     end
-    return {expiry, ending, text}
+    local due = ending == 'pending' and expiry - PENDING_MS or 0
+    return {expiry, ending, text, due > flows.now and due or 0}
 end
 
 local function delete_read_results(batch)

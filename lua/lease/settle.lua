@@ -33,22 +33,6 @@ local function note_attempts(history, lines)
     end
 end
 
-local function read_attempts(history)
-    local fields, attempts, lines = redis.call('HGETALL', history), {}, {}
-    for i = 1, #fields, 2 do
-        local attempt = tonumber(fields[i])
-        if attempt then
-            attempts[#attempts + 1] = attempt
-            lines[attempt] = fields[i + 1]
-        end
-    end
-    table.sort(attempts)
-    for i, attempt in ipairs(attempts) do
-        attempts[i] = lines[attempt]
-    end
-    return '[' .. table.concat(attempts, ',') .. ']'
-end
-
 -- Jobs may share an id, and no record may replace another.
 local function unused_id(id)
     local candidate, suffix = id, 2

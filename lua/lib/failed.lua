@@ -163,3 +163,20 @@ local function remove_records(failed, records, claims, ids)
     redis.call('HDEL', claims, unpack(ids))
     return redis.call('ZREM', failed, unpack(ids))
 end
+
+-- A job's failed attempts, as a JSON array.
+local function read_attempts(history)
+    local fields, attempts, lines = redis.call('HGETALL', history), {}, {}
+    for i = 1, #fields, 2 do
+        local attempt = tonumber(fields[i])
+        if attempt then
+            attempts[#attempts + 1] = attempt
+            lines[attempt] = fields[i + 1]
+        end
+    end
+    table.sort(attempts)
+    for i, attempt in ipairs(attempts) do
+        attempts[i] = lines[attempt]
+    end
+    return '[' .. table.concat(attempts, ',') .. ']'
+end

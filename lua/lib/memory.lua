@@ -28,3 +28,10 @@ local function brief_result(text, is_done)
     end
     return head .. string.sub(cause, 1, BRIEF_BYTES) .. '\n' .. DROPPED
 end
+
+-- How many bytes Redis can take before it is nine tenths full; negative if it is past that.
+local function spare_memory()
+    local info = redis.pcall('INFO', 'memory')
+    local limit = type(info) == 'string' and tonumber(string.match(info, '\nmaxmemory:(%d+)')) or 0
+    return limit > 0 and 0.9 * limit - string.match(info, '\nused_memory:(%d+)') or math.huge
+end

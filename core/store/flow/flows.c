@@ -43,6 +43,7 @@ int flow_poll(const struct store_queue *queue, const char *id, int64_t last_read
         .is_batch = reply_count(reply_at(reply, 1)) > 0,
         .version = reply_integer(reply_at(reply, 0)),
         .job = {reply_span(reply_at(reply, 1)), span_of(id), reply_span(reply_at(reply, 2))},
+        .due_ms = reply_integer(reply_at(reply, 3)),
         .batch = batch_status_of(reply_at(reply, 1)),
         .last_result = reply_integer(reply_at(reply, 2)),
         .result_count = reply_count(reply_at(reply, 3)),

@@ -42,6 +42,7 @@ struct flow_news {
     bool is_batch;
     int64_t version;
     struct flow_result job;
+    int64_t due_ms; /* Unix time, while a pending job is delayed; else 0 */
     struct batch_status batch;
     size_t result_count; /* of a batch's jobs */
     int64_t last_result; /* its number */

@@ -13,9 +13,8 @@ enum {
 
 char *job_key(const struct store_queue *queue, const char *kind, struct span id)
 {
-    struct key_space space = store_key_space(queue->store);
     char *name = text_format("%s:%.*s", kind, SPAN_ARGS(id));
-    char *key = key_beside_queue(&space, queue->name, name);
+    char *key = store_key_beside(queue, name);
 
     free(name);
     return key;
@@ -81,6 +80,20 @@ int job_keys_clean_up(const struct store_queue *queue, const redisReply *payload
         return -1;
     }
     return call_if_any(queue->store, results, error);
+}
+
+int job_history_read(const struct store_queue *queue, struct span id, struct buffer *out,
+                     struct error *error)
+{
+    struct redis_request *request = redis_script(&script_attempts_read);
+
+    attempts_read_add_keys(request, .history = job_key(queue, "history", id));
+    redisReply *reply = redis_call(queue->store->redis, request, error);
+    if (!reply)
+        return -1;
+    buffer_add(out, reply_span(reply));
+    freeReplyObject(reply);
+    return 0;
 }
 
 struct found_keys {

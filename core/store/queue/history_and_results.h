@@ -30,6 +30,10 @@ void job_keys_move_result(struct redis_request **request, const struct store_que
 
 /* The calls below run the loop until they have their answer. */
 
+/* Adds a JSON array of the failed attempts of a job that is still in its queue. */
+int job_history_read(const struct store_queue *queue, struct span id, struct buffer *out,
+                     struct error *error);
+
 /* For an array of the payloads of deleted jobs, from its item `first` on. */
 int job_keys_clean_up(const struct store_queue *queue, const redisReply *payloads, size_t first,
                       struct error *error);

@@ -1,0 +1,5 @@
+-- attempts_read: the failed attempts of a job that will be retried. Changes nothing.
+-- KEYS: history
+-- Returns a JSON array.
+
+return read_attempts(KEYS.history)

@@ -1,0 +1,39 @@
+-- done_add: adds chunks of done jobs, and drops the oldest. They give way as Redis fills up.
+-- KEYS: done, retention
+-- ARGV: worker
+-- REPEATED: age_ms:int, text
+-- `age_ms` is how long ago the chunk's first job ended.
+-- Returns 1, or 0 if the queue keeps no done jobs.
+
+-- With its header, and what the allocator rounds up.
+local function memory_for(text)
+    return math.ceil((#text + #ARGV.worker + 80) * 1.125)
+end
+
+local now_ms = math.floor(server_time() * 1000)
+local keep_ms, keep_bytes = read_retention()
+local is_on = keep_ms > 0 and keep_bytes > 0
+
+local count, last, size = count_chunks(), {number = 0, stop = 0, written = 0}, 0
+if count > 0 then
+    last = chunk_header(0)
+    size = last.stop - chunk_header(count - 1).start
+end
+local room = is_on and math.min(keep_bytes, size + spare_memory()) or 0
+
+local items, start, written = {}, last.stop, math.max(now_ms, last.written)
+for i = 1, REPEATS do
+    local chunk = repeated_args(i)
+    local stop = start + memory_for(chunk.text)
+    items[2 * i - 1] = chunk.text
+    items[2 * i] = string.format('%.0f %.0f %.0f %.0f %.0f %s', last.number + i, start, stop,
+        written, now_ms - chunk.age_ms, ARGV.worker)
+    start = stop
+end
+
+-- Where INFO is denied, a refusal is the only sign of a full Redis.
+if room > 0 and type(redis.pcall('LPUSH', KEYS.done, unpack(items))) == 'table' then
+    room = 0
+end
+trim_chunks(now_ms, keep_ms, room)
+return is_on and 1 or 0
