@@ -4,7 +4,10 @@
 #include "base/moment.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "proto/api_job.h"
 #include "proto/value.h"
+
+#include <stdlib.h>
 
 /* A bare number of seconds from here on is a Unix time, as Laravel writes `retryUntil`. */
 static const int64_t MAX_RETRY_SPAN_MS = INT64_C(100000000000);
@@ -49,6 +52,8 @@ static int check_unique_key(struct span key, struct error *error)
         return fail(error, EX_DATAERR,
                     "the unique key is longer than the limit of %d bytes: use a hash of it",
                     MAX_UNIQUE_KEY_BYTES);
+    if (span_starts_with(key, SPAN(API_KEY_SCOPE)))
+        return fail(error, EX_DATAERR, "a unique key cannot start with " API_KEY_SCOPE);
     return utf8_is_valid(key) ? 0 : fail(error, EX_DATAERR, "the unique key is not valid UTF-8");
 }
 
@@ -79,9 +84,12 @@ static void add_if_given(struct buffer *out, const char *text)
 /* Writes each member of the jobs' flow to its own buffer. */
 static void write_flow(const struct job_options *options, struct buffer texts[FLOW_MEMBER_COUNT])
 {
-    add_if_given(&texts[FLOW_UNIQUE], options->unique_key  ? options->unique_key
-                                      : options->is_unique ? ""
-                                                           : NULL);
+    if (options->is_unique || options->unique_key) {
+        char *key = text_format("%s%s", options->is_from_api ? API_KEY_SCOPE : "",
+                                options->unique_key ? options->unique_key : "");
+        add_if_given(&texts[FLOW_UNIQUE], key);
+        free(key);
+    }
     add_if_given(&texts[FLOW_BATCH], options->batch);
     if (options->keep_result_ms >= 0)
         buffer_add_integer(&texts[FLOW_KEEP], options->keep_result_ms);

@@ -40,6 +40,7 @@ struct job_options {
 
     /* No option: the open batch that the jobs join. The steps are then the batch's. */
     const char *batch;
+    bool is_from_api; /* no option either: see proto/api_job.h */
 };
 
 extern const struct job_options job_option_defaults;

@@ -71,7 +71,16 @@ local function admit_one(payload, delay_ms)
     return payload, duplicate
 end
 
--- Like enqueue, for payloads ARGV[first..] from one envelope, which may have a flow.
+local function delay_of(when)
+    return math.max(0, (tonumber(when) or 0) - (when:find('^+') and 0 or flows.now))
+end
+
+local function is_payload(argument)
+    return string.sub(argument, 1, 1) == '{'
+end
+
+-- Like enqueue, for payloads ARGV[first..], which all have a flow or all have none. Among those
+-- that have one and are of no batch, another `when` may stand, for the payloads that follow it.
 -- Returns for each job that was left out as a duplicate: its number from 0, and the other job's id.
 -- Returns nil, with nothing queued, if the search for a duplicate needs another call.
 local function admit(when, first)
@@ -82,8 +91,9 @@ local function admit(when, first)
     end
 
     open_flows(server_time())
-    local flow, jobs, duplicates = parse_flow(text), {}, {}
-    local delay_ms = math.max(0, (tonumber(when) or 0) - (when:find('^+') and 0 or flows.now))
+    local flow, duplicates, delay_ms = parse_flow(text), {}, delay_of(when)
+    local jobs = {when = when}
+    local runs = {jobs}
     local batch = flow.batch and change_batch(flow.batch, delay_ms)
     if flow.batch and not (batch and batch.input == 'open') then
         error('CLOSED the batch has been cancelled, or has expired', 0)
@@ -91,7 +101,10 @@ local function admit(when, first)
 
     for i = first, #ARGV do
         local payload, duplicate = ARGV[i], nil
-        if flow.unique or not batch then
+        if not is_payload(payload) then
+            jobs, delay_ms = {when = payload}, delay_of(payload)
+            runs[#runs + 1] = jobs
+        elseif flow.unique or not batch then
             payload, duplicate = admit_one(payload, delay_ms)
         end
         if not payload then
@@ -100,13 +113,16 @@ local function admit(when, first)
             save_fields()
             return nil
         elseif duplicate then
-            duplicates[#duplicates + 1], duplicates[#duplicates + 2] = i - first, duplicate
-        else
+            local number = i - first - (#runs - 1)
+            duplicates[#duplicates + 1], duplicates[#duplicates + 2] = number, duplicate
+        elseif is_payload(payload) then
             jobs[#jobs + 1] = payload
         end
     end
-    if jobs[1] then
-        enqueue(when, jobs, 1)
+    for _, run in ipairs(runs) do
+        if run[1] then
+            enqueue(run.when, run, 1)
+        end
     end
     if batch then
         batch.total = batch.total + #jobs

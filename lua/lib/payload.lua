@@ -41,15 +41,18 @@ local function step_id(payload)
     return string.match(payload, '^{"uuid":"([^"]*)')
 end
 
--- An empty unique key stands for the job's name and data. Returns the key, and the payload with it.
+local API_KEY_SCOPE = 'queue-work:api:' -- as in proto/api_job.h
+
+-- A unique key that is empty, but for that scope, stands for the job's name and data. Returns the
+-- key, and the payload with it.
 local function fill_unique(payload, key)
-    if key ~= '' then
+    if key ~= '' and key ~= API_KEY_SCOPE then
         return key, payload
     end
     local name, data = string.match(payload, '"displayName":(.-),"job":.-,"data":(.*),"createdAt":')
-    local _, quote = string.find(payload, '"unique":"', 1, true)
-    key = redis.sha1hex(name .. data)
-    return key, string.sub(payload, 1, quote) .. key .. string.sub(payload, quote + 1)
+    local _, quote = string.find(payload, '"unique":"' .. key, 1, true)
+    local hash = redis.sha1hex(name .. data)
+    return key .. hash, string.sub(payload, 1, quote) .. hash .. string.sub(payload, quote + 1)
 end
 
 -- Completes a payload whose `head` came from envelope_add_head, as envelope_add_tail would.

@@ -27,18 +27,19 @@ struct batch_status batch_status_of(const redisReply *row)
     return batch;
 }
 
-int flow_poll(const struct store_queue *queue, const char *id, int64_t last_read,
-              struct flow_news *news, struct error *error)
+struct redis_request *flow_poll_request(const struct store_queue *queue, const char *id,
+                                        int64_t last_read)
 {
     struct redis_request *request = store_script(&script_flow_poll, queue);
 
     flow_poll_add_keys(request, .results = job_key(queue, "results", span_of(id)));
     flow_poll_add_args(request, .id = span_of(id), .last_read = last_read);
+    return request;
+}
 
-    redisReply *reply = redis_call(queue->store->redis, request, error);
-    if (!reply)
-        return -1;
-    *news = (struct flow_news){
+struct flow_news flow_news_read(redisReply *reply, const char *id)
+{
+    return (struct flow_news){
         .is_known = reply_count(reply) > 0,
         .is_batch = reply_count(reply_at(reply, 1)) > 0,
         .version = reply_integer(reply_at(reply, 0)),
@@ -49,6 +50,16 @@ int flow_poll(const struct store_queue *queue, const char *id, int64_t last_read
         .result_count = reply_count(reply_at(reply, 3)),
         .reply = reply,
     };
+}
+
+int flow_poll(const struct store_queue *queue, const char *id, int64_t last_read,
+              struct flow_news *news, struct error *error)
+{
+    redisReply *reply =
+        redis_call(queue->store->redis, flow_poll_request(queue, id, last_read), error);
+    if (!reply)
+        return -1;
+    *news = flow_news_read(reply, id);
     return 0;
 }
 
@@ -64,6 +75,20 @@ struct flow_result flow_news_result(const struct flow_news *news, size_t index)
 void flow_news_free(struct flow_news *news)
 {
     freeReplyObject(news->reply);
+}
+
+struct redis_request *flow_place_request(const struct store_queue *queue, const char *id)
+{
+    struct redis_request *request = store_script(&script_flow_place, queue);
+
+    flow_place_add_args(request, .id = span_of(id));
+    return request;
+}
+
+struct flow_place flow_place_read(const redisReply *reply)
+{
+    return (struct flow_place){(enum queue_key)reply_integer(reply_at(reply, 0)),
+                               reply_span(reply_at(reply, 1)), reply_integer(reply_at(reply, 2))};
 }
 
 static int note_finding(void *found, const redisReply *step, UNUSED struct error *error)

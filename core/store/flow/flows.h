@@ -52,8 +52,24 @@ struct flow_news {
 /* A batch forgets its results up to the number `last_read`, and gives the next. Start with 0. */
 int flow_poll(const struct store_queue *queue, const char *id, int64_t last_read,
               struct flow_news *news, struct error *error);
+
+/* The same in two halves, for a caller that must not run the loop. The news takes the reply. */
+struct redis_request *flow_poll_request(const struct store_queue *queue, const char *id,
+                                        int64_t last_read);
+struct flow_news flow_news_read(redisReply *reply, const char *id);
+
 struct flow_result flow_news_result(const struct flow_news *news, size_t index);
 void flow_news_free(struct flow_news *news);
+
+/* Where a job or chain with a pending result is. The cost does not depend on how many jobs wait. */
+struct flow_place {
+    enum queue_key place; /* KEY_NONE if it is no longer pending */
+    struct span job_id;   /* of the chain's job that runs */
+    bool may_be_running;  /* after all: too many jobs run to look at each */
+};
+
+struct redis_request *flow_place_request(const struct store_queue *queue, const char *id);
+struct flow_place flow_place_read(const redisReply *reply);
 
 /*
  * Searches the whole queue for the flow's jobs. If none is there and its version is still the one

@@ -2,7 +2,9 @@
 
 #include "base/clock.h"
 #include "base/identity.h"
+#include "core/store/queue/history_and_results.h"
 #include "lua/scripts.h"
+#include "proto/api_job.h"
 #include "proto/payload.h"
 
 #include <stdlib.h>
@@ -32,7 +34,11 @@ struct push_request {
     struct buffer fronts; /* a struct front for each job */
     struct buffer ids;
     bool is_unique;
+    bool is_from_api;
+    bool is_mixed;
+    struct buffer when; /* of the last job */
     size_t duplicate_count;
+    bool is_duplicate[MAX_JOBS];
     bool is_numbered;
     int64_t next_number;
     struct buffer payload;
@@ -53,27 +59,41 @@ static struct buffer format_when(const struct job_options *options)
     return when;
 }
 
-/* `claim` may be NULL. */
+static void note_options(struct push_request *push, const struct job_options *options)
+{
+    push->is_unique |= options->is_unique || options->unique_key;
+    push->request->replicas = larger(push->request->replicas, options->replicas);
+}
+
+/* `claim` and `receipt` may be NULL, and one of them must. */
 static struct push_request *begin_push(const struct store_queue *queue,
                                        const struct job_options *options,
-                                       const struct push_claim *claim)
+                                       const struct push_claim *claim,
+                                       const struct push_receipt *receipt)
 {
     struct push_request *push = allocate(1, sizeof *push);
-    struct buffer when = format_when(options);
 
+    push->when = format_when(options);
     push->redis = queue->store->redis;
     push->created_ms = unix_ms();
-    push->is_unique = options->is_unique || options->unique_key;
-    push->request = store_script(claim ? &script_task_push : &script_push, queue);
-    push->request->replicas = options->replicas;
+    push->is_from_api = options->is_from_api;
+
+    struct span when = buffer_span(&push->when);
     if (claim) {
+        push->request = store_script(&script_task_push, queue);
         task_push_add_keys(push->request, .claims = text_copy(claim->key));
-        task_push_add_args(push->request, .when = buffer_span(&when), .instant = claim->instant,
+        task_push_add_args(push->request, .when = when, .instant = claim->instant,
                            .owner = span_of(claim->owner));
+    } else if (receipt) {
+        push->request = store_script(&script_push_once, queue);
+        push_once_add_keys(push->request,
+                           .receipt = job_key(queue, "receipt", span_of(receipt->name)));
+        push_once_add_args(push->request, .when = when, .receipt_ms = receipt->life_ms);
     } else {
-        push_add_args(push->request, .when = buffer_span(&when));
+        push->request = store_script(&script_push, queue);
+        push_add_args(push->request, .when = when);
     }
-    buffer_free(&when);
+    note_options(push, options);
     push->preamble_size = push->request->arguments.size;
     return push;
 }
@@ -81,7 +101,40 @@ static struct push_request *begin_push(const struct store_queue *queue,
 struct push_request *push_request_new(const struct store_queue *queue,
                                       const struct job_options *options)
 {
-    return begin_push(queue, options, NULL);
+    return begin_push(queue, options, NULL, NULL);
+}
+
+struct push_request *push_request_new_mixed(const struct store_queue *queue,
+                                            const struct job_options *options,
+                                            const struct push_receipt *receipt)
+{
+    struct push_request *push = begin_push(queue, options, NULL, receipt);
+
+    push->is_mixed = push->request->may_be_overtaken = true;
+    return push;
+}
+
+void push_request_use(struct push_request *push, const struct job_options *options)
+{
+    struct buffer when = format_when(options);
+
+    if (!span_equals(buffer_span(&when), buffer_span(&push->when)))
+        redis_add(push->request, buffer_span(&when));
+    buffer_free(&push->when);
+    push->when = when;
+    note_options(push, options);
+}
+
+struct redis_request *push_key_claim(const struct store *store, const char *key, const char *digest,
+                                     int64_t life_ms)
+{
+    struct redis_request *request = redis_script(&script_request_claim);
+
+    request_claim_add_keys(
+        request, .claim = text_format("%s" OWN_KEY_STEM "request:%s", store->prefix, key));
+    request_claim_add_args(request, .digest = span_of(digest), .life_ms = life_ms);
+    request->may_be_overtaken = true;
+    return request;
 }
 
 void push_request_free(struct push_request *push)
@@ -89,6 +142,7 @@ void push_request_free(struct push_request *push)
     if (!push)
         return;
     redis_request_free(push->request);
+    buffer_free(&push->when);
     buffer_free(&push->ids);
     buffer_free(&push->fronts);
     buffer_free(&push->payload);
@@ -160,6 +214,8 @@ int push_request_add(struct push_request *push, const struct envelope *envelope,
         push->random[index][UUID_RANDOM_BYTES - 1 - i] = (push->next_number >> 8 * i) & 0xff;
     push->next_number++;
     uuid_format(uuid, push->random[index]);
+    if (push->is_from_api)
+        api_id_mark(uuid);
     buffer_add(&push->ids, (struct span){uuid, sizeof uuid});
     buffer_add_byte(&push->ids, '\n');
 
@@ -190,14 +246,33 @@ size_t push_request_duplicate_count(const struct push_request *push)
     return push->duplicate_count;
 }
 
+bool push_request_is_duplicate(const struct push_request *push, size_t index)
+{
+    return push->is_duplicate[index];
+}
+
+static void note_id(struct push_request *push, size_t index, struct span id, bool is_duplicate)
+{
+    if (index >= push_request_count(push) || id.size != UUID_LENGTH)
+        return;
+    memcpy(push->ids.data + index * (UUID_LENGTH + 1), id.data, UUID_LENGTH);
+    push->is_duplicate[index] = is_duplicate;
+}
+
 static void note_duplicates(struct push_request *push, const redisReply *duplicates)
 {
     push->duplicate_count = reply_count(duplicates) / 2;
-    for (size_t i = 0; i < push->duplicate_count; i++) {
-        size_t index = (size_t)reply_integer(reply_at(duplicates, 2 * i));
-        struct span id = reply_span(reply_at(duplicates, 2 * i + 1));
-        if (index < push_request_count(push) && id.size == UUID_LENGTH)
-            memcpy(push->ids.data + index * (UUID_LENGTH + 1), id.data, UUID_LENGTH);
+    for (size_t i = 0; i < push->duplicate_count; i++)
+        note_id(push, (size_t)reply_integer(reply_at(duplicates, 2 * i)),
+                reply_span(reply_at(duplicates, 2 * i + 1)), true);
+}
+
+/* See lua/queue/push_once.lua. */
+static void note_receipt(struct push_request *push, struct span receipt)
+{
+    for (size_t i = 0; i < receipt.size / (UUID_LENGTH + 1); i++) {
+        const char *id = receipt.data + i * (UUID_LENGTH + 1);
+        note_id(push, i, (struct span){id, UUID_LENGTH}, id[UUID_LENGTH] == '=');
     }
 }
 
@@ -216,7 +291,9 @@ static void on_pushed(void *owner, struct redis_result *result)
         push_request_send(push, push->callback, push->owner);
         return;
     }
-    if (is_answered)
+    if (is_answered && result->reply->type == REDIS_REPLY_STRING)
+        note_receipt(push, reply_span(result->reply));
+    else if (is_answered)
         note_duplicates(push, result->reply);
     push->callback(push->owner, push, is_answered ? NULL : &error);
     push_request_free(push);
@@ -226,7 +303,7 @@ void push_request_send(struct push_request *push, push_callback *callback, void 
 {
     struct redis_request *request = push->request;
 
-    if (unix_ms() - push->created_ms >= STALE_MS)
+    if (!push->is_mixed && unix_ms() - push->created_ms >= STALE_MS)
         renew_times(push);
     push->request = push->is_unique ? redis_request_copy(request) : NULL;
     push->callback = callback;
@@ -239,7 +316,7 @@ struct redis_request *push_claiming(const struct store_queue *queue,
                                     const struct envelope *envelope, struct span data,
                                     const struct push_claim *claim, struct error *error)
 {
-    struct push_request *push = begin_push(queue, options, claim);
+    struct push_request *push = begin_push(queue, options, claim, NULL);
     struct redis_request *request = NULL;
 
     if (push_request_add(push, envelope, data, error) == 0) {

@@ -11,6 +11,28 @@ struct push_request *push_request_new(const struct store_queue *queue,
                                       const struct job_options *options);
 void push_request_free(struct push_request *push);
 
+/* Proof that a request has been carried out, which Redis keeps for a time. */
+struct push_receipt {
+    const char *name; /* the same for a request and its repeats; hex digits and dashes */
+    int64_t life_ms;
+};
+
+/*
+ * For jobs that differ in their options, but all keep their results. `options` are the first's, and
+ * `receipt` may be NULL. With one, a repeat queues nothing and gets the ids of the first request.
+ * Later requests may overtake it.
+ */
+struct push_request *push_request_new_mixed(const struct store_queue *queue,
+                                            const struct job_options *options,
+                                            const struct push_receipt *receipt);
+
+/* For such a request: the options of the jobs that are added from now on. */
+void push_request_use(struct push_request *push, const struct job_options *options);
+
+/* Ties an idempotency key, in hex, to a request's digest. The reply is 0 if another has it. */
+struct redis_request *push_key_claim(const struct store *store, const char *key, const char *digest,
+                                     int64_t life_ms);
+
 /* Ends the jobs' ids in numbers from `first` on, as `options->batch` needs for its own. */
 void push_request_number_from(struct push_request *push, int64_t first);
 
@@ -26,6 +48,7 @@ struct span push_request_ids(const struct push_request *push);
 
 /* In the callback: how many of the jobs were left out as duplicates. */
 size_t push_request_duplicate_count(const struct push_request *push);
+bool push_request_is_duplicate(const struct push_request *push, size_t index);
 
 /* With an error of EX_TEMPFAIL the jobs may be queued; with any other they are not. */
 typedef void push_callback(void *owner, const struct push_request *push, const struct error *error);
