@@ -1,5 +1,6 @@
 #include "proto/done_chunk.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "proto/flow.h"
 #include "proto/tags.h"
@@ -61,7 +62,7 @@ bool done_chunk_add(struct done_chunk *chunk, struct span id, struct span name,
         chunk->first_ended_ms = times.ended_ms;
     buffer_add_byte(out, '\n');
     buffer_add(out, id);
-    add_number(out, times.ended_ms - chunk->first_ended_ms);
+    add_number(out, larger(0, times.ended_ms - chunk->first_ended_ms));
     add_number(out, times.run_ms);
     add_number(out, times.wait_ms);
     add_number(out, times.attempts);
@@ -115,8 +116,7 @@ static int64_t take_number(struct span *line)
 static void parse_line(struct done_entry *entry, struct span line, int64_t first_ended_ms)
 {
     entry->id = take_field(&line);
-    int64_t offset_ms = take_number(&line);
-    entry->times.ended_ms = first_ended_ms + (offset_ms > 0 ? offset_ms : 0);
+    entry->times.ended_ms = first_ended_ms + larger(0, take_number(&line));
     entry->times.run_ms = take_number(&line);
     entry->times.wait_ms = take_number(&line);
     entry->times.attempts = take_number(&line);

@@ -1,7 +1,8 @@
 # The layers, lowest first. Each also sees all that those which it USES see.
 add_module(worker_job USES core)
 add_module(worker_config USES worker_job)
-add_module(worker_lease USES worker_job)
+add_module(worker_history USES worker_job)
+add_module(worker_lease USES worker_history)
 add_module(worker_run USES worker_job)
 add_module(worker_fetch USES worker_lease)
 add_module(worker_laravel USES worker_config worker_lease worker_run)

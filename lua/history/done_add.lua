@@ -1,13 +1,15 @@
 -- done_add: adds chunks of done jobs, and drops the oldest. They give way as Redis fills up.
 -- KEYS: done, retention
--- ARGV: worker
--- REPEATED: age_ms:int, text
--- `age_ms` is how long ago the chunk's first job ended.
+-- REPEATED: time_ms:int, text
+-- Each chunk comes with the time at which its first job ended, by the worker's clock. The last
+-- pair is no chunk, but the time of sending and the worker's name.
 -- Returns 1, or 0 if the queue keeps no done jobs.
+
+local sender = repeated_args(REPEATS)
 
 -- With its header, and what the allocator rounds up.
 local function memory_for(text)
-    return math.ceil((#text + #ARGV.worker + 80) * 1.125)
+    return math.ceil((#text + #sender.text + 80) * 1.125)
 end
 
 local now_ms = math.floor(server_time() * 1000)
@@ -22,12 +24,12 @@ end
 local room = is_on and math.min(keep_bytes, size + spare_memory()) or 0
 
 local items, start, written = {}, last.stop, math.max(now_ms, last.written)
-for i = 1, REPEATS do
+for i = 1, REPEATS - 1 do
     local chunk = repeated_args(i)
     local stop = start + memory_for(chunk.text)
     items[2 * i - 1] = chunk.text
     items[2 * i] = string.format('%.0f %.0f %.0f %.0f %.0f %s', last.number + i, start, stop,
-        written, now_ms - chunk.age_ms, ARGV.worker)
+        written, now_ms - (sender.time_ms - chunk.time_ms), sender.text)
     start = stop
 end
 

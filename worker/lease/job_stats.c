@@ -3,12 +3,14 @@
 #include "base/clock.h"
 #include "core/store/queue/history_and_results.h"
 #include "proto/flow.h"
+#include "worker/history/done_log.h"
+#include "worker/history/name_counts.h"
 
 #include <stdlib.h>
 
 enum {
     READING_MS = 500, /* for a waiter to poll twice, before a stopping worker moves its result */
-    FLUSH_INTERVAL_MS = 1000,
+    FLUSH_INTERVAL_MS = DONE_FLUSH_INTERVAL_MS,
     /* In one call. */
     MAX_RESULTS = 250,
     ENOUGH_RESULT_BYTES = 512 << 10,
@@ -20,6 +22,8 @@ static const int64_t MAX_WAIT_MS = INT64_C(366) * 86400 * 1000;
 struct job_stats {
     const struct store_queue *queue;
     struct stats counts;
+    struct name_counts names;
+    struct done_log done;
     struct timer *flush; /* runs while anything is unsent */
     int64_t unix_offset_ms;
     struct redis_request *results; /* or NULL */
@@ -38,7 +42,7 @@ struct job_stats *job_stats_new(struct event_base *base, const struct store_queu
 {
     struct job_stats *stats = allocate(1, sizeof *stats);
 
-    stats->queue = queue;
+    stats->queue = stats->done.queue = queue;
     STAILQ_INIT(&stats->recent);
     STAILQ_INIT(&stats->older);
     stats->flush = timer_new(base, on_flush, stats);
@@ -50,6 +54,8 @@ void job_stats_free(struct job_stats *stats)
     if (!stats)
         return;
     timer_free(stats->flush);
+    name_counts_free(&stats->names);
+    done_log_free(&stats->done);
     redis_request_free(stats->results);
     request_list_free(&stats->recent);
     request_list_free(&stats->older);
@@ -83,6 +89,8 @@ static void send_due(struct job_stats *stats, redis_callback *callback, void *ow
         struct redis_request *request = stats_recording(stats->queue, &stats->counts);
         STAILQ_INSERT_HEAD(&stats->older, request, next);
     }
+    name_counts_take(&stats->names, stats->queue, &stats->older);
+    done_log_flush(&stats->done);
     stats->counts = (struct stats){0};
     stats->has_stats = false;
     for (struct redis_request *request; (request = request_list_take(&stats->older));)
@@ -124,15 +132,18 @@ bool job_stats_flush(struct job_stats *stats, redis_callback *callback, void *ow
     return true;
 }
 
-static void add_wait(struct job_stats *stats, const struct job *job)
+/* Negative if it is not known, or this was not the first attempt. */
+static int64_t wait_of(const struct job_stats *stats, const struct job *job)
 {
     int64_t due_ms;
-    if (!payload_first_due_ms(&job->payload, &due_ms))
-        return;
+
+    /* A job that is released without using a try comes back as a first attempt. */
+    if (job->duration_ms < 0 || job->attempt != 1 || !job->verdict.uses_try ||
+        !payload_first_due_ms(&job->payload, &due_ms))
+        return -1;
 
     int64_t wait_ms = job->started_ms + stats->unix_offset_ms - due_ms;
-    if (wait_ms <= MAX_WAIT_MS)
-        stats_add_time(&stats->counts.times[STATS_WAIT], larger(0, wait_ms));
+    return wait_ms <= MAX_WAIT_MS ? larger(0, wait_ms) : -1;
 }
 
 void job_stats_add(struct job_stats *stats, const struct job *job, enum settle_result result)
@@ -142,14 +153,24 @@ void job_stats_add(struct job_stats *stats, const struct job *job, enum settle_r
     if (!timer_is_running(stats->flush))
         start_interval(stats);
 
+    enum stats_outcome fate = job_fate(job, result);
+    struct figures *of_name = name_counts_of(&stats->names, job->name);
+    const int64_t times_ms[STATS_MEASURE_COUNT] = {
+        [STATS_WAIT] = wait_of(stats, job),
+        [STATS_RUN] = job->duration_ms,
+    };
+
     if (job->payload.flow.data)
         add_result(stats, job);
     stats->has_stats = true;
-    stats->counts.outcomes[job_fate(job, result)]++;
-    if (job->duration_ms < 0)
-        return;
-    stats_add_time(&stats->counts.times[STATS_RUN], job->duration_ms);
-    /* A job that is released without using a try comes back as a first attempt. */
-    if (job->attempt == 1 && job->verdict.uses_try)
-        add_wait(stats, job);
+    stats->counts.outcomes[fate]++;
+    of_name->outcomes[fate]++;
+    for (enum stats_measure measure = 0; measure < STATS_MEASURE_COUNT; measure++) {
+        if (times_ms[measure] >= 0) {
+            stats_add_time(&stats->counts.times[measure], times_ms[measure]);
+            figures_add_time(&of_name->times[measure], times_ms[measure]);
+        }
+    }
+    if (fate == STATS_DONE)
+        done_log_add(&stats->done, job, times_ms[STATS_WAIT]);
 }

@@ -1,7 +1,7 @@
 /*
- * Counts what becomes of one queue's jobs, and records that once a second while anything happens.
- * It is only statistics: counts that Redis does not take are dropped, never sent twice. The same
- * timer has Redis free those jobs' results on time, or else a later flow frees them.
+ * Counts what becomes of one queue's jobs, in all and by name, and lists those that are done. It
+ * records that once a second while anything happens. What Redis does not take is dropped, never
+ * sent twice. The same timer has Redis free those jobs' results on time, or else a later flow does.
  */
 #pragma once
 

@@ -14,21 +14,23 @@ enum {
 #define DONE_KEYS(queue)                                                                           \
     .done = store_key_beside(queue, "done"), .retention = store_key_beside(queue, "retention")
 
-struct redis_request *done_jobs_recording(const struct store_queue *queue, struct span worker)
+struct redis_request *done_jobs_recording(const struct store_queue *queue)
 {
     struct redis_request *request = redis_script(&script_done_add);
 
     done_add_add_keys(request, DONE_KEYS(queue));
-    done_add_add_args(request, .worker = worker);
-    request->may_be_overtaken = true;
     return request;
 }
 
-void done_jobs_add_chunk(struct redis_request *request, const struct done_chunk *chunk,
-                         int64_t now_ms)
+void done_jobs_add_chunk(struct redis_request *request, const struct done_chunk *chunk)
 {
-    done_add_add_repeated(request, .age_ms = now_ms - chunk->first_ended_ms,
+    done_add_add_repeated(request, .time_ms = chunk->first_ended_ms,
                           .text = buffer_span(&chunk->text));
+}
+
+void done_jobs_seal(struct redis_request *request, struct span worker, int64_t now_ms)
+{
+    done_add_add_repeated(request, .time_ms = now_ms, .text = worker);
 }
 
 static int limit_queue(const struct store_queue *queue, struct retention retention,

@@ -11,11 +11,11 @@ enum {
 };
 
 /* A request that records the chunks added to it. The reply is 0 if the queue keeps none. */
-struct redis_request *done_jobs_recording(const struct store_queue *queue, struct span worker);
+struct redis_request *done_jobs_recording(const struct store_queue *queue);
+void done_jobs_add_chunk(struct redis_request *request, const struct done_chunk *chunk);
 
-/* `now_ms` is by the clock of the chunk's times. They are kept by the server's. */
-void done_jobs_add_chunk(struct redis_request *request, const struct done_chunk *chunk,
-                         int64_t now_ms);
+/* Call it just before sending. `now_ms` is by the chunks' clock; they are kept by the server's. */
+void done_jobs_seal(struct redis_request *request, struct span worker, int64_t now_ms);
 
 /* Each call below runs the loop until it has its answer. `names` ends in NULL. */
 

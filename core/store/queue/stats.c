@@ -8,6 +8,8 @@ const int64_t stats_bounds_ms[STATS_BOUND_COUNT] = {
     5, 25, 100, 250, 1000, 2500, 10000, 30000, 60000, 300000, 900000, 3600000,
 };
 
+const char *const stats_range_names[STATS_RANGE_COUNT + 1] = {"10m", "2h", "1d", "7d"};
+
 static const struct ring {
     int64_t step_s;
     int64_t size;

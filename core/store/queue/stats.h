@@ -55,6 +55,9 @@ enum stats_range {
     STATS_RANGE_COUNT,
 };
 
+/* "10m" and so on, and then NULL. */
+extern const char *const stats_range_names[STATS_RANGE_COUNT + 1];
+
 struct stats_history {
     int64_t now_ms;   /* by the server's clock; the last point is still filling */
     int64_t first_ms; /* when the first point starts */
