@@ -1,59 +1,6 @@
 /* /metrics, in Prometheus's text format. */
+#include "ctl/serve/routes/prometheus.h"
 #include "ctl/serve/routes/routes.h"
-
-struct family {
-    struct buffer *out;
-    const char *name;
-};
-
-static struct family add_family(struct buffer *out, const char *name, const char *type,
-                                const char *help)
-{
-    buffer_printf(out, "# HELP queue_work_%s %s\n# TYPE queue_work_%s %s\n", name, help, name,
-                  type);
-    return (struct family){out, name};
-}
-
-static void add_label(struct buffer *out, const char *name, const char *value)
-{
-    buffer_printf(out, "%s=\"", name);
-    for (; *value; value++) {
-        if (strchr("\\\"\n", *value))
-            buffer_add_byte(out, '\\');
-        buffer_add(out, *value == '\n' ? SPAN("n") : (struct span){value, 1});
-    }
-    buffer_add_byte(out, '"');
-}
-
-struct sample {
-    const char *suffix;
-    const char *queue;
-    const char *label; /* one more, with its `text` */
-    const char *text;
-    int64_t value;
-    bool is_ms; /* to be shown in seconds */
-};
-
-static void add_sample(struct family family, struct sample sample)
-{
-    struct buffer *out = family.out;
-
-    buffer_printf(out, "queue_work_%s%s", family.name, sample.suffix ? sample.suffix : "");
-    if (sample.queue) {
-        buffer_add_byte(out, '{');
-        add_label(out, "queue", sample.queue);
-    }
-    if (sample.label) {
-        buffer_add_byte(out, sample.queue ? ',' : '{');
-        add_label(out, sample.label, sample.text);
-    }
-    buffer_add(out, sample.queue || sample.label ? SPAN("} ") : SPAN(" "));
-    (sample.is_ms ? buffer_add_thousandths : buffer_add_integer)(out, sample.value);
-    buffer_add_byte(out, '\n');
-}
-
-/* A sample's members, by name. */
-#define ADD(family, ...) add_sample(family, (struct sample){__VA_ARGS__})
 
 #define FOR_EACH_QUEUE(queue, overview)                                                            \
     for (const struct queue_overview *(queue) = (overview)->queues;                                \
@@ -95,35 +42,10 @@ static void add_queue_gauges(struct buffer *out, const struct overview *overview
 
 static void add_outcomes(struct buffer *out, const struct overview *overview)
 {
-    static const char *const names[STATS_OUTCOME_COUNT] = {
-        [STATS_DONE] = "done",
-        [STATS_RETRIED] = "retried",
-        [STATS_FAILED] = "failed",
-        [STATS_RELEASED] = "released",
-    };
     struct family family = add_family(out, "attempts_total", "counter", "Attempts, by outcome.");
 
     FOR_EACH_QUEUE (row, overview)
-        for (size_t i = 0; i < STATS_OUTCOME_COUNT; i++)
-            ADD(family, .queue = row->name, .label = "outcome", .text = names[i],
-                .value = row->stats.totals.outcomes[i]);
-}
-
-static void add_histogram(struct family family, const char *queue, const struct stats_times *times)
-{
-    struct buffer bound = {0};
-    int64_t count = 0;
-
-    for (size_t i = 0; i < STATS_BOUND_COUNT; i++) {
-        count += times->bounded[i];
-        buffer_clear(&bound);
-        buffer_add_thousandths(&bound, stats_bounds_ms[i]);
-        ADD(family, "_bucket", queue, "le", buffer_text(&bound), .value = count);
-    }
-    ADD(family, "_bucket", queue, "le", "+Inf", .value = times->count);
-    ADD(family, "_sum", queue, .value = times->sum_ms, .is_ms = true);
-    ADD(family, "_count", queue, .value = times->count);
-    buffer_free(&bound);
+        add_outcome_counts(family, row->name, NO_SPAN, row->stats.totals.outcomes);
 }
 
 static void add_histograms(struct buffer *out, const struct overview *overview)
@@ -131,11 +53,11 @@ static void add_histograms(struct buffer *out, const struct overview *overview)
     struct family family = add_family(out, "wait_seconds", "histogram",
                                       "From when a job was due until its first attempt.");
     FOR_EACH_QUEUE (row, overview)
-        add_histogram(family, row->name, &row->stats.totals.times[STATS_WAIT]);
+        add_histogram(family, row->name, NO_SPAN, &row->stats.totals.times[STATS_WAIT]);
 
     family = add_family(out, "run_seconds", "histogram", "How long attempts ran.");
     FOR_EACH_QUEUE (row, overview)
-        add_histogram(family, row->name, &row->stats.totals.times[STATS_RUN]);
+        add_histogram(family, row->name, NO_SPAN, &row->stats.totals.times[STATS_RUN]);
 }
 
 static void add_gauge(struct buffer *out, const char *name, const char *help, int64_t value)
@@ -165,5 +87,7 @@ static void add_metrics(const struct exchange *exchange, const struct overview *
 
 int answer_metrics(struct exchange *exchange, struct error *error)
 {
+    if (add_name_metrics(exchange, error) < 0)
+        return -1;
     return exchange_show_overview(exchange, add_metrics, error);
 }

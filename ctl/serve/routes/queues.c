@@ -53,11 +53,10 @@ static json_t *point_json(const struct stats *point)
 
 int answer_history(struct exchange *exchange, struct error *error)
 {
-    static const char *const ranges[STATS_RANGE_COUNT + 1] = {"10m", "2h", "1d", "7d"};
     size_t range = STATS_TEN_MINUTES;
     struct stats_history history;
 
-    if (exchange_choice(exchange, "range", ranges, &range, error) < 0 ||
+    if (exchange_choice(exchange, "range", stats_range_names, &range, error) < 0 ||
         stats_read_history(exchange->store, exchange->queue_names, (enum stats_range)range,
                            &history, error) < 0)
         return -1;
