@@ -166,6 +166,8 @@ static void add_cell(struct buffer *out, const json_t *value, enum cell_format f
         out->size = start + SPAN("2027-03-27 02:30:00").size;
     } else if (format == CELL_DURATION) {
         buffer_add(out, span_of(duration_text(json_integer_value(value)).text));
+    } else if (format == CELL_SIZE) {
+        buffer_add(out, span_of(size_text(json_integer_value(value)).text));
     } else if (format == CELL_RATE) {
         buffer_printf(out, "%.2f", json_real_value(value));
     } else if (json_is_integer(value)) {

@@ -9,6 +9,7 @@ enum cell_format {
     CELL_OPTIONAL, /* the same, but an empty text counts as null */
     CELL_TIME,     /* from Unix milliseconds */
     CELL_DURATION, /* from milliseconds; seconds in JSON */
+    CELL_SIZE,     /* from bytes */
     CELL_RATE,     /* to two decimals */
 };
 

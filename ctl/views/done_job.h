@@ -10,8 +10,7 @@ json_t *done_job_view(const struct done_job *job);
 json_t *done_job_row(const struct done_job *job, bool is_json);
 extern const struct column done_job_columns[], done_job_json_columns[];
 
-/* since_ms, keep_ms and keep_bytes. */
-json_t *done_extent_view(const struct done_extent *extent);
+json_t *done_extent_view(const struct store_queue *queue, const struct done_extent *extent);
 
 /* Adds the same as a sentence for people. */
 void done_extent_add_text(struct buffer *out, const struct store_queue *queue,

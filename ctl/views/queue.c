@@ -18,7 +18,14 @@
     }
 
 const struct column queue_count_columns[] = {COUNT_COLUMNS, {0}};
-const struct column queue_limit_columns[] = {{"queue", "name", CELL_PLAIN}, LIMIT_COLUMNS, {0}};
+const struct column queue_limit_columns[] = {
+    {"queue", "name", CELL_PLAIN},
+    LIMIT_COLUMNS,
+    {"keep_done", "keep_ms", CELL_DURATION},
+    {"keep_size", "keep_bytes", CELL_SIZE},
+    {"done_since", "since_ms", CELL_TIME},
+    {0},
+};
 const struct column queue_status_columns[] = {
     COUNT_COLUMNS,
     {"wait", "oldest_wait_ms", CELL_DURATION},

@@ -15,6 +15,7 @@ from .ports import Port
 from .stepped_clock import SteppedClock
 from .waiting import PATIENCE, eventually
 
+BOOKKEEPING = rb"}:holder:|:(stats|steps|done|figures|names|candidates)$|{fleet}:"
 QUICK_REPLICATION = ("--repl-diskless-sync", "no")  # Else a primary waits 5 s for more replicas.
 
 
