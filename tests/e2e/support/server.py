@@ -138,8 +138,7 @@ class RedisServer:
         """The keys that remain, but for bookkeeping that expires, such as statistics."""
         return [
             key for key in self.client.keys()
-            if not re.search(rb"}:holder:|:stats$|:steps$|{fleet}:", key)
-            or self.client.pttl(key) == -1
+            if not re.search(BOOKKEEPING, key) or self.client.pttl(key) == -1
         ]
 
     def _answers(self) -> bool:
