@@ -105,7 +105,9 @@ static void print_summary(const struct sender *sender)
             sender->queued_count == 1 ? "" : "s", buffer_text(&key),
             redis_display(sender->queue->store->redis));
     if (sender->duplicate_count > 0)
-        fprintf(stderr, "; duplicates skipped: %" PRId64, sender->duplicate_count);
+        fprintf(stderr, "; %s: %" PRId64,
+                sender->options->debounce_ms > 0 ? "replaced" : "duplicates skipped",
+                sender->duplicate_count);
     fputc('\n', stderr);
     buffer_free(&key);
 }

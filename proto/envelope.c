@@ -31,6 +31,19 @@ static void set_timing(struct envelope *envelope, struct job_timing timing, cons
         add_seconds(&envelope->members, SPAN(",\"retryFor\":"), timing.retry_for_ms);
 }
 
+/* A range is spelt out, so that a worker that knows no `jitter` still doubles the waits. */
+static void add_backoff(struct buffer *out, const struct backoff *backoff)
+{
+    size_t count = backoff_count(backoff);
+
+    for (size_t i = 0; i < count; i++)
+        add_seconds(out, i == 0 ? SPAN(",\"backoff\":\"") : SPAN(","), backoff_at(backoff, i));
+    if (count > 0)
+        buffer_add_byte(out, '"');
+    if (backoff_is_range(backoff))
+        buffer_add(out, SPAN(",\"jitter\":true"));
+}
+
 static void add_text(struct buffer *out, struct span prefix, struct span text)
 {
     if (text.data) {
@@ -68,12 +81,7 @@ void envelope_init(struct envelope *envelope, struct span name, const struct job
     if (settings->delay_ms > 0)
         add_seconds(out, SPAN(",\"delayedFor\":"), settings->delay_ms);
     set_timing(envelope, settings->timing, &settings->flow);
-    for (size_t i = 0; i < settings->backoff_ms.count; i++) {
-        buffer_add(out, i == 0 ? SPAN(",\"backoff\":\"") : SPAN(","));
-        buffer_add_thousandths(out, number_list_at(&settings->backoff_ms, i));
-    }
-    if (settings->backoff_ms.count > 0)
-        buffer_add_byte(out, '"');
+    add_backoff(out, &settings->backoff);
     add_labels(out, settings);
     buffer_add(out, SPAN(",\"data\":"));
 }
@@ -98,6 +106,7 @@ void envelope_init_next(struct envelope *envelope, const struct flow_step *step,
     else if (step->is_link)
         add_if_set(out, "retryUntil", previous->retry_until);
     add_if_set(out, "backoff", previous->backoff);
+    add_if_set(out, "jitter", previous->jitter);
     add_if_set(out, "tags", previous->tags);
     add_if_set(out, "group", previous->group);
     add_if_set(out, "traceparent", previous->traceparent);
@@ -123,6 +132,8 @@ void envelope_add_tail(struct buffer *out, const struct job_timing *timing,
     add_seconds(out, SPAN(",\"createdAt\":"), now_ms);
     if (timing->retry_for_ms > 0)
         add_seconds(out, SPAN(",\"retryUntil\":"), now_ms + timing->retry_for_ms);
+    if (timing->expires_ms > 0)
+        add_seconds(out, SPAN(",\"startBy\":"), now_ms + timing->expires_ms);
     if (timing->due_ms > now_ms)
         add_seconds(out, SPAN(",\"delayedFor\":"), timing->due_ms - now_ms);
     buffer_add(out, SPAN(",\"id\":\""));

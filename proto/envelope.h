@@ -2,14 +2,14 @@
 #pragma once
 
 #include "base/identity.h"
-#include "base/units.h"
+#include "proto/backoff.h"
 #include "proto/flow.h"
 #include "proto/payload.h"
 
 /* What makes a member depend on when its job is pushed. Each is 0 if there is none. */
 struct job_timing {
     int64_t retry_for_ms; /* gives `retryUntil` */
-    int64_t expires_ms;   /* gives `expiresAt` */
+    int64_t expires_ms;   /* gives `startBy` */
     int64_t due_ms;       /* Unix time; gives `delayedFor` */
 };
 
@@ -20,8 +20,7 @@ struct job_settings {
     int64_t retry_until_ms;
     int64_t delay_ms; /* only noted, so that it is not taken for a wait for a worker */
     struct job_timing timing;
-    struct number_list backoff_ms;
-    bool has_jitter;
+    struct backoff backoff;
     struct flow flow;
     const struct span *tags; /* plain text, as the two below are */
     size_t tag_count;

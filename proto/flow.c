@@ -13,7 +13,7 @@ static const struct {
     [FLOW_KEEP] = {"keep", "0123456789"}, [FLOW_ROOT] = {"root", "\""},
     [FLOW_THEN] = {"then", "["},          [FLOW_CATCH] = {"catch", "\""},
     [FLOW_FINALLY] = {"finally", "\""},   [FLOW_RESULT] = {"result", "\""},
-    [FLOW_ERROR] = {"error", "\""},
+    [FLOW_ERROR] = {"error", "\""},       [FLOW_DEBOUNCE] = {"debounce", "t"},
 };
 
 struct flow flow_parse(struct span value)

@@ -13,15 +13,16 @@ enum {
 };
 
 enum flow_member {
-    FLOW_UNIQUE,  /* its key; lua/lib/payload.lua fills an empty one from the name and data */
-    FLOW_BATCH,   /* its batch's id */
-    FLOW_KEEP,    /* how many ms to keep its result; 0 is until a waiter has read it */
-    FLOW_ROOT,    /* the id of its chain's first job, under which all that is kept */
-    FLOW_THEN,    /* an array of the names of the jobs to follow it */
-    FLOW_CATCH,   /* the name of the job to follow a failure */
-    FLOW_FINALLY, /* the name of the job to end the chain either way */
-    FLOW_RESULT,  /* of the job before it */
-    FLOW_ERROR,   /* why the job before it failed */
+    FLOW_UNIQUE,   /* its key; lua/lib/payload.lua fills an empty one from the name and data */
+    FLOW_DEBOUNCE, /* true if a newer job with that key replaces it */
+    FLOW_BATCH,    /* its batch's id */
+    FLOW_KEEP,     /* how many ms to keep its result; 0 is until a waiter has read it */
+    FLOW_ROOT,     /* the id of its chain's first job, under which all that is kept */
+    FLOW_THEN,     /* an array of the names of the jobs to follow it */
+    FLOW_CATCH,    /* the name of the job to follow a failure */
+    FLOW_FINALLY,  /* the name of the job to end the chain either way */
+    FLOW_RESULT,   /* of the job before it */
+    FLOW_ERROR,    /* why the job before it failed */
     FLOW_MEMBER_COUNT,
 };
 

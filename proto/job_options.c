@@ -75,6 +75,28 @@ static int check_labels(const struct job_options *options, struct error *error)
     return options->group ? check_label("the group", span_of(options->group), error) : 0;
 }
 
+static const char *conflict_in(const struct job_options *options, int64_t now_ms)
+{
+    bool is_debounced = options->debounce_ms >= 0;
+    bool is_timed = options->delay_ms >= 0 || options->at_ms >= 0;
+    int64_t wait_ms =
+        larger(larger(options->delay_ms, options->debounce_ms), options->at_ms - now_ms);
+
+    if (options->delay_ms >= 0 && options->at_ms >= 0)
+        return "give --delay or --at, not both";
+    if (is_debounced + is_timed + options->is_front > 1)
+        return "give only one of --delay, --at, --debounce and --front";
+    if (options->debounce_ms == 0)
+        return "--debounce must be above 0";
+    if (is_debounced && !options->is_unique && !options->unique_key)
+        return "--debounce needs --unique-key or --unique, to tell which job it replaces";
+    if (is_debounced && options->batch)
+        return "the jobs of a batch cannot be debounced";
+    if (options->expires_ms >= 0 && options->expires_ms <= larger(wait_ms, 0))
+        return "the job would expire before it may start: --expires counts from the push";
+    return NULL;
+}
+
 static void add_if_given(struct buffer *out, const char *text)
 {
     if (text)
@@ -90,6 +112,8 @@ static void write_flow(const struct job_options *options, struct buffer texts[FL
         add_if_given(&texts[FLOW_UNIQUE], key);
         free(key);
     }
+    if (options->debounce_ms > 0)
+        buffer_add(&texts[FLOW_DEBOUNCE], SPAN("true"));
     add_if_given(&texts[FLOW_BATCH], options->batch);
     if (options->keep_result_ms >= 0)
         buffer_add_integer(&texts[FLOW_KEEP], options->keep_result_ms);
@@ -113,9 +137,10 @@ int job_options_make_envelope(const struct job_options *options, const char *nam
         .tries = options->tries,
         .timeout_ms = options->timeout_ms,
         .retry_until_ms = -1,
-        .delay_ms = options->delay_ms,
+        .delay_ms = larger(options->delay_ms, options->debounce_ms),
+        .timing.expires_ms = larger(0, options->expires_ms),
         .timing.due_ms = larger(0, options->at_ms),
-        .backoff_ms = options->backoff_ms,
+        .backoff = options->backoff,
         .tags = options->tags.names,
         .tag_count = options->tags.count,
         .group = span_of(options->group),
@@ -126,8 +151,10 @@ int job_options_make_envelope(const struct job_options *options, const char *nam
     if (job_name_check(span_of(name), error) < 0 || check_labels(options, error) < 0 ||
         check_unique_key(span_of(options->unique_key), error) < 0)
         return -1;
-    if (options->delay_ms >= 0 && options->at_ms >= 0)
-        return fail(error, EX_USAGE, "give --delay or --at, not both");
+
+    const char *conflict = conflict_in(options, now_ms);
+    if (conflict)
+        return fail(error, EX_USAGE, "%s", conflict);
     if (options->retry_until &&
         read_retry_until(options->retry_until, now_ms, &settings, error) < 0)
         return -1;

@@ -22,7 +22,7 @@ struct job_options {
     int64_t at_ms;
     int64_t tries;
     int64_t timeout_ms;
-    struct number_list backoff_ms;
+    struct backoff backoff;
     const char *retry_until;
     int64_t replicas; /* that must have a job before it counts as queued; 0 for none */
     bool is_unique;

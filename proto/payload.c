@@ -43,7 +43,7 @@ static struct span *member_named(struct payload *payload, struct span wanted)
     KNOWN("delayedFor", delayed_for);
     KNOWN("retryFor", retry_for);
     KNOWN("attemptsFrom", attempts_from);
-    KNOWN("expiresAt", expires_at);
+    KNOWN("startBy", start_by);
     KNOWN("jitter", jitter);
     KNOWN("tags", tags);
     KNOWN("group", group);
@@ -283,6 +283,9 @@ static void reset_member(struct rewrite *rewrite, const struct payload *payload,
         until_ms > 0 && until_ms <= now_ms) {
         replace(rewrite, value);
         buffer_add(rewrite->out, SPAN("null"));
+    } else if (value.data == payload->start_by.data) {
+        replace(rewrite, value);
+        buffer_add_byte(rewrite->out, '0');
     } else if (value.data == delay_place.data &&
                payload_seconds(payload->created_at, &created_ms)) {
         replace(rewrite, value);
@@ -344,6 +347,18 @@ void payload_add(struct buffer *out, const struct payload *payload, int64_t atte
     if (!add_in_one_edit(&rewrite, payload, attempts, lease))
         add_member_by_member(&rewrite, payload, attempts, lease, 0);
     buffer_add(out, rewrite.rest);
+}
+
+void payload_lift_expiry(struct buffer *out, size_t start)
+{
+    struct span value = scan_member(span_after(buffer_span(out), start), SPAN("startBy"));
+    if (!value.data)
+        return;
+
+    size_t at = (size_t)(value.data - out->data);
+    out->data[at] = '0';
+    out->size -= value.size - 1;
+    memmove(out->data + at + 1, span_end(value), out->size - at - 1);
 }
 
 void payload_add_reset(struct buffer *out, const struct payload *payload, int64_t now_ms)

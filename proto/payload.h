@@ -34,10 +34,10 @@ struct payload {
     struct span timeout_at;
     struct span created_at;
     struct span delayed_for; /* ours, as a worker may take `delay` for a backoff */
-    struct span retry_for;  /* ours: the duration that gives the next job of a chain its deadline */
-    struct span expires_at; /* ours: when it fails, unless it has started */
-    struct span jitter;     /* ours: true if each backoff is to be shortened at random */
-    struct span tags;       /* see proto/tags.h */
+    struct span retry_for; /* ours: the duration that gives the next job of a chain its deadline */
+    struct span start_by;  /* ours: when it expires, unless it has started; 0 for never */
+    struct span jitter;    /* ours: true if each backoff is to vary at random */
+    struct span tags;      /* see proto/tags.h */
     struct span group;
     struct span traceparent;
     struct span flow;          /* see proto/flow.h */
@@ -82,5 +82,8 @@ bool payload_seconds(struct span value, int64_t *ms);
 void payload_add(struct buffer *out, const struct payload *payload, int64_t attempts,
                  struct span lease);
 
-/* Adds the payload as a job that is first due now, with no attempts and no past `retryUntil`. */
+/* Keeps the payload that `out` has from `start` on from expiring. */
+void payload_lift_expiry(struct buffer *out, size_t start);
+
+/* Adds it as a job that is first due now, with no attempts, expiry or past `retryUntil`. */
 void payload_add_reset(struct buffer *out, const struct payload *payload, int64_t now_ms);

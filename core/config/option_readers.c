@@ -4,6 +4,7 @@
 #include "base/moment.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "proto/backoff.h"
 #include "proto/keys.h"
 
 #include <strings.h>
@@ -80,9 +81,21 @@ static int list_parse(const char *text, number_reader *read, struct number_list 
     return 0;
 }
 
-int option_durations(const char *text, void *field, struct error *error)
+int option_backoff(const char *text, void *field, struct error *error)
 {
-    return list_parse(text, duration_parse, field, error);
+    struct backoff *backoff = field;
+    const char *dots = strstr(text, "..");
+
+    *backoff = (struct backoff){0};
+    if (!dots)
+        return list_parse(text, duration_parse, &backoff->list_ms, error);
+    if (duration_parse(span_between(text, dots), &backoff->first_ms, error) < 0 ||
+        duration_parse(span_of(dots + 2), &backoff->last_ms, error) < 0)
+        return -1;
+    if (backoff->first_ms == 0 || backoff->first_ms > backoff->last_ms)
+        return fail(error, EX_USAGE, "\"%s\": a range starts above 0 and goes up, as in 1s..1h",
+                    text);
+    return 0;
 }
 
 int option_positives(const char *text, void *field, struct error *error)

@@ -68,7 +68,7 @@ option_reader option_positive;  /* int64_t, 1 or more */
 option_reader option_duration;  /* int64_t ms */
 option_reader option_size;      /* int64_t bytes */
 option_reader option_moment;    /* int64_t Unix ms */
-option_reader option_durations; /* struct number_list of ms, from "1,5,30" */
+option_reader option_backoff;   /* struct backoff, from "1,5,30" or "1s..1h" */
 option_reader option_positives; /* struct number_list, from "3,1" */
 option_reader option_queue;     /* const char *: one valid name */
 option_reader option_queues;    /* const char *: valid names between commas */

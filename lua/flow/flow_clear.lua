@@ -6,7 +6,7 @@
 -- Returns {1 and the cursor to go on from, or 0 and 0 at the end}.
 
 local function end_orphan(field, kind, id)
-    if kind == 'u' then
+    if kind == 'u' or kind == 'd' or kind == 'x' then
         write_field(field, false)
     elseif kind == 'r' then
         lose_result(id)

@@ -102,6 +102,26 @@ local function keep_in_queue(job, expiry)
     end
 end
 
+-- Answers a worker that asks to start a debounced job.
+local function settle_debounced(job, history, expiry)
+    local state = start_debounced(job.flow.unique, job.id)
+    if state == 'replaced' then
+        redis.call('DEL', history)
+        job.ending, job.text = 'cancelled', ''
+        finish_job(job)
+    elseif state == 'blocked' then
+        job.action, job.payload, job.delay_ms = ACTION_RETRY, job.next_payload, BLOCKED_MS
+        keep_in_queue(job, expiry)
+        note_blocked(job.flow.unique, job.payload)
+    elseif job.payload == job.reserved then
+        return SETTLED_AS_ASKED
+    else
+        keep_in_queue(job, expiry)
+    end
+    redis.call('ZREM', reserved, job.reserved)
+    return state == 'started' and SETTLED_AS_ASKED or SETTLED_NOTHING
+end
+
 local function settle(job, history)
     if job.reserved == '' then
         job.reserved = follow_reference(reserved, job.payload) or ''
@@ -115,7 +135,9 @@ local function settle(job, history)
     local is_out_of_exceptions = update_history(job, history)
     job.action = is_out_of_exceptions and ACTION_FAIL or job.action
     job.flow = job.flow ~= '' and parse_flow(job.flow)
-    if job.action == ACTION_DONE or job.action == ACTION_FAIL then
+    if job.action == ACTION_AMEND and job.flow and job.flow.debounce then
+        return settle_debounced(job, history, expiry)
+    elseif job.action == ACTION_DONE or job.action == ACTION_FAIL then
         finish(job, history, job.action == ACTION_DONE)
     else
         keep_in_queue(job, expiry)

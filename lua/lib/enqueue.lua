@@ -17,17 +17,24 @@ local function last_in_run(delayed, due, step)
     return last and last >= due and last
 end
 
-local function enqueue_ready(jobs, first)
+local function enqueue_ready(jobs, first, is_to_front)
     redis.call('LLEN', KEYS.notify) -- fails now, not after the write, if the key has another type
-    make_ready(this_queue, jobs, first)
+    make_ready(this_queue, jobs, first, is_to_front)
     wake(KEYS.notify, #jobs - first + 1)
 end
 
--- Adds the payloads jobs[first..], 1000 at most, in order. `when` is '' for now, '+MS' for a
--- delay, or Unix milliseconds. Its first write adds data, so a full Redis refuses it whole.
+-- Adds the payloads jobs[first..], 1000 at most, in order. `when` is '' for now, 'front' for
+-- ahead of those that wait, '+MS' for a delay, or Unix milliseconds. Its first write adds data, so
+-- a full Redis refuses it whole.
 local function enqueue(when, jobs, first)
     if when == '' then
         return enqueue_ready(jobs, first)
+    elseif when == 'front' then
+        local reversed = {}
+        for i = #jobs, first, -1 do
+            reversed[#reversed + 1] = jobs[i]
+        end
+        return enqueue_ready(reversed, 1, true)
     end
     local delayed, now = KEYS.delayed, server_time()
     local due = tonumber(when) / 1000 + (string.sub(when, 1, 1) == '+' and now or 0)
@@ -81,7 +88,8 @@ end
 
 -- Like enqueue, for payloads ARGV[first..], which all have a flow or all have none. Among those
 -- that have one and are of no batch, another `when` may stand, for the payloads that follow it.
--- Returns for each job that was left out as a duplicate: its number from 0, and the other job's id.
+-- Returns for each job that was left out as a duplicate, or that took a debounced one's place: its
+-- number from 0, and the other job's id.
 -- Returns nil, with nothing queued, if the search for a duplicate needs another call.
 local function admit(when, first)
     local _, text = split_new_payload(ARGV[first])
@@ -93,30 +101,44 @@ local function admit(when, first)
     open_flows(server_time())
     local flow, duplicates, delay_ms = parse_flow(text), {}, delay_of(when)
     local jobs = {when = when}
-    local runs = {jobs}
+    local runs, debounced = {jobs}, {}
     local batch = flow.batch and change_batch(flow.batch, delay_ms)
     if flow.batch and not (batch and batch.input == 'open') then
         error('CLOSED the batch has been cancelled, or has expired', 0)
     end
 
+    local function note_duplicate(number, id)
+        duplicates[#duplicates + 1], duplicates[#duplicates + 2] = number, id
+    end
+
     for i = first, #ARGV do
-        local payload, duplicate = ARGV[i], nil
+        local payload, duplicate, number = ARGV[i], nil, i - first - (#runs - 1)
         if not is_payload(payload) then
             jobs, delay_ms = {when = payload}, delay_of(payload)
             runs[#runs + 1] = jobs
-        elseif flow.unique or not batch then
-            payload, duplicate = admit_one(payload, delay_ms)
+        elseif delay_ms > 0 and not batch and new_flow(payload).debounce then
+            -- It writes at once, so it waits until no other job can need another call.
+            debounced[#debounced + 1] = {payload = payload, when = jobs.when, number = number}
+        else
+            if flow.unique or not batch then
+                payload, duplicate = admit_one(payload, delay_ms)
+            end
+            if not payload then
+                flows.changes, flows.change_count = {}, 0
+                continue_sweep()
+                save_fields()
+                return nil
+            elseif duplicate then
+                note_duplicate(number, duplicate)
+            else
+                jobs[#jobs + 1] = payload
+            end
         end
-        if not payload then
-            flows.changes, flows.change_count = {}, 0
-            continue_sweep()
-            save_fields()
-            return nil
-        elseif duplicate then
-            local number = i - first - (#runs - 1)
-            duplicates[#duplicates + 1], duplicates[#duplicates + 2] = number, duplicate
-        elseif is_payload(payload) then
-            jobs[#jobs + 1] = payload
+    end
+    for _, job in ipairs(debounced) do
+        local id = push_debounced(job.payload, job.when)
+        if id then
+            note_duplicate(job.number, id)
         end
     end
     for _, run in ipairs(runs) do

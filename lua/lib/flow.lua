@@ -30,6 +30,9 @@ local function end_flow(flow, id, ending, text)
     if flow.unique and read_field('u:' .. flow.unique) == id then
         write_field('u:' .. flow.unique, false)
     end
+    if flow.debounce then
+        end_debounced(flow.unique, id)
+    end
 
     local batch = flow.batch and change_batch(flow.batch)
     if batch and count_ending(flow.batch, batch, id, ending) and batch.keep and text ~= '' then

@@ -1,10 +1,13 @@
 -- What Redis knows about a queue's flows is in one hash, whose fields each expire:
 --   u:KEY      the id of the job that holds a unique key
+--   d:KEY      ID SCORE STATE, the debounced job that waits to start: see debounce.lua
+--   x:ID       marks a debounced job that a newer one has replaced
 --   r:ID       KEEP:ENDING:TEXT, the result of a job or chain; its ending is 'pending' until then
 --   b:BATCH    a batch, as JSON
 --   m:BATCH:N  a page of marks, one for each of its jobs
 --   o:BATCH:N  ENDING:ID:TEXT, the result of one of a batch's jobs, until a waiter has read it
 --   'census'   how far the search for the jobs of unique keys has come: see unique.lua
+--   census:N   where in place N its jobs were last seen: see ranks.lua
 -- A sorted set has each field's expiry in Unix ms, and another lists the batches. Results move on
 -- from here: see results.lua.
 

@@ -10,6 +10,7 @@ local function checked_flow(flow)
     return {
         root = member('root', 'string'), unique = member('unique', 'string'),
         batch = member('batch', 'string'), goes_on = (member('then', 'table') or {})[1] ~= nil,
+        debounce = member('unique', 'string') and member('debounce', 'boolean'),
         keep = keep and keep >= 0 and keep < 1e13 and math.floor(keep) or nil,
     }
 end
@@ -36,9 +37,20 @@ local function split_new_payload(payload)
     return string.match(payload, '^{"uuid":"([^"]*)","flow":(.-),"displayName":')
 end
 
+-- The flow of a new payload, which is empty if it has none.
+local function new_flow(payload)
+    return parse_flow(select(2, split_new_payload(payload)) or '{}')
+end
+
 -- The id of a payload that proto/envelope.c wrote.
 local function step_id(payload)
     return string.match(payload, '^{"uuid":"([^"]*)')
+end
+
+-- A new payload, with another id.
+local function with_id(payload, id)
+    local middle = string.match(payload, '^{"uuid":"[^"]*(.*,"id":")')
+    return '{"uuid":"' .. id .. middle .. id .. '","attempts":0}'
 end
 
 local API_KEY_SCOPE = 'queue-work:api:' -- as in proto/api_job.h

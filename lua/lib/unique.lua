@@ -9,11 +9,8 @@ local function take_unique_key(key, id, delay_ms)
     write_field('u:' .. key, id, PENDING_MS + delay_ms)
 end
 
--- The ids of all the jobs and chains in a queue, or false if it has too many to tell.
+-- The ids of all the jobs and chains in a queue, or false if they are too large to tell.
 local function ids_in_queue()
-    if count_jobs(PLACE_READY) + count_jobs(PLACE_DELAYED) > 1000 then
-        return false
-    end
     local ids = {}
     return not scan_queue(PLACE_DELAYED, '0', function(job)
         for _, member in ipairs({'"uuid":"([^"]*)', '"root":"([^"]*)'}) do
@@ -63,7 +60,12 @@ local function find_duplicate(key)
     if not duplicate or flows.changes['u:' .. key] then
         return duplicate
     end
-    if flows.ids == nil then
+    if flows.ids == nil and count_jobs(PLACE_READY) + count_jobs(PLACE_DELAYED) > 1000 then
+        flows.ids = false
+    elseif flows.ids == nil and is_ranked(duplicate) then
+        renew_unique(key, duplicate, flows.now)
+        return duplicate
+    elseif flows.ids == nil then
         flows.ids = ids_in_queue()
     end
 

@@ -17,7 +17,8 @@ if not claim then
     end
     local duplicate = duplicates[2]
     local id = duplicate or step_id(ARGV[FIXED_ARGS + 1])
-    claim = owner .. (duplicate and ' twin ' or ' job ') .. id
+    local is_skipped = duplicate and not new_flow(ARGV[FIXED_ARGS + 1]).debounce
+    claim = owner .. (is_skipped and ' twin ' or ' job ') .. id
     write_claim(claims, instant, claim, now)
 end
 return claim

@@ -84,11 +84,12 @@ const struct option_table pool_options = {
          "Also run what `dispatch -- PROGRAM` sent", 0},
         {"tries", "N", option_count, FIELD(policy.tries),
          "Attempts before a job fails; 0 is no limit (default: 1)", 0},
-        {"backoff", "DURATION,...", option_durations, FIELD(policy.backoff_ms),
-         "Waits before the second attempt, the third and so on (default: 0; growing if tries have "
+        {"backoff", "DURATION,...", option_backoff, FIELD(policy.backoff),
+         "Waits before the second attempt, the third and so on; 1s..1h doubles, with jitter "
+         "(default: 0; growing if tries have "
          "no limit)",
          0},
-        {"delay", "DURATION,...", option_durations, FIELD(policy.backoff_ms),
+        {"delay", "DURATION,...", option_backoff, FIELD(policy.backoff),
          "Artisan's old name for --backoff", 0},
         {"timeout", "DURATION", option_duration, FIELD(policy.timeout_ms),
          "The longest that an attempt may run (default: no limit; 60s for Laravel)", 0},

@@ -20,6 +20,21 @@ static void add_limit(struct buffer *out, const struct job *job, const struct po
     }
 }
 
+char *admission_refuse_if_expired(const struct job *job)
+{
+    int64_t start_by_ms;
+
+    if (job->attempt > 1 || !payload_seconds(job->payload.start_by, &start_by_ms) ||
+        start_by_ms == 0 || unix_ms() <= start_by_ms)
+        return NULL;
+
+    struct buffer reason = {0};
+    buffer_add(&reason, SPAN("expired: it had not started by "));
+    clock_add_timestamp(&reason, start_by_ms);
+    buffer_text(&reason);
+    return reason.data;
+}
+
 char *admission_refuse(const struct job *job, const struct policy *policy)
 {
     if (job->problem)
@@ -29,7 +44,7 @@ char *admission_refuse(const struct job *job, const struct policy *policy)
     enum admission admission =
         policy_admit(policy, &job->payload, job->attempt, has_deadline ? unix_ms() : 0);
     if (admission == ADMITTED)
-        return NULL;
+        return admission_refuse_if_expired(job);
 
     struct buffer reason = {0};
     if (job->lost_worker)

@@ -3,5 +3,6 @@
 
 #include "worker/job/job.h"
 
-/* NULL if it may start. Release with free. */
+/* Each gives NULL if it may start. Release with free. */
 char *admission_refuse(const struct job *job, const struct policy *policy);
+char *admission_refuse_if_expired(const struct job *job);

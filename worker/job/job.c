@@ -131,13 +131,25 @@ bool job_is_command(const struct job *job)
     return span_equals(job->payload.job, SPAN("\"" COMMAND_JOB "\""));
 }
 
+bool job_is_debounced(const struct job *job)
+{
+    if (!job->payload.flow.data)
+        return false;
+
+    struct flow flow = flow_parse(job->payload.flow);
+    return flow.members[FLOW_DEBOUNCE].data && flow.members[FLOW_UNIQUE].data &&
+           !flow_is_step(&flow);
+}
+
 bool job_needs_amending(const struct job *job)
 {
-    return job->rewritten.data && !job->problem;
+    return (job->rewritten.data || job_is_debounced(job)) && !job->problem;
 }
 
 void job_note_amended(struct job *job)
 {
+    if (!job->rewritten.data)
+        return;
     buffer_free(&job->reserved);
     job->reserved = job->rewritten;
     job->rewritten = (struct buffer){0};
@@ -171,4 +183,8 @@ void job_add_payload(const struct job *job, struct buffer *out, bool uses_try)
         payload_add(out, &job->payload, job->attempt - !uses_try, NO_SPAN);
         lease_mark_lost(out, start, &job->payload, job->holds_locks ? NO_SPAN : job->lease.text);
     }
+    /* A release counts no attempt, and a failed job may be retried by Laravel's own command. */
+    if (job->payload.start_by.data && !job->problem &&
+        (job->started_ms || job->verdict.action == SETTLE_FAIL))
+        payload_lift_expiry(out, start);
 }

@@ -86,7 +86,10 @@ void job_free(struct job *job);
 /* Whether the job is a command that `dispatch -- PROGRAM` sent. */
 bool job_is_command(const struct job *job);
 
-/* Whether the attempt has yet to be counted in Redis, with SETTLE_AMEND, before it may start. */
+/* Whether a newer job may have replaced it, or an older one may still run. */
+bool job_is_debounced(const struct job *job);
+
+/* Whether it needs a SETTLE_AMEND before it starts: to count the attempt, or as it is debounced. */
 bool job_needs_amending(const struct job *job);
 void job_note_amended(struct job *job);
 

@@ -25,15 +25,20 @@ int64_t policy_timeout_ms(const struct policy *policy, const struct payload *pay
     return payload_seconds(payload->timeout, &ms) ? ms : policy->timeout_ms;
 }
 
-/* The item for this attempt, or the last one. */
-static int64_t backoff_ms(const struct policy *policy, const struct payload *payload,
-                          int64_t attempt)
+static struct span own_backoff(const struct payload *payload)
 {
-    struct span own = value_is_set(payload->backoff) ? payload->backoff : payload->delay;
+    return value_is_set(payload->backoff) ? payload->backoff : payload->delay;
+}
+
+/* The item for this attempt, or the last one. */
+static int64_t listed_backoff_ms(const struct policy *policy, const struct payload *payload,
+                                 int64_t attempt)
+{
+    struct span own = own_backoff(payload);
     int64_t ms = 0;
 
     if (!value_is_set(own))
-        return number_list_at(&policy->backoff_ms, (size_t)attempt - 1);
+        return backoff_at(&policy->backoff, (size_t)attempt - 1);
 
     struct span items = value_unquoted(own);
     if (value_is_container(own))
@@ -43,10 +48,27 @@ static int64_t backoff_ms(const struct policy *policy, const struct payload *pay
     return ms;
 }
 
+static bool has_jitter(const struct policy *policy, const struct payload *payload)
+{
+    return value_is_set(own_backoff(payload)) ? span_equals(payload->jitter, SPAN("true"))
+                                              : backoff_is_range(&policy->backoff);
+}
+
+static int64_t backoff_ms(const struct policy *policy, const struct payload *payload,
+                          int64_t attempt)
+{
+    int64_t ms = listed_backoff_ms(policy, payload, attempt);
+
+    if (!has_jitter(policy, payload))
+        return ms;
+    return backoff_jitter(ms, listed_backoff_ms(policy, payload, 1),
+                          listed_backoff_ms(policy, payload, INT64_MAX));
+}
+
 /* Laravel writes null for none. Beside a `backoff`, a `delay` of 0 means "dispatched at once". */
 static bool has_backoff(const struct policy *policy, const struct payload *payload)
 {
-    return policy->backoff_ms.count > 0 || value_is_set(payload->backoff) ||
+    return backoff_count(&policy->backoff) > 0 || value_is_set(payload->backoff) ||
            (value_is_set(payload->delay) &&
             (!payload->backoff.data || !span_equals(payload->delay, SPAN("0"))));
 }
@@ -87,7 +109,10 @@ struct verdict policy_judge(const struct policy *policy, const struct payload *p
         .action = SETTLE_RETRY, .uses_try = true, .delay_ms = outcome->delay_ms};
     int64_t max_exceptions = outcome->is_no_exception ? 0 : count_or(payload->max_exceptions, 0);
 
-    if (outcome->is_backoff)
+    /* PHP's wait is in whole seconds, and has no jitter. */
+    if (outcome->is_backoff && has_jitter(policy, payload))
+        retry.delay_ms = backoff_ms(policy, payload, attempt);
+    else if (outcome->is_backoff)
         retry.delay_ms += default_pause_ms(policy, payload, attempt, max_exceptions, now_ms);
     if (outcome->is_judged && outcome->ending != ENDING_FAIL)
         return retry;

@@ -3,13 +3,14 @@
 
 #include "core/config/options.h"
 #include "core/store/lease/settle.h"
+#include "proto/backoff.h"
 #include "proto/payload.h"
 
 /* The worker's flags, for jobs that do not bring their own. */
 struct policy {
     int64_t tries;
     int64_t timeout_ms;
-    struct number_list backoff_ms;
+    struct backoff backoff;
 };
 
 enum ending {

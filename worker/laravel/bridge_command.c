@@ -23,13 +23,13 @@ static char *queue_flag(const struct pool_settings *settings)
     return flag.data;
 }
 
-static char *backoff_flag(const struct number_list *backoff_ms)
+static char *backoff_flag(const struct backoff *backoff)
 {
     struct buffer flag = {0};
 
-    buffer_printf(&flag, "--backoff=%" PRId64, seconds_in(number_list_at(backoff_ms, 0)));
-    for (size_t i = 1; i < backoff_ms->count; i++)
-        buffer_printf(&flag, ",%" PRId64, seconds_in(number_list_at(backoff_ms, i)));
+    buffer_printf(&flag, "--backoff=%" PRId64, seconds_in(backoff_at(backoff, 0)));
+    for (size_t i = 1; i < backoff_count(backoff); i++)
+        buffer_printf(&flag, ",%" PRId64, seconds_in(backoff_at(backoff, i)));
     return flag.data;
 }
 
@@ -48,7 +48,7 @@ struct launcher *bridge_launcher_new(const struct pool_settings *settings, const
     const char *name = settings->worker_name ? settings->worker_name : settings->name;
     char *flags[] = {
         queue_flag(settings),
-        backoff_flag(&settings->policy.backoff_ms),
+        backoff_flag(&settings->policy.backoff),
         text_format("--tries=%" PRId64, settings->policy.tries),
         text_format("--timeout=%" PRId64, seconds_in(settings->policy.timeout_ms)),
         text_format("--sleep=%g", (double)settings->sleep_ms / 1000),

@@ -184,6 +184,11 @@ static struct settlement settlement_of(const struct job *job, struct buffer *tex
 
     if (verdict->action == SETTLE_AMEND) {
         settlement.payload = job->payload.text;
+        if (job_is_debounced(job)) {
+            job_add_payload(job, text, false);
+            settlement.next = buffer_span(text);
+            settlement.flow = job->payload.flow;
+        }
         return settlement;
     }
 

@@ -135,7 +135,8 @@ static void on_job(void *owner, struct job *job)
     /* A runner that refuses jobs by itself still cannot know of a lost worker. */
     bool runner_decides = pool->runner->type->checks_tries && !job->problem && !job->lost_worker &&
                           !job_is_command(job);
-    char *refusal = runner_decides ? NULL : admission_refuse(job, &pool->settings->policy);
+    char *refusal = runner_decides ? admission_refuse_if_expired(job)
+                                   : admission_refuse(job, &pool->settings->policy);
 
     pool->slots.busy_count++;
     fetcher_count_slot(pool->fetcher, job, 1);

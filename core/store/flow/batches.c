@@ -86,7 +86,7 @@ static int add_callback(struct redis_request *request, const struct job_options 
     struct job_options options = job_option_defaults;
     options.tries = batch->tries;
     options.timeout_ms = batch->timeout_ms;
-    options.backoff_ms = batch->backoff_ms;
+    options.backoff = batch->backoff;
     options.tags = batch->tags;
     options.group = batch->group;
     options.traceparent = batch->traceparent;

@@ -11,7 +11,8 @@ enum settle_action {
     SETTLE_RETRY,  /* to the back of the queue, after `delay_ms` */
     SETTLE_RETURN, /* to its front */
     SETTLE_FAIL,
-    SETTLE_AMEND, /* it stays reserved, as `payload` */
+    SETTLE_AMEND, /* it stays reserved, as `payload`; a debounced job may instead be dropped,
+                     or wait again as `next`, and the result is then SETTLED_NOTHING */
 };
 
 struct settlement {

@@ -11,10 +11,11 @@
 
 enum {
     MAX_JOBS = 1000,
+    MAX_DEBOUNCED_JOBS = 100, /* each takes Redis ten commands */
     ENOUGH_BYTES = 256 << 10,
     /* What envelope_add_payload adds to the envelope's members and the data. */
     FRAME_BYTES = 2 * UUID_LENGTH + 60,
-    TIMING_BYTES = 64, /* and what it adds for a struct job_timing */
+    TIMING_BYTES = 96, /* and what it adds for a struct job_timing */
     STALE_MS = 50,     /* jobs that have waited this long to be sent get new times */
     IDS_PER_REFILL = 64,
 };
@@ -33,6 +34,7 @@ struct push_request {
     size_t preamble_size; /* of the arguments before the first payload */
     struct buffer fronts; /* a struct front for each job */
     struct buffer ids;
+    size_t max_count;
     bool is_unique;
     bool is_from_api;
     bool is_mixed;
@@ -50,12 +52,15 @@ struct push_request {
 /* Gives the `when` of enqueue in lua/lib/enqueue.lua. Release with buffer_free. */
 static struct buffer format_when(const struct job_options *options)
 {
+    int64_t delay_ms = larger(options->delay_ms, options->debounce_ms);
     struct buffer when = {0};
 
-    if (options->delay_ms > 0)
+    if (options->is_front)
+        buffer_add(&when, SPAN("front"));
+    if (delay_ms > 0)
         buffer_add_byte(&when, '+');
-    if (options->delay_ms > 0 || options->at_ms >= 0)
-        buffer_add_integer(&when, larger(options->delay_ms, options->at_ms));
+    if (delay_ms > 0 || options->at_ms >= 0)
+        buffer_add_integer(&when, larger(delay_ms, options->at_ms));
     return when;
 }
 
@@ -76,6 +81,7 @@ static struct push_request *begin_push(const struct store_queue *queue,
     push->when = format_when(options);
     push->redis = queue->store->redis;
     push->created_ms = unix_ms();
+    push->max_count = options->debounce_ms > 0 ? MAX_DEBOUNCED_JOBS : MAX_JOBS;
     push->is_from_api = options->is_from_api;
 
     struct span when = buffer_span(&push->when);
@@ -159,7 +165,8 @@ int push_check_size(const struct envelope *envelope, struct span data, struct er
 {
     size_t growth = envelope->starts_chain ? FLOW_GROWTH_BYTES : 0;
 
-    if (envelope->timing.retry_for_ms > 0 || envelope->timing.due_ms > 0)
+    if (envelope->timing.retry_for_ms > 0 || envelope->timing.due_ms > 0 ||
+        envelope->timing.expires_ms > 0)
         growth += TIMING_BYTES;
     if (envelope->members.size + data.size + FRAME_BYTES + growth <= PAYLOAD_MAX_BYTES)
         return 0;
@@ -228,7 +235,8 @@ int push_request_add(struct push_request *push, const struct envelope *envelope,
 
 bool push_request_is_full(const struct push_request *push)
 {
-    return push_request_count(push) == MAX_JOBS || push->request->arguments.size >= ENOUGH_BYTES;
+    return push_request_count(push) == push->max_count ||
+           push->request->arguments.size >= ENOUGH_BYTES;
 }
 
 size_t push_request_count(const struct push_request *push)

@@ -174,3 +174,32 @@ def test_a_scheduled_job_searches_a_long_queue_for_its_duplicate(schedule, queue
     schedule.test("t")
 
     assert queue.ready()[3000]["job"] == "a"
+
+
+def jobs_read_for(client, action):
+    """The number of jobs that the action's scripts read by rank or by a scan."""
+    client.config_set("slowlog-log-slower-than", 0)
+    client.config_set("slowlog-max-len", 10_000)
+    client.slowlog_reset()
+    action()
+    commands = [entry["command"].split() for entry in client.slowlog_get(10_000)]
+    ranges = [words for words in commands if words[0] in (b"LRANGE", b"ZRANGE")]
+    scans = [words for words in commands if words[0] == b"ZSCAN"]
+    return sum(int(words[3]) - int(words[2]) + 1 for words in ranges) + 64 * len(scans)
+
+
+@pytest.mark.parametrize("flags", [[], ["--delay=1h"]])
+def test_a_duplicate_does_not_read_the_queue_again(app, queue, server, flags):
+    feed = "".join(f"{number}\n" for number in range(990)).encode()
+    ids = app.dispatch("--unique", "--each", "a", "root={}", *flags, feed=feed).lines
+
+    def send_duplicate(number):
+        assert app.send("--unique", "a", f"root={number}") == ids[number]
+
+    send_duplicate(0)
+    server.client.lpop(queue.ready_key, 100)
+    server.client.zpopmin(queue.delayed_key, 100)
+
+    assert jobs_read_for(server.client, lambda: send_duplicate(500)) < 10
+    assert app.send("--unique", "a", "root=99") not in ids
+    send_duplicate(989)

@@ -6,7 +6,7 @@ enum {
     NOW_MS = 100000
 };
 
-static const struct policy flags = {.tries = 3, .backoff_ms = {"1,5", 2, duration_parse}};
+static const struct policy flags = {.tries = 3, .backoff.list_ms = {"1,5", 2, duration_parse}};
 
 /* Good until the next call. */
 static struct payload job_with(const char *members)
