@@ -9,6 +9,7 @@ endforeach()
 install(FILES completion/_queue-work DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
 
 install(DIRECTORY systemd/ DESTINATION lib/systemd/system)
+install(FILES prometheus/queue-work.rules.yml DESTINATION ${CMAKE_INSTALL_DATADIR}/queue-work)
 
 install(FILES ../README.md ../CHANGELOG.md TYPE DOC)
 install(DIRECTORY ../docs TYPE DOC PATTERN man EXCLUDE)

@@ -1,4 +1,4 @@
-/* status and monitor: how each queue is doing. */
+/* status: how each queue is doing. */
 #include "base/clock.h"
 #include "core/report/app_failed_counts.h"
 #include "ctl/verbs/verb.h"
@@ -11,7 +11,6 @@ enum {
     /* Finding queues scans the keys, so --watch does it only this often. */
     SEARCH_INTERVAL_MS = 10000,
     MIN_INTERVAL_MS = 100,
-    DEFAULT_MAX_JOBS = 1000, /* as for `artisan queue:monitor` */
 };
 
 #define CLEAR_SCREEN "\x1b[H\x1b[J"
@@ -115,78 +114,4 @@ const struct verb verb_status = {
     .syntax.tables = {&status_options},
     .settings = &(struct status_settings){.interval_ms = 1000},
     .run = run_status,
-};
-
-struct monitor_settings {
-    int64_t max_jobs;
-    int64_t longest_wait_ms;
-};
-
-static const struct option_table monitor_options = {
-    "When to alert:",
-    (const struct option_spec[]){
-        {"max", "N", option_positive, offsetof(struct monitor_settings, max_jobs),
-         "A queue has this many ready, delayed and reserved jobs (default: 1000, unless "
-         "--max-wait is given)",
-         0},
-        {"max-wait", "DURATION", option_duration,
-         offsetof(struct monitor_settings, longest_wait_ms),
-         "Its next job has waited longer than this", 0},
-        {0},
-    },
-};
-
-/* Adds a row for each queue, and to `alerts` a clause for each that is past a limit. */
-static void check_limits(const struct overview *overview, struct monitor_settings limits,
-                         struct table *table, struct buffer *alerts)
-{
-    if (limits.max_jobs == NEVER && limits.longest_wait_ms == NEVER)
-        limits.max_jobs = DEFAULT_MAX_JOBS;
-    for (size_t i = 0; i < overview->queue_count; i++) {
-        const struct queue_overview *queue = &overview->queues[i];
-        int64_t size = queue_counts_unfinished(&queue->counts);
-        const char *alert = size >= limits.max_jobs                          ? "too many jobs"
-                            : queue->oldest_wait_ms > limits.longest_wait_ms ? "too long a wait"
-                                                                             : NULL;
-        table_add(table, JSON_SET(queue_view(queue), {"size", json_count(size)},
-                                  {"alert", json_c_text(alert)}));
-        if (alert)
-            buffer_printf(alerts, "%s%s has %s", alerts->size ? "; " : "", queue->name, alert);
-    }
-}
-
-static int run_monitor(const struct invocation *call, struct error *error)
-{
-    static const struct column columns[] = {
-        {"queue", "name", CELL_PLAIN},
-        {"size", "size", CELL_PLAIN},
-        {"wait", "oldest_wait_ms", CELL_DURATION},
-        {"alert", "alert", CELL_OPTIONAL},
-        {0},
-    };
-    struct table *table = table_new(columns, call->is_json);
-    struct overview overview = {0};
-    struct buffer alerts = {0};
-    char **queues = chosen_queues(call, NULL, error);
-    int status = queues ? overview_read_queues(call->store, queues, &overview, error) : -1;
-
-    check_limits(&overview, *(const struct monitor_settings *)call->settings, table, &alerts);
-    if (status == 0)
-        status = overview_check(&overview, error);
-    table_finish(table, status == 0 ? "No queue has jobs." : NULL);
-    if (status == 0 && alerts.size > 0)
-        status = fail(error, EX_CHECK_FAILED, "%s", buffer_text(&alerts));
-    buffer_free(&alerts);
-    overview_free(&overview);
-    texts_free(queues);
-    return status;
-}
-
-const struct verb verb_monitor = {
-    .syntax.name = "monitor",
-    .syntax.summary = "Exit 1 if a queue is too long or too slow",
-    .shared_flags = TAKES_QUEUE | TAKES_JSON,
-    .syntax.tables = {&monitor_options},
-    .settings = &(struct monitor_settings){NEVER, NEVER},
-    .run = run_monitor,
 };

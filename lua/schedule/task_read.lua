@@ -3,6 +3,7 @@
 -- Each task has a state key and a lock key, and its name as an argument.
 -- Returns for each task: description, next instant, last outcome, holder of its lock, since when,
 -- 1 if it is paused, and when the holder's lease ended, if it has. Those two times are in ms.
+-- Last come when it last succeeded, in ms too, and its counts from TASK_DONE to TASK_MISSED.
 
 local now = server_time()
 local results = {}
@@ -13,7 +14,9 @@ for i = 1, (#KEYS - 1) / 2 do
         unpack(redis.call('HMGET', KEYS[2 * i + 1], 'holder', 'expiry', 'since'))
     local all, own = unpack(redis.call('HMGET', KEYS.control, 'paused', 'paused:' .. ARGV[i]))
     local has_lapsed = holder and tonumber(expiry) <= now
+    local totals = redis.call('HMGET', KEYS[2 * i], 'succeeded', 'count:done', 'count:pushed',
+        'count:failed', 'count:skipped', 'count:missed')
     results[i] = {about, tonumber(upcoming) or false, last, holder, tonumber(since) or false,
-        (all or own) and 1 or 0, has_lapsed and expiry * 1000}
+        (all or own) and 1 or 0, has_lapsed and expiry * 1000 or false, totals}
 end
 return results

@@ -20,6 +20,7 @@ static const enum task_command commands[STAGE_END] = {
     [STAGE_ON_SUCCESS] = COMMAND_ON_SUCCESS,
     [STAGE_ON_FAILURE] = COMMAND_ON_FAILURE,
     [STAGE_AFTER] = COMMAND_AFTER,
+    [STAGE_ON_MISS] = COMMAND_ON_MISS,
 };
 
 /* A filter that gives no verdict of its own keeps the task from starting. */
@@ -101,6 +102,14 @@ static void start_hook(struct run *run)
         start_command(run);
 }
 
+static void start_miss_hook(struct run *run)
+{
+    if (run->outcome == TASK_MISSED)
+        start_hook(run);
+    else
+        run_advance(run);
+}
+
 static void end(struct run *run)
 {
     lock_release(run->lock);
@@ -136,6 +145,7 @@ static void enter_stage(void *owner)
         [STAGE_ON_FAILURE] = start_hook,
         [STAGE_AFTER] = start_hook,
         [STAGE_ON_OVERLAP] = run_advance,
+        [STAGE_ON_MISS] = start_miss_hook,
         [STAGE_END] = end,
     };
     /* Where a Laravel event differs. */
@@ -180,6 +190,12 @@ struct run *run_new(struct context *context, const struct run_spec *spec,
     timetable_retain(spec->timetable);
     if (run->event.is_in_order)
         php_pool_reserve(spec->timetable->pool);
+    if (spec->miss_reason) {
+        run->outcome = TASK_MISSED;
+        run->is_committed = true;
+        run->result.status = EX_UNAVAILABLE;
+        run->spec.miss_reason = run->result.reason = run->reason = text_copy(spec->miss_reason);
+    }
     return run;
 }
 
@@ -187,7 +203,10 @@ void run_start(struct run *run, bool is_awaited)
 {
     run->is_awaited = is_awaited;
     run->deadline_ms = monotonic_ms() + run->spec.timeout_ms;
-    run_go_to(run, run->spec.instant ? STAGE_MAINTENANCE : STAGE_CLAIM);
+    if (run->spec.miss_reason)
+        run_go_to(run, STAGE_ON_MISS);
+    else
+        run_go_to(run, run->spec.instant ? STAGE_MAINTENANCE : STAGE_CLAIM);
 }
 
 void run_withdraw(struct run *run)

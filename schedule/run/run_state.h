@@ -11,7 +11,8 @@ struct run_spec {
     bool claims_for_host; /* so that a task of every host runs once on this one */
     bool is_repeat;       /* of a Laravel event within its minute, so it waits for no other task */
     bool is_interruptible;
-    int64_t interruption; /* the count of interruptions when the scheduler started */
+    int64_t interruption;    /* the count of interruptions when the scheduler started */
+    const char *miss_reason; /* if the instant was missed, and only that hook is to run; copied */
 };
 
 struct run_listener {
@@ -36,6 +37,7 @@ enum stage {
     STAGE_ON_FAILURE,
     STAGE_AFTER,
     STAGE_ON_OVERLAP,
+    STAGE_ON_MISS, /* the only stage of a run with a `miss_reason` */
     STAGE_END,
 };
 

@@ -57,6 +57,7 @@ void runs_add(struct runs *runs, const struct run_spec *spec)
 {
     static const struct run_listener listener = {on_run_end, start_followers};
     struct runs_member *member = allocate(1, sizeof *member);
+    bool is_alone = spec->is_repeat || spec->miss_reason;
 
     /* Laravel's events are known only once PHP has booted, when their line may have started. */
     if (spec->task->event && !spec->is_repeat && !runs->last_added)
@@ -65,9 +66,9 @@ void runs_add(struct runs *runs, const struct run_spec *spec)
     *member = (struct runs_member){.run = run_new(runs->context, spec, &listener, member),
                                    .instant = spec->instant,
                                    .is_background = spec->task->is_background,
-                                   .is_ahead = !spec->is_repeat};
+                                   .is_ahead = !is_alone};
     LIST_INSERT_HEAD(&runs->members, member, entry);
-    if (spec->is_repeat) {
+    if (is_alone) {
         run_start(member->run, false);
         return;
     }

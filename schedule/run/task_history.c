@@ -22,6 +22,8 @@ struct history {
     bool may_repeat;
     bool has_overflowed;
     struct timer *sending;
+    void (*on_miss)(void *owner, const struct history_miss *miss);
+    void *owner;
 };
 
 static struct task_record *records_of(const struct history *history)
@@ -41,6 +43,28 @@ static void drop_records(struct history *history, size_t count)
     buffer_drop(&history->waiting, count * sizeof(struct task_record));
 }
 
+static bool is_last_miss(const struct history *history, size_t index)
+{
+    const struct task_record *records = records_of(history);
+
+    if (records[index].status != TASK_MISSED)
+        return false;
+    for (size_t i = index + 1; i < count_of(history); i++)
+        if (records[i].status == TASK_MISSED && strcmp(records[i].scope, records[index].scope) == 0)
+            return false;
+    return true;
+}
+
+static void report_misses(const struct history *history, const redisReply *taken)
+{
+    for (size_t i = 0; history->on_miss && i < history->sent_count; i++) {
+        const struct task_record *record = &records_of(history)[i];
+        if (reply_integer(reply_at(taken, i)) == 1 && is_last_miss(history, i))
+            history->on_miss(history->owner,
+                             &(struct history_miss){record->task, record->instant, record->reason});
+    }
+}
+
 static void on_recorded(void *owner, struct redis_result *result)
 {
     struct history *history = owner;
@@ -49,6 +73,7 @@ static void on_recorded(void *owner, struct redis_result *result)
     if (history->may_repeat) {
         timer_start(history->sending, OUTAGE_RETRY_MS);
     } else {
+        report_misses(history, result->reply);
         drop_records(history, history->sent_count);
         history->has_overflowed = false;
         timer_start_soon(history->sending);
@@ -90,6 +115,13 @@ void history_free(struct history *history)
     timer_free(history->sending);
     free(history->scheduler);
     free(history);
+}
+
+void history_on_miss(struct history *history,
+                     void (*on_miss)(void *owner, const struct history_miss *miss), void *owner)
+{
+    history->on_miss = on_miss;
+    history->owner = owner;
 }
 
 bool history_is_empty(const struct history *history)

@@ -27,6 +27,19 @@ struct history_entry {
 
 void history_add(struct history *history, const struct history_entry *entry);
 
+struct history_miss {
+    const char *task;
+    int64_t instant;
+    const char *reason;
+};
+
+/*
+ * Redis takes the record of a miss from one scheduler only, and that one hears of it here. Of the
+ * misses of a task that waited for Redis together, it hears only the last. NULL ends the calls.
+ */
+void history_on_miss(struct history *history,
+                     void (*on_miss)(void *owner, const struct history_miss *miss), void *owner);
+
 /* Logs a line that one of the task's commands wrote. */
 void history_log_output(const struct task *task, struct span line);
 

@@ -360,6 +360,17 @@ void ticker_fail_minute(struct ticker *ticker, int64_t minute, const char *reaso
     ticker->minute = larger(ticker->minute, minute);
 }
 
+void ticker_report_miss(struct ticker *ticker, const struct history_miss *miss)
+{
+    struct task *task = timetable_find(ticker->timetable, miss->task);
+
+    if (task && task->commands[COMMAND_ON_MISS])
+        runs_add(ticker->runs, &(struct run_spec){.timetable = ticker->timetable,
+                                                  .task = task,
+                                                  .instant = miss->instant,
+                                                  .miss_reason = miss->reason});
+}
+
 void ticker_stop(struct ticker *ticker)
 {
     ticker->is_stopped = true;

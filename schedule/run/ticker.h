@@ -25,6 +25,9 @@ void ticker_replace(struct ticker *ticker, struct timetable *timetable);
 /* The schedule of this minute cannot be built, so the events that were expected in it fail. */
 void ticker_fail_minute(struct ticker *ticker, int64_t minute, const char *reason);
 
+/* Runs the task's on-miss hook, if it has one, even after ticker_stop. */
+void ticker_report_miss(struct ticker *ticker, const struct history_miss *miss);
+
 /* Starts nothing more. on_finished follows once Redis has answered what it was asked. */
 void ticker_stop(struct ticker *ticker);
 

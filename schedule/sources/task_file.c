@@ -43,8 +43,8 @@ static const struct option_table command_task_options = {
 };
 
 static const char *const OWN_KEYS[] = {
-    "run",        "job",        "data",  "when", "skip",         "before",
-    "on-success", "on-failure", "after", "env",  "environments", NULL,
+    "run",        "job",   "data",    "when", "skip",         "before", "on-success",
+    "on-failure", "after", "on-miss", "env",  "environments", NULL,
 };
 
 /* Tells a key that belongs to the other kind of task from one that belongs to none. */

@@ -13,6 +13,7 @@ const char *const task_command_names[TASK_COMMAND_COUNT] = {
     [COMMAND_ON_SUCCESS] = "on-success",
     [COMMAND_ON_FAILURE] = "on-failure",
     [COMMAND_AFTER] = "after",
+    [COMMAND_ON_MISS] = "on-miss",
 };
 
 const struct task task_defaults = {

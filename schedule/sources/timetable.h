@@ -15,6 +15,7 @@ enum task_command {
     COMMAND_ON_SUCCESS,
     COMMAND_ON_FAILURE,
     COMMAND_AFTER,
+    COMMAND_ON_MISS, /* in place of all the others */
     TASK_COMMAND_COUNT,
 };
 

@@ -256,6 +256,17 @@ static void on_ticker_finished(void *owner)
     react(owner, ON_TICKER_END);
 }
 
+static void on_miss(void *owner, const struct history_miss *miss)
+{
+    ticker_report_miss(((struct scheduler *)owner)->ticker, miss);
+}
+
+static void run_until_end(const struct scheduler *scheduler)
+{
+    while (!has_ended(scheduler))
+        event_base_loop(scheduler->context->base, EVLOOP_ONCE);
+}
+
 static void on_release_end(void *owner, const struct error *reason)
 {
     struct scheduler *scheduler = owner;
@@ -304,6 +315,7 @@ static int schedule(struct invocation *call, struct ticker_plan plan, struct err
     scheduler.grace = timer_new(context->base, on_grace_end, &scheduler);
     scheduler.service = sd_notify_new(context->base);
     sd_notify_ready(scheduler.service, "scheduling");
+    history_on_miss(context->history, on_miss, &scheduler);
     if (plan.is_one_minute) {
         start_ticking(&scheduler);
     } else {
@@ -311,10 +323,11 @@ static int schedule(struct invocation *call, struct ticker_plan plan, struct err
         release_watch_start(context->base, &releases, &scheduler);
         connect_to_redis(&scheduler);
     }
-    while (!has_ended(&scheduler))
-        event_base_loop(context->base, EVLOOP_ONCE);
+    run_until_end(&scheduler);
     release_watch_stop();
     context_flush(context);
+    history_on_miss(context->history, NULL, NULL);
+    run_until_end(&scheduler); /* for the hooks of the last misses */
 
     signals_free(watched);
     status_socket_free(scheduler.status_socket);

@@ -29,6 +29,37 @@ redisReply *server_info_read(struct store *store, const struct redis_shard *shar
     return redis_call(store->redis, command_for(shard, "INFO"), error);
 }
 
+static int read_memory(struct store *store, const struct redis_shard *shard,
+                       struct server_memory *memory, struct error *error)
+{
+    redisReply *info = server_info_read(store, shard, error);
+
+    if (!info)
+        return -1;
+    *memory = (struct server_memory){.server = shard->name};
+    bool is_known = span_to_count(reply_info_field(info, "used_memory"), &memory->used_bytes) &&
+                    span_to_count(reply_info_field(info, "maxmemory"), &memory->max_bytes);
+    freeReplyObject(info);
+    return is_known ? 0
+                    : fail(error, EX_UNAVAILABLE, "the INFO of %s does not give its memory",
+                           shard->name);
+}
+
+int server_info_walk_memory(struct store *store,
+                            void (*visit)(void *owner, const struct server_memory *memory),
+                            void *owner, struct error *error)
+{
+    struct redis_shards shards = {0};
+    struct server_memory memory;
+    int status = redis_find_shards(store->redis, &shards, error);
+
+    for (size_t i = 0; status == 0 && i < shards.count; i++)
+        if ((status = read_memory(store, &shards.items[i], &memory, error)) == 0)
+            visit(owner, &memory);
+    redis_shards_free(&shards);
+    return status;
+}
+
 char *server_info_setting(struct store *store, const struct redis_shard *shard, const char *name)
 {
     struct redis_request *request = command_for(shard, "CONFIG");

@@ -7,6 +7,17 @@
 redisReply *server_info_read(struct store *store, const struct redis_shard *shard,
                              struct error *error);
 
+struct server_memory {
+    const char *server;
+    int64_t used_bytes;
+    int64_t max_bytes; /* 0 if it has no limit */
+};
+
+/* Visits each shard, until one fails. */
+int server_info_walk_memory(struct store *store,
+                            void (*visit)(void *owner, const struct server_memory *memory),
+                            void *owner, struct error *error);
+
 /* The value of a setting; release with free. NULL where CONFIG is kept from clients. */
 char *server_info_setting(struct store *store, const struct redis_shard *shard, const char *name);
 

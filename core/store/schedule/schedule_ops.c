@@ -163,6 +163,8 @@ struct task_record task_record_of(const char *scope, const struct task_event *ev
     struct task_record record = {
         .task = span_copy(event->task),
         .scope = text_copy(scope),
+        .status = event->status,
+        .reason = span_copy(event->reason),
         .is_outcome = event->status != TASK_STARTED && event->status != TASK_SKIPPED,
     };
 
@@ -182,6 +184,7 @@ void task_record_free(struct task_record *record)
 {
     free(record->task);
     free(record->scope);
+    free(record->reason);
     buffer_free(&record->event);
 }
 
@@ -198,6 +201,7 @@ struct redis_request *schedule_ops_recording(struct store *store, const struct t
     task_record_add_args(request, .is_repeat = is_repeat);
     for (const struct task_record *record = records; record < records + count; record++)
         task_record_add_repeated(request, .json = buffer_span(&record->event),
+                                 .status = span_of(task_status_name(record->status)),
                                  .is_outcome = record->is_outcome, .is_shared = record->is_shared,
                                  .instant = record->instant, .next = record->next);
     return request;

@@ -80,6 +80,8 @@ struct redis_request *schedule_ops_save_event_names(struct store *store, json_t 
 struct task_record {
     char *task;
     char *scope;
+    enum task_status status;
+    char *reason;
     struct buffer event;
     bool is_outcome;
     bool is_shared;  /* every scheduler may report it, and only the first counts */
@@ -87,9 +89,10 @@ struct task_record {
     int64_t next;
 };
 
-/* Fills `task`, `scope`, `event` and `is_outcome`. */
+/* Fills the members up to `is_outcome`. */
 struct task_record task_record_of(const char *scope, const struct task_event *event);
 void task_record_free(struct task_record *record);
 
+/* The reply has for each record 1 if Redis took it, else 0. */
 struct redis_request *schedule_ops_recording(struct store *store, const struct task_record *records,
                                              size_t count, bool is_repeat);

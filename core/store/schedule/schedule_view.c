@@ -117,6 +117,14 @@ static struct task_event loss_of(const struct task_view *task, int64_t lapsed_ms
     };
 }
 
+static void read_totals(struct task_view *task, const redisReply *totals)
+{
+    task->succeeded_ms = -1;
+    span_to_count(reply_span(reply_at(totals, 0)), &task->succeeded_ms);
+    for (size_t status = TASK_DONE; status <= TASK_MISSED; status++)
+        span_to_count(reply_span(reply_at(totals, 1 + status - TASK_DONE)), &task->counts[status]);
+}
+
 static void visit_task(struct reading *reading, const char *scope, const redisReply *row)
 {
     json_t *about = json_parse(reply_span(reply_at(row, 0)));
@@ -131,6 +139,7 @@ static void visit_task(struct reading *reading, const char *scope, const redisRe
         .is_paused = reply_integer(reply_at(row, 5)),
     };
 
+    read_totals(&task, reply_at(row, reply_count(row) - 1));
     task.name = take_name(&task.host);
     task.when = json_get_text(about, "when");
     task.zone = json_get_text(about, "zone");

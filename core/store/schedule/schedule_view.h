@@ -44,6 +44,8 @@ struct task_view {
     const struct task_event *last; /* NULL if it has no outcome yet */
     struct span holder;            /* HOST:PID that has its lock */
     int64_t held_since_ms;
+    int64_t succeeded_ms;      /* negative if it never has */
+    int64_t counts[TASK_LOST]; /* of its events, by status; starts are not counted */
 };
 
 /* What the first two get is good until they return. on_end comes once, never inside the call. */

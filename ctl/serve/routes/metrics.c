@@ -1,4 +1,5 @@
 /* /metrics, in Prometheus's text format. */
+#include "core/store/fleet/server_info.h"
 #include "ctl/serve/routes/prometheus.h"
 #include "ctl/serve/routes/routes.h"
 
@@ -60,11 +61,6 @@ static void add_histograms(struct buffer *out, const struct overview *overview)
         add_histogram(family, row->name, NO_SPAN, &row->stats.totals.times[STATS_RUN]);
 }
 
-static void add_gauge(struct buffer *out, const char *name, const char *help, int64_t value)
-{
-    ADD(add_family(out, name, "gauge", help), .value = value);
-}
-
 static void add_fleet(struct buffer *out, const struct overview *overview)
 {
     add_gauge(out, "workers", "Live workers.", overview->worker_count);
@@ -83,11 +79,45 @@ static void add_metrics(const struct exchange *exchange, const struct overview *
     add_outcomes(exchange->out, overview);
     add_histograms(exchange->out, overview);
     add_fleet(exchange->out, overview);
+    if (exchange->app)
+        add_gauge(exchange->out, "app_store_away",
+                  "1 while the application's failed jobs cannot be counted.",
+                  exchange->app->state == APP_STORE_AWAY);
+}
+
+struct memory_families {
+    struct family used;
+    struct family max;
+};
+
+static void add_server(void *owner, const struct server_memory *memory)
+{
+    const struct memory_families *families = owner;
+
+    ADD(families->used, .label = "server", .text = memory->server, .value = memory->used_bytes);
+    ADD(families->max, .label = "server", .text = memory->server, .value = memory->max_bytes);
+}
+
+/* A Redis that keeps INFO from its clients still has all the other series. */
+static void add_redis_memory(const struct exchange *exchange)
+{
+    struct buffer max = {0};
+    struct memory_families families = {
+        add_family(exchange->out, "redis_used_memory_bytes", "gauge",
+                   "Memory that a primary uses."),
+        add_family(&max, "redis_max_memory_bytes", "gauge", "Its maxmemory; 0 for no limit."),
+    };
+
+    server_info_walk_memory(exchange->store, add_server, &families, &(struct error){0});
+    buffer_add(exchange->out, buffer_span(&max));
+    buffer_free(&max);
 }
 
 int answer_metrics(struct exchange *exchange, struct error *error)
 {
-    if (add_name_metrics(exchange, error) < 0)
+    if (add_name_metrics(exchange, error) < 0 ||
+        exchange_show_overview(exchange, add_metrics, error) < 0)
         return -1;
-    return exchange_show_overview(exchange, add_metrics, error);
+    add_redis_memory(exchange);
+    return add_task_metrics(exchange, error);
 }

@@ -30,10 +30,17 @@ void add_sample(struct family family, struct sample sample)
     buffer_printf(out, "queue_work_%s%s", family.name, sample.suffix ? sample.suffix : "");
     add_label(out, &label_count, "queue", span_of(sample.queue));
     add_label(out, &label_count, "name", sample.job); /* Prometheus has a "job" of its own. */
+    add_label(out, &label_count, "task", sample.task);
+    add_label(out, &label_count, "host", sample.host);
     add_label(out, &label_count, sample.label, span_of(sample.text));
     buffer_add(out, label_count > 0 ? SPAN("} ") : SPAN(" "));
     (sample.is_ms ? buffer_add_thousandths : buffer_add_integer)(out, sample.value);
     buffer_add_byte(out, '\n');
+}
+
+void add_gauge(struct buffer *out, const char *name, const char *help, int64_t value)
+{
+    ADD(add_family(out, name, "gauge", help), .value = value);
 }
 
 void add_outcome_counts(struct family family, const char *queue, struct span job,

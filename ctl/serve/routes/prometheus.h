@@ -17,6 +17,8 @@ struct sample {
     const char *label; /* one more, with its `text` */
     const char *text;
     struct span job; /* its name */
+    struct span task;
+    struct span host;
     int64_t value;
     bool is_ms; /* to be shown in seconds */
 };
@@ -25,6 +27,9 @@ void add_sample(struct family family, struct sample sample);
 
 /* A sample's members, by name. */
 #define ADD(family, ...) add_sample(family, (struct sample){__VA_ARGS__})
+
+/* A family with one sample, which has no labels. */
+void add_gauge(struct buffer *out, const char *name, const char *help, int64_t value);
 
 /* Each is for a whole queue if `job` is absent. */
 void add_outcome_counts(struct family family, const char *queue, struct span job,
