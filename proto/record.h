@@ -19,7 +19,10 @@ struct attempt_record {
     struct span output;
 };
 
-/* Adds {"attempt":N,"cause":...,"host":...,"duration":...,"ended_at":...,"output":...} and LF. */
+/*
+ * Adds {"attempt":N,"cause":...,"host":...,"duration":...,"ended_at":...,"output":...} and LF. It
+ * has "is_output_cut":true if that is only the output's end.
+ */
 void record_add_attempt(struct buffer *out, const struct attempt_record *attempt);
 
 /*

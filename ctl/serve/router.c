@@ -27,6 +27,7 @@ static const struct route {
     {"/api/resume", answer_resume, CHANGES | NEEDS_QUEUE, NULL},
     {"/api/jobs", answer_jobs, READS | NEEDS_QUEUE, NULL},
     {"/api/cancel", answer_cancel, CHANGES | NEEDS_QUEUE, NULL},
+    {"/api/stopping", answer_stopping, READS, NULL},
     {"/api/failed", answer_failed, READS | NEEDS_QUEUE, NULL},
     {"/api/causes", answer_causes, READS | NEEDS_QUEUE, NULL},
     {"/api/failure", answer_failure, READS | NEEDS_QUEUE, NULL},

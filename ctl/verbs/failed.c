@@ -38,6 +38,7 @@ static int run_failed(const struct invocation *call, struct error *error)
         .owner = &listing,
         .filter = settings->filter,
         .is_newest_first = settings->is_reversed,
+        .needs_history = true,
     };
     int status = walk_all(call, &walk, error);
 
@@ -64,16 +65,11 @@ static const struct option_table all_options = {
     ONE_OPTION("all", NULL, option_switch, offsetof(struct choice, takes_all), "Every failed job"),
 };
 
-static enum failed_choice pick(UNUSED void *owner, UNUSED const struct failed_record *record)
-{
-    return FAILED_PICK;
-}
-
 static int act_on_matches(const struct invocation *call, enum failed_action action,
                           const char *participle, struct error *error)
 {
     const struct choice *choice = call->settings;
-    struct failed_walk walk = {.choose = pick, .filter = choice->filter, .action = action};
+    struct failed_walk walk = {.filter = choice->filter, .action = action};
     int status = walk_all(call, &walk, error);
 
     if (status == 0 || walk.acted_count > 0)
@@ -95,12 +91,12 @@ static int act_on_records(struct id_search *search, const struct store_queue *qu
                           enum failed_action action, struct sought_id *ids, size_t count,
                           struct error *error)
 {
-    struct span failed[LOOKUP_MAX_IDS];
+    struct failure failed[LOOKUP_MAX_IDS];
     size_t failed_count = 0;
 
     for (size_t i = 0; i < count; i++) {
         if (ids[i].kinds & ID_FAILED) {
-            failed[failed_count++] = span_of(ids[i].id);
+            failed[failed_count++] = (struct failure){.id = span_of(ids[i].id)};
             ids[i].is_found = true;
         }
     }
@@ -110,7 +106,7 @@ static int act_on_records(struct id_search *search, const struct store_queue *qu
 static int retry_batch(struct id_search *search, const struct store_queue *queue,
                        struct sought_id *batch, struct error *error)
 {
-    struct failed_walk walk = {.choose = pick, .filter.batch = batch->id, .action = FAILED_RETRY};
+    struct failed_walk walk = {.filter.batch = batch->id, .action = FAILED_RETRY};
     struct flow_news news;
 
     if (flow_poll(queue, batch->id, FLOW_NO_RESULTS, &news, error) < 0)

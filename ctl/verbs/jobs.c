@@ -1,4 +1,5 @@
 /* jobs and cancel: the jobs that are waiting or running. */
+#include "base/clock.h"
 #include "core/report/app_cancelled.h"
 #include "core/store/flow/batches.h"
 #include "core/store/queue/cancel.h"
@@ -92,6 +93,29 @@ const struct verb verb_jobs = {
     .run = run_jobs,
 };
 
+/* Gives the workers of the running jobs a moment to say that those have ended. */
+static int warn_of_unstopped(struct store *store, const struct cancellation *jobs, size_t count,
+                             struct error *error)
+{
+    int64_t deadline_ms = monotonic_ms() + JOB_STOP_MS;
+
+    for (const struct cancellation *job = jobs; job < jobs + count; job++) {
+        enum stop_state state = STOP_DONE;
+
+        if (job->result == CANCELLED_RUNNING &&
+            job_stop_await(store, &job->stop, deadline_ms, &state, error) < 0)
+            return -1;
+        if (state == STOP_PENDING)
+            verb_warn("%s is deleted, but still runs on %s: a handler with other jobs finishes "
+                      "those first",
+                      job->stop.id, job->stop.worker);
+        else if (state == STOP_UNKNOWN)
+            verb_warn("%s is deleted, but may still run: %s has not said that it stopped it",
+                      job->stop.id, job->stop.worker);
+    }
+    return 0;
+}
+
 static int cancel_unfinished(struct id_search *search, const struct store_queue *queue,
                              struct sought_id *ids, size_t count, struct error *error)
 {
@@ -117,6 +141,8 @@ static int cancel_unfinished(struct id_search *search, const struct store_queue 
                       "cannot be told to stop",
                       sought[i]->id);
     }
+    if (status == 0)
+        status = warn_of_unstopped(queue->store, jobs, job_count, error);
     if (cancelled.untold_count > 0)
         verb_warn(APP_CANCELLED_UNTOLD);
     return app_cancelled_finish(&cancelled, status, error);

@@ -1,6 +1,12 @@
 #include "ctl/views/failed_job.h"
 
+#include "base/clock.h"
 #include "base/text.h"
+#include "ctl/views/error_line.h"
+#include "ctl/views/job.h"
+#include "proto/record.h"
+#include "proto/scan.h"
+#include "proto/value.h"
 
 const struct column failed_job_columns[] = {
     {"id", "id", CELL_PLAIN},
@@ -9,8 +15,29 @@ const struct column failed_job_columns[] = {
     {"failed_at", "failed_at_ms", CELL_TIME},
     {"reason", "reason", CELL_PLAIN},
     {"data", "data", CELL_PLAIN},
+    {"error", "error", CELL_OPTIONAL},
     {0},
 };
+
+/* If the reason says only how a process ended, its last attempt's output may say why. */
+static json_t *error_of(struct span reason, struct span history)
+{
+    struct json_member attempt;
+    struct span last = NO_SPAN;
+    struct buffer output = {0};
+
+    if (span_starts_with(reason, SPAN("exit status ")) ||
+        span_starts_with(reason, SPAN("killed by signal ")))
+        for (struct scanner scanner = scan_array(history); scan_next(&scanner, &attempt);)
+            last = attempt.value;
+
+    struct span text = scan_member(last, SPAN("output"));
+    if (value_is_string(text))
+        value_add_unescaped(&output, value_unquoted(text));
+    json_t *error = json_text(utf8_head(error_line_in(buffer_span(&output)), RECORD_TEXT_BYTES));
+    buffer_free(&output);
+    return error;
+}
 
 json_t *failed_job_view(const struct failed_record *record)
 {
@@ -19,6 +46,7 @@ json_t *failed_job_view(const struct failed_record *record)
         JSON_OBJECT_OF({"id", json_text(record->id)}, {"queue", json_c_text(record->queue->name)},
                        {"job", json_text(json_get_text(summary, "job"))},
                        {"reason", json_text(json_get_text(summary, "reason"))},
+                       {"error", error_of(json_get_text(summary, "reason"), record->history)},
                        {"data", json_text(json_get_text(summary, "data"))},
                        {"failed_at_ms", json_count(record->failed_at_ms)});
 
@@ -26,11 +54,25 @@ json_t *failed_job_view(const struct failed_record *record)
     return view;
 }
 
+/* Only the first attempt and the latest ones are kept. */
+static int64_t count_left_out(const json_t *attempts)
+{
+    size_t count = json_array_size(attempts);
+
+    return count == 0 ? 0
+                      : larger(0, json_get_count(json_array_get(attempts, count - 1), "attempt") -
+                                      (int64_t)count);
+}
+
 json_t *failed_job_details(const struct failed_record *record, size_t max_payload_bytes)
 {
     json_t *attempts = json_parse(record->history);
+    struct payload payload;
 
+    payload_parse(record->payload, &payload);
     return JSON_SET(failed_job_view(record), {"attempts", attempts ? attempts : json_array()},
+                    {"attempts_left_out", json_count(count_left_out(attempts))},
+                    {"tags", job_tags_view(&payload)},
                     {"exception", json_text(record->exception)},
                     {"payload", json_text(utf8_head(record->payload, max_payload_bytes))},
                     {"payload_bytes", json_count((int64_t)record->payload.size)},

@@ -1,6 +1,7 @@
 #include "ctl/views/job.h"
 
 #include "base/text.h"
+#include "proto/tags.h"
 
 enum {
     DATA_BYTES_FOR_PEOPLE = 60
@@ -17,6 +18,16 @@ enum {
 const struct column job_columns[] = {SHARED_COLUMNS, {"data", "data", CELL_OPTIONAL}, {0}};
 const struct column job_json_columns[] = {SHARED_COLUMNS, {"payload", "payload", CELL_PLAIN}, {0}};
 
+json_t *job_tags_view(const struct payload *payload)
+{
+    struct buffer text = {0};
+
+    tags_add_json(&text, payload);
+    json_t *tags = json_parse(buffer_span(&text));
+    buffer_free(&text);
+    return tags;
+}
+
 json_t *job_view(const struct listed_job *job, struct job_view_limits limits)
 {
     return JSON_OBJECT_OF(
@@ -26,6 +37,9 @@ json_t *job_view(const struct listed_job *job, struct job_view_limits limits)
         {"worker", json_text(utf8_head(job->worker, limits.text))},
         {"data", json_text(utf8_head(job->payload.data, limits.data))},
         {"payload", json_text(utf8_head(job->payload.text, limits.payload))},
+        {"state", json_string(jobs_place_names[job->place])}, {"tags", job_tags_view(&job->payload)},
+        {"is_data_cut", json_boolean(job->payload.data.size > limits.data)},
+        {"payload_bytes", json_count((int64_t)job->payload.text.size)},
         {"is_cut", json_boolean(job->payload.text.size > limits.payload)});
 }
 
@@ -34,6 +48,5 @@ json_t *job_row(const struct listed_job *job, bool is_json)
     struct job_view_limits limits = {SIZE_MAX, DATA_BYTES_FOR_PEOPLE, is_json ? SIZE_MAX : 0};
 
     return JSON_SET(job_view(job, limits), {"queue", json_c_text(job->queue->name)},
-                    {"state", json_string(jobs_place_names[job->place])},
                     {"due_ms", json_count(job->place == KEY_DELAYED ? job->until_ms : -1)});
 }

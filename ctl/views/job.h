@@ -9,6 +9,9 @@ struct job_view_limits {
     size_t text, data, payload;
 };
 
+/* An array of texts. */
+json_t *job_tags_view(const struct payload *payload);
+
 /* The dashboard's object. */
 json_t *job_view(const struct listed_job *job, struct job_view_limits limits);
 

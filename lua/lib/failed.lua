@@ -144,13 +144,15 @@ end
 
 -- Removes 1 to 1000 records, and the claims of failed_export on them. Returns how many it found.
 local function remove_records(failed, records, claims, ids)
-    local changed = {}
-    for _, id in ipairs(ids) do
-        if redis.call('HDEL', records, record_fields(id)) == 0 then
-            local pack, field = find_pack(failed, records, id)
-            if pack then
-                pack.records[id], changed[field] = nil, pack
-            end
+    local fields, changed = {}, {}
+    for i, id in ipairs(ids) do
+        fields[3 * i - 2], fields[3 * i - 1], fields[3 * i] = record_fields(id)
+    end
+    local may_be_packed = redis.call('HDEL', records, unpack(fields)) < #fields
+    for _, id in ipairs(may_be_packed and ids or {}) do
+        local pack, field = find_pack(failed, records, id)
+        if pack then
+            pack.records[id], changed[field] = nil, pack
         end
     end
     for field, pack in pairs(changed) do

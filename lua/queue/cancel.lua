@@ -2,7 +2,7 @@
 -- QUEUE: ready, notify, delayed, reserved, flows, expiries, batches
 -- ARGV: payload, place:int, index:int, id
 -- The first three say how a scan saw the job. If it has just moved on, it is looked for by `id`,
--- which is its own or its chain's, unless that is ''.
+-- which is its own or its chain's.
 -- Returns {its place, its payload}, or {} if it has moved on.
 
 local id = ARGV.id
@@ -19,7 +19,7 @@ end
 
 open_flows(server_time())
 local deleted = remove(ARGV.payload, tonumber(ARGV.place), tonumber(ARGV.index))
-if not deleted and id ~= '' then
+if not deleted then
     visit_moving(function(job, place, index)
         deleted = deleted or has_id(job) and remove(job, place, index)
     end)

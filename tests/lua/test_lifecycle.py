@@ -56,7 +56,7 @@ def test_a_failed_job_becomes_ready_once(scripts):
     [a] = reserve_all(scripts, job("a"))
     scripts.settle({"action": "fail", "reserved": a, "payload": a, "id": "a", "summary": "{}"})
 
-    counts = [scripts.call("failed_remove", "a", job("a"), is_retry=1) for _ in range(2)]
+    counts = [scripts.call("failed_remove", "a", 0, job("a"), is_retry=1) for _ in range(2)]
 
     assert (counts, scripts.ready()) == ([1, 0], [job("a")])
 

@@ -5,27 +5,46 @@
 #include "lua/scripts.h"
 #include "proto/json.h"
 #include "proto/lease.h"
+#include "proto/scan.h"
+
+#include <stdlib.h>
 
 enum {
-    PAGE_SIZE = 250
+    PAGE_SIZE = 250,
+    ALL_PARTS = (1 << (PART_FAILED_AT + 1)) - 1,
 };
 
-static redisReply *read_records(const struct store_queue *queue, const struct span *ids,
-                                size_t count, enum record_part last_part, struct error *error)
+/* The records that one call has read: at least the first that it was asked for. */
+struct records {
+    const struct store_queue *queue;
+    const struct failure *failures;
+    redisReply *reply;
+    size_t count;
+    int64_t now_ms; /* by the server's clock */
+};
+
+/* `parts` has a bit for each record_part. Release `reply` with freeReplyObject. */
+static int read_records(struct records *records, const struct store_queue *queue,
+                        const struct failure *failures, size_t count, unsigned parts,
+                        struct error *error)
 {
     struct redis_request *request = store_script(&script_failed_read, queue);
 
-    failed_read_add_args(request, .last_part = last_part);
+    count = (size_t)smaller((int64_t)count, PAGE_SIZE);
+    failed_read_add_args(request, .parts = parts);
     for (size_t i = 0; i < count; i++)
-        redis_add(request, ids[i]);
-    return redis_call(queue->store->redis, request, error);
+        redis_add(request, failures[i].id);
+
+    redisReply *reply = redis_call(queue->store->redis, request, error);
+    int64_t covered = larger(1, smaller(reply_integer(reply_at(reply, 1)), (int64_t)count));
+    *records = (struct records){queue, failures, reply, (size_t)covered,
+                                reply_integer(reply_at(reply, 0))};
+    return reply ? 0 : -1;
 }
 
-/* How many of the `asked` ids a read has dealt with. */
-static size_t count_covered(const redisReply *reply, size_t asked)
+static const redisReply *part_of(const struct records *records, enum record_part part, size_t index)
 {
-    size_t count = reply_count(reply);
-    return count > 0 && count < asked ? count : asked;
+    return reply_at(reply_at(records->reply, 2 + part), index);
 }
 
 static int64_t time_of(const redisReply *score)
@@ -33,16 +52,20 @@ static int64_t time_of(const redisReply *score)
     return larger(0, store_score_ms(score));
 }
 
-static struct failed_record record_of(const struct store_queue *queue, struct span id,
-                                      const redisReply *row)
+static struct failed_record record_at(const struct records *records, size_t index)
 {
+    struct span summary = reply_span(part_of(records, PART_SUMMARY, index));
+    struct span history = reply_span(part_of(records, PART_HISTORY, index));
+    const struct failure *failure = &records->failures[index];
+
     return (struct failed_record){
-        .queue = queue,
-        .id = id,
-        .failed_at_ms = time_of(reply_at(row, PART_FAILED_AT)),
-        .summary = reply_span(reply_at(row, PART_SUMMARY)),
-        .history = reply_span(reply_at(row, PART_HISTORY)),
-        .payload = reply_span(reply_at(row, PART_PAYLOAD)),
+        .queue = records->queue,
+        .id = failure->id,
+        .failed_at_ms = failure->failed_at_ms,
+        .age_ms = larger(0, records->now_ms - failure->failed_at_ms),
+        .summary = summary.data ? summary : SPAN("{}"),
+        .history = history.data ? history : SPAN("[]"),
+        .payload = reply_span(part_of(records, PART_PAYLOAD, index)),
     };
 }
 
@@ -50,15 +73,18 @@ int failed_read(const struct store_queue *queue, struct span id,
                 void (*visit)(void *owner, const struct failed_record *record), void *owner,
                 struct error *error)
 {
-    redisReply *reply = read_records(queue, &id, 1, PART_FAILED_AT, error);
-    if (!reply)
-        return -1;
+    struct failure failure = {.id = id};
+    struct records records;
 
-    struct failed_record record = record_of(queue, id, reply_at(reply, 0));
+    if (read_records(&records, queue, &failure, 1, ALL_PARTS, error) < 0)
+        return -1;
+    failure.failed_at_ms = time_of(part_of(&records, PART_FAILED_AT, 0));
+
+    struct failed_record record = record_at(&records, 0);
     bool is_found = record.payload.data;
     if (is_found)
         visit(owner, &record);
-    freeReplyObject(reply);
+    freeReplyObject(records.reply);
     return is_found;
 }
 
@@ -77,232 +103,215 @@ static void add_as_new_job(struct redis_request *request, struct span text)
     buffer_free(&reset);
 }
 
-/* Adds jobs to retry, as many as one read returns. Gives how many ids that covered, or -1. */
-static int64_t add_retries(struct redis_request *request, const struct store_queue *queue,
-                           const struct span *ids, size_t count, struct error *error)
+/* Returns how many of the failures one call has dealt with, or -1. */
+static int64_t act_on_first(const struct store_queue *queue, enum failed_action action,
+                            const struct failure *failures, size_t count, int64_t *acted_count,
+                            struct error *error)
 {
-    redisReply *reply = read_records(queue, ids, count, PART_PAYLOAD, error);
-    if (!reply)
+    struct records records = {.count = (size_t)smaller((int64_t)count, PAGE_SIZE)};
+    bool is_retry = action == FAILED_RETRY;
+    int64_t removed;
+
+    if (is_retry && read_records(&records, queue, failures, count, 1 << PART_PAYLOAD, error) < 0)
         return -1;
 
-    size_t covered = count_covered(reply, count);
-    for (size_t i = 0; i < covered; i++) {
-        struct failed_record record = record_of(queue, ids[i], reply_at(reply, i));
-        if (record.payload.data) {
-            redis_add(request, record.id);
-            add_as_new_job(request, record.payload);
-        }
+    struct redis_request *request = store_script(&script_failed_remove, queue);
+    failed_remove_add_args(request, .is_retry = is_retry);
+    for (size_t i = 0; i < records.count; i++) {
+        struct span payload = reply_span(part_of(&records, PART_PAYLOAD, i));
+
+        if (is_retry && !payload.data)
+            continue;
+        redis_add(request, failures[i].id);
+        redis_add_integer(request, failures[i].failed_at_ms);
+        if (is_retry)
+            add_as_new_job(request, payload);
     }
-    freeReplyObject(reply);
-    return (int64_t)covered;
+    freeReplyObject(records.reply);
+    if (store_call_for_integer(queue->store, request, &removed, error) < 0)
+        return -1;
+    *acted_count += removed;
+    return (int64_t)records.count;
 }
 
-int failed_act(const struct store_queue *queue, enum failed_action action, const struct span *ids,
-               size_t count, int64_t *acted_count, struct error *error)
+int failed_act(const struct store_queue *queue, enum failed_action action,
+               const struct failure *failures, size_t count, int64_t *acted_count,
+               struct error *error)
 {
-    while (count > 0) {
-        struct redis_request *request = store_script(&script_failed_remove, queue);
-        int64_t covered = (int64_t)count;
-        int64_t removed;
-
-        failed_remove_add_args(request, .is_retry = action == FAILED_RETRY);
-        if (action == FAILED_RETRY)
-            covered = add_retries(request, queue, ids, count, error);
-        else
-            for (size_t i = 0; i < count; i++)
-                redis_add(request, ids[i]);
-
-        if (covered < 0) {
-            redis_request_free(request);
+    for (size_t done = 0; done < count;) {
+        int64_t step =
+            act_on_first(queue, action, failures + done, count - done, acted_count, error);
+        if (step < 0)
             return -1;
-        }
-        if (store_call_for_integer(queue->store, request, &removed, error) < 0)
-            return -1;
-        *acted_count += removed;
-        ids += covered;
-        count -= (size_t)covered;
+        done += (size_t)step;
     }
     return 0;
 }
 
-struct page {
-    struct failed_record records[PAGE_SIZE];
-    bool is_taken[PAGE_SIZE];
-    size_t count;
-};
-
-static bool shows_text(const struct job_filter *filter, const struct failed_record *record)
+static bool has_text_in(const struct job_filter *filter, struct span object, struct span name)
 {
-    const struct span parts[] = {record->summary, record->id, record->payload, record->history};
+    return filter_takes_values(filter, scan_member(object, name));
+}
 
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
-        if (filter_takes_text(filter, parts[i]))
+static bool has_text_in_attempts(const struct job_filter *filter, struct span history)
+{
+    struct json_member attempt;
+
+    for (struct scanner scanner = scan_array(history); scan_next(&scanner, &attempt);)
+        if (has_text_in(filter, attempt.value, SPAN("cause")) ||
+            has_text_in(filter, attempt.value, SPAN("output")) ||
+            has_text_in(filter, attempt.value, SPAN("host")))
             return true;
     return false;
 }
 
-static bool is_in_batch(const struct job_filter *filter, const struct failed_record *record)
+static bool has_name(const struct job_filter *filter, const struct failed_record *record)
+{
+    json_t *summary = filter->name ? json_parse(record->summary) : NULL;
+    bool is_taken = filter_takes_name(filter, json_get_text(summary, "job"));
+
+    json_decref(summary);
+    return is_taken;
+}
+
+bool failed_filter_takes(const struct job_filter *filter, const struct failed_record *record)
 {
     struct payload payload;
 
-    if (!filter->batch)
+    if (!filter_takes_age(filter, record->age_ms) || !has_name(filter, record))
+        return false;
+    if (!filter_needs_payload(filter))
         return true;
     payload_parse(record->payload, &payload);
-    return filter_takes_batch(filter, &payload);
+    return filter_takes_members(filter, &payload) &&
+           (filter_takes_id(filter, record->id) ||
+            has_text_in(filter, record->summary, SPAN("reason")) ||
+            filter_takes_text(filter, record->exception) ||
+            filter_takes_payload_text(filter, &payload) ||
+            has_text_in_attempts(filter, record->history));
 }
 
-/* Looks for the filter's text and batch in the whole records at `indexes`. */
-static int search_records(struct page *page, const size_t *indexes, size_t count,
-                          const struct job_filter *filter, struct error *error)
-{
-    struct span ids[PAGE_SIZE];
-
-    for (size_t i = 0; i < count; i++)
-        ids[i] = page->records[indexes[i]].id;
-    for (size_t done = 0; done < count;) {
-        const struct store_queue *queue = page->records->queue;
-        redisReply *reply = read_records(queue, ids + done, count - done, PART_HISTORY, error);
-        if (!reply)
-            return -1;
-
-        size_t covered = count_covered(reply, count - done);
-        for (size_t i = 0; i < covered; i++, done++) {
-            struct failed_record record = record_of(queue, ids[done], reply_at(reply, i));
-            record.summary = page->records[indexes[done]].summary;
-            page->is_taken[indexes[done]] =
-                record.payload.data && is_in_batch(filter, &record) && shows_text(filter, &record);
-        }
-        freeReplyObject(reply);
-    }
-    return 0;
-}
-
-static int apply_filter(struct page *page, const struct job_filter *filter, struct error *error)
-{
-    size_t undecided[PAGE_SIZE] = {0};
-    size_t undecided_count = 0;
-
-    for (size_t i = 0; i < page->count; i++) {
-        const struct failed_record *record = &page->records[i];
-        json_t *summary = filter->name ? json_parse(record->summary) : NULL;
-        page->is_taken[i] =
-            filter_takes_age(filter, record->age_ms) &&
-            (!filter->name || filter_takes_name(filter, json_get_text(summary, "job")));
-        json_decref(summary);
-        if (page->is_taken[i] && (filter->batch || !shows_text(filter, record)))
-            undecided[undecided_count++] = i;
-    }
-    return search_records(page, undecided, undecided_count, filter, error);
-}
-
-static struct redis_request *page_request(const struct store_queue *queue,
-                                          const struct failed_walk *walk, int64_t offset,
-                                          int64_t count)
-{
-    struct redis_request *request = store_script(&script_failed_list, queue);
-
-    failed_list_add_args(request, .offset = offset, .count = count,
-                         .is_newest_first = walk->is_newest_first);
-    return request;
-}
-
-static size_t count_listed(const redisReply *reply)
-{
-    return reply_count(reply_at(reply, 2));
-}
-
-static struct failed_record listed_record(const struct store_queue *queue, const redisReply *reply,
-                                          size_t index)
-{
-    const redisReply *scored_ids = reply_at(reply, 1);
-    int64_t failed_at_ms = time_of(reply_at(scored_ids, 2 * index + 1));
-    struct span summary = reply_span(reply_at(reply_at(reply, 2), index));
-
-    return (struct failed_record){
-        .queue = queue,
-        .id = reply_span(reply_at(scored_ids, 2 * index)),
-        .failed_at_ms = failed_at_ms,
-        .age_ms = larger(0, reply_integer(reply_at(reply, 0)) - failed_at_ms),
-        .summary = summary.data ? summary : SPAN("{}"),
-    };
-}
-
-struct progress {
-    int64_t started_ms; /* by the server's clock */
-    bool is_done;
-};
-
-/* Whether the filter's ages rule out this record and all that follow it. */
-static bool is_past_ages(const struct failed_walk *walk, const struct failed_record *record)
+/* Whether the filter's ages rule out a record of this age, and all that follow it. */
+static bool is_past_ages(const struct failed_walk *walk, int64_t age_ms)
 {
     const struct job_filter *filter = &walk->filter;
 
-    return walk->is_newest_first ? filter->newer_than_ms && record->age_ms >= filter->newer_than_ms
-                                 : record->age_ms < filter->older_than_ms;
+    return walk->is_newest_first ? filter->newer_than_ms && age_ms >= filter->newer_than_ms
+                                 : age_ms < filter->older_than_ms;
 }
 
-static int walk_page(const struct store_queue *queue, struct failed_walk *walk,
-                     const redisReply *reply, struct progress *progress, struct error *error)
+struct progress {
+    const struct store_queue *queue;
+    struct failed_walk *walk;
+    int64_t started_ms; /* by the server's clock */
+    bool is_past_all;   /* no further record can be taken */
+};
+
+static unsigned parts_needed(const struct failed_walk *walk)
 {
-    struct page page;
-    struct span picked[PAGE_SIZE];
-    size_t picked_count = 0;
-    bool was_stopped = false;
+    const struct job_filter *filter = &walk->filter;
+    bool needs_summary = walk->choose || filter->name || filter->text;
 
-    page.count = (size_t)smaller((int64_t)count_listed(reply), PAGE_SIZE);
-    for (size_t i = 0; i < page.count; i++)
-        page.records[i] = listed_record(queue, reply, i);
-    if (apply_filter(&page, &walk->filter, error) < 0)
-        return -1;
-    progress->started_ms = smaller(progress->started_ms, reply_integer(reply_at(reply, 0)));
-    for (size_t i = 0; i < page.count && !progress->is_done; i++) {
-        const struct failed_record *record = &page.records[i];
+    return (unsigned)needs_summary << PART_SUMMARY |
+           (unsigned)(walk->needs_history || filter->text) << PART_HISTORY |
+           (unsigned)(walk->needs_payload || filter_needs_payload(filter)) << PART_PAYLOAD;
+}
 
-        /* A job that we retried may have failed again already. */
-        bool is_new = walk->acted_count > 0 && record->failed_at_ms > progress->started_ms;
-        enum failed_choice choice =
-            is_new || !page.is_taken[i] ? FAILED_KEEP : walk->choose(walk->owner, record);
-        if (choice == FAILED_PICK)
-            picked[picked_count++] = record->id;
-        walk->cursor.offset += choice == FAILED_KEEP;
-        was_stopped = choice == FAILED_STOP;
-        progress->is_done =
-            was_stopped || is_past_ages(walk, record) || (is_new && !walk->is_newest_first);
+static enum failed_choice choose(struct progress *progress, const struct records *records,
+                                 size_t index)
+{
+    const struct failed_walk *walk = progress->walk;
+    struct failed_record record = record_at(records, index);
+    bool has_left = walk->choose && !reply_span(part_of(records, PART_SUMMARY, index)).data;
+
+    /* A job that we retried may have failed again already. */
+    bool is_new = walk->acted_count > 0 && record.failed_at_ms > progress->started_ms;
+
+    progress->is_past_all = is_past_ages(walk, record.age_ms) || (is_new && !walk->is_newest_first);
+    if (progress->is_past_all)
+        return FAILED_STOP;
+    if (is_new || has_left || !failed_filter_takes(&walk->filter, &record))
+        return FAILED_KEEP;
+    return walk->choose ? walk->choose(walk->owner, &record) : FAILED_PICK;
+}
+
+/* Moves those that are picked to the front. Returns how many it has passed, or -1. */
+static int64_t choose_among(struct progress *progress, struct failure *failures, size_t count,
+                            size_t *picked_count, struct error *error)
+{
+    enum failed_choice choice = FAILED_KEEP;
+    size_t passed = 0;
+
+    while (passed < count && choice != FAILED_STOP) {
+        struct records records;
+        if (read_records(&records, progress->queue, failures + passed, count - passed,
+                         parts_needed(progress->walk), error) < 0)
+            return -1;
+        progress->started_ms = smaller(progress->started_ms, records.now_ms);
+        for (size_t i = 0; i < records.count && choice != FAILED_STOP; i++) {
+            choice = choose(progress, &records, i);
+            if (choice == FAILED_PICK)
+                failures[(*picked_count)++] = failures[passed];
+            passed += choice != FAILED_STOP;
+        }
+        freeReplyObject(records.reply);
     }
-    progress->is_done |= page.count < PAGE_SIZE;
-    walk->cursor.is_at_end = progress->is_done && !was_stopped;
-    return failed_act(queue, walk->action, picked, picked_count, &walk->acted_count, error);
+    return (int64_t)passed;
+}
+
+static int64_t visit_page(void *owner, const struct page *page, struct error *error)
+{
+    struct progress *progress = owner;
+    struct failed_walk *walk = progress->walk;
+    struct failure *failures = allocate(page->count, sizeof *failures);
+    size_t picked_count = 0;
+
+    for (size_t i = 0; i < page->count; i++)
+        failures[i] = (struct failure){page->entries[i].member, time_of(page->entries[i].score)};
+
+    int64_t passed = choose_among(progress, failures, page->count, &picked_count, error);
+    if (passed > 0 && failed_act(progress->queue, walk->action, failures, picked_count,
+                                 &walk->acted_count, error) < 0)
+        passed = -1;
+    free(failures);
+    return passed;
 }
 
 int failed_walk(const struct store_queue *queue, struct failed_walk *walk, struct error *error)
 {
-    struct progress progress = {.started_ms = NEVER};
-    int status;
+    struct progress progress = {queue, walk, .started_ms = NEVER};
+    const struct paged_key key = {
+        .redis = queue->store->redis,
+        .key = queue->keys[KEY_FAILED],
+        .is_sorted_set = true,
+        .is_last_first = walk->is_newest_first,
+        .longest_page = PAGE_SIZE,
+        .visit = visit_page,
+        .owner = &progress,
+    };
+    int status = cursor_walk(&key, &walk->cursor, error);
 
-    do {
-        struct redis_request *request = page_request(queue, walk, walk->cursor.offset, PAGE_SIZE);
-        redisReply *reply = redis_call(queue->store->redis, request, error);
-        if (!reply)
-            return -1;
-        status = walk_page(queue, walk, reply, &progress, error);
-        freeReplyObject(reply);
-    } while (status == 0 && !progress.is_done && cursor_has_time(&walk->cursor));
+    walk->cursor.is_at_end |= progress.is_past_all;
     return status;
 }
 
-static void ask_for_first(void *walk, const struct store_queue *queue,
+static void ask_for_first(void *owner, const struct store_queue *queue,
                           struct redis_request **requests)
 {
-    *requests = page_request(queue, walk, 0, 1);
+    const struct failed_walk *walk = owner;
+
+    *requests = store_script(&script_failed_first, queue);
+    failed_first_add_args(*requests, .is_newest = walk->is_newest_first);
 }
 
 static int walk_if_worthwhile(void *owner, const struct store_queue *queue,
                               redisReply *const *replies, struct error *error)
 {
     struct failed_walk *walk = owner;
-    struct failed_record first = listed_record(queue, *replies, 0);
+    const redisReply *score = reply_at(*replies, 1);
+    int64_t age_ms = larger(0, reply_integer(reply_at(*replies, 0)) - time_of(score));
 
-    if (count_listed(*replies) == 0 || is_past_ages(walk, &first))
+    if (!reply_span(score).data || is_past_ages(walk, age_ms))
         return 0;
     walk->cursor = (struct job_cursor){0};
     if (failed_walk(queue, walk, error) < 0)

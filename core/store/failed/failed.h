@@ -9,10 +9,10 @@ struct failed_record {
     const struct store_queue *queue;
     struct span id;
     int64_t failed_at_ms;
-    int64_t age_ms; /* by the server's clock; only in a walk */
+    int64_t age_ms; /* by the server's clock */
     struct span summary;
-    struct span history;   /* a JSON array of attempts; only in a read */
-    struct span payload;   /* only in a read */
+    struct span history;   /* a JSON array of attempts */
+    struct span payload;
     struct span exception; /* with its trace; only from core/report/app_failed.h */
 };
 
@@ -28,14 +28,20 @@ enum failed_action {
 };
 
 struct failed_walk {
+    /* NULL picks all. It gets a record's history and payload only if it needs them. */
     enum failed_choice (*choose)(void *owner, const struct failed_record *record);
     void *owner;
     struct job_filter filter; /* `choose` sees only what it takes */
     struct job_cursor cursor; /* FAILED_STOP leaves it before that record */
     bool is_newest_first;
+    bool needs_history;
+    bool needs_payload;
     enum failed_action action;
     int64_t acted_count; /* the walk adds to this */
 };
+
+/* The record needs its history and payload, if the filter looks at those. */
+bool failed_filter_takes(const struct job_filter *filter, const struct failed_record *record);
 
 /* Visits the records that are there when it starts, a page at a time. */
 int failed_walk(const struct store_queue *queue, struct failed_walk *walk, struct error *error);
@@ -49,6 +55,13 @@ int failed_read(const struct store_queue *queue, struct span id,
                 void (*visit)(void *owner, const struct failed_record *record), void *owner,
                 struct error *error);
 
-/* Acts on those of the ids, 1000 at most, that have a record. Adds how many to `acted_count`. */
-int failed_act(const struct store_queue *queue, enum failed_action action, const struct span *ids,
-               size_t count, int64_t *acted_count, struct error *error);
+/* A job keeps its id when it is retried, so only the time tells one of its failures from another. */
+struct failure {
+    struct span id;
+    int64_t failed_at_ms; /* 0 for whichever has a record */
+};
+
+/* Acts on those of the failures that still have their record. Adds how many to `acted_count`. */
+int failed_act(const struct store_queue *queue, enum failed_action action,
+               const struct failure *failures, size_t count, int64_t *acted_count,
+               struct error *error);

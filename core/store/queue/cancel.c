@@ -7,6 +7,7 @@
 #include "proto/flow.h"
 #include "proto/value.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 enum {
@@ -19,9 +20,8 @@ struct search {
     const struct deletion_listener *listener;
     struct cancellation *each;
     size_t count;
-    size_t left;               /* of those */
-    enum queue_key only_place; /* KEY_NONE for any */
-    bool has_moved;            /* a job was seen, but gone before it could be removed */
+    size_t left; /* of those */
+    bool has_moved; /* a job was seen, but gone before it could be removed */
 };
 
 /* Where a job was seen. */
@@ -42,16 +42,19 @@ static struct cancellation *find_sought(const struct search *search, const struc
     return NULL;
 }
 
-static enum cancel_result result_of(const redisReply *deleted)
+static void note_result(struct cancellation *sought, const redisReply *deleted)
 {
     struct listed_job job = {.place = KEY_RESERVED};
     struct buffer text = {0};
 
+    sought->result = CANCELLED_WAITING;
     if (reply_integer(reply_at(deleted, 0)) != PLACE_RESERVED)
-        return CANCELLED_WAITING;
+        return;
     jobs_read(&job, reply_span(reply_at(deleted, 1)), &text);
+    sought->result = job.worker.data ? CANCELLED_RUNNING : CANCELLED_ELSEWHERE;
+    snprintf(sought->stop.id, sizeof sought->stop.id, "%.*s", SPAN_ARGS(job.id));
+    snprintf(sought->stop.worker, sizeof sought->stop.worker, "%.*s", SPAN_ARGS(job.worker));
     buffer_free(&text);
-    return job.worker.data ? CANCELLED_RUNNING : CANCELLED_ELSEWHERE;
 }
 
 static int remove_seen(struct search *search, struct cancellation *sought, struct sighting seen,
@@ -60,7 +63,7 @@ static int remove_seen(struct search *search, struct cancellation *sought, struc
     struct redis_request *request = store_script(&script_cancel, search->queue);
 
     cancel_add_args(request, .payload = seen.payload, .place = seen.place, .index = seen.index,
-                    .id = search->only_place ? NO_SPAN : sought->id);
+                    .id = sought->id);
     redisReply *deleted = redis_call(search->queue->store->redis, request, error);
     if (!deleted)
         return -1;
@@ -68,7 +71,7 @@ static int remove_seen(struct search *search, struct cancellation *sought, struc
     if (reply_count(deleted) == 0) {
         search->has_moved = true;
     } else {
-        sought->result = result_of(deleted);
+        note_result(sought, deleted);
         search->left--;
         jobs_report_deleted(search->listener, search->queue,
                             sought->result == CANCELLED_WAITING ? KEY_READY : KEY_RESERVED,
@@ -82,7 +85,13 @@ static int remove_seen(struct search *search, struct cancellation *sought, struc
 /* Workers hear of it at once, as the rest of the search may be long. */
 static int tell_workers(const struct search *search, struct error *error)
 {
-    return fleet_give_order(search->queue->store, FLEET_RECHECK, &(int64_t){0}, error);
+    int64_t order = 0;
+    int status = fleet_give_order(search->queue->store, FLEET_RECHECK, &order, error);
+
+    for (struct cancellation *each = search->each; each < search->each + search->count; each++)
+        if (each->result == CANCELLED_RUNNING && each->stop.order == 0)
+            each->stop.order = order;
+    return status;
 }
 
 static int remove_sought(void *owner, const redisReply *step, struct error *error)
@@ -101,7 +110,7 @@ static int remove_sought(void *owner, const redisReply *step, struct error *erro
 
         jobs_read(&job, seen.payload, &text);
         struct cancellation *sought = find_sought(search, &job);
-        if (sought && (!search->only_place || search->only_place == seen.place)) {
+        if (sought) {
             status = remove_seen(search, sought, seen, error);
             was_any_running |= sought->result >= CANCELLED_RUNNING;
         }
@@ -180,35 +189,20 @@ int cancel_jobs(const struct store_queue *queue, struct cancellation *each, size
     return search_until_sure(&(struct search){queue, listener, each, count, .left = count}, error);
 }
 
-struct near_search {
-    struct search search;
-    struct buffer payload;
-};
-
-static bool keep_if_sought(void *owner, const struct listed_job *job)
-{
-    struct near_search *near = owner;
-
-    if (find_sought(&near->search, job))
-        buffer_add(&near->payload, job->payload.text);
-    return near->payload.size == 0;
-}
-
 int cancel_listed_job(const struct store_queue *queue, enum queue_key place,
                       struct job_cursor cursor, struct cancellation *one,
                       const struct deletion_listener *listener, struct error *error)
 {
-    struct near_search near = {.search = {queue, listener, one, 1, .left = 1, place}};
-    struct jobs_walk walk = {place, .cursor = cursor, .visit = keep_if_sought, .owner = &near};
-    int status = jobs_walk(queue, &walk, error);
+    struct search search = {queue, listener, one, 1, .left = 1};
+    struct buffer payload = {0};
+    int status = jobs_find_near(queue, place, &cursor, one->id, &payload, error);
 
-    if (status == 0 && near.payload.size > 0) {
-        struct sighting seen = {buffer_span(&near.payload), place, walk.cursor.offset};
-        status = remove_seen(&near.search, one, seen, error);
-    }
-    buffer_free(&near.payload);
+    if (status > 0)
+        status = remove_seen(&search, one,
+                             (struct sighting){buffer_span(&payload), place, cursor.offset}, error);
+    buffer_free(&payload);
     if (status < 0)
         return -1;
-    return one->result >= CANCELLED_RUNNING ? tell_workers(&near.search, error)
-                                            : search_until_sure(&near.search, error);
+    return one->result >= CANCELLED_RUNNING ? tell_workers(&search, error)
+                                            : search_until_sure(&search, error);
 }

@@ -1,18 +1,26 @@
 #include "core/store/queue/filter.h"
 
-#include "base/clock.h"
+#include "base/case_fold.h"
 #include "proto/flow.h"
 #include "proto/scan.h"
+#include "proto/searchable.h"
+#include "proto/tags.h"
 #include "proto/value.h"
 
-#include <ctype.h>
 #include <fnmatch.h>
-#include <stdlib.h>
-#include <strings.h>
+
+enum {
+    MIN_PART_OF_ID = 6
+};
+
+bool filter_needs_payload(const struct job_filter *filter)
+{
+    return filter->text || filter->tag || filter->batch;
+}
 
 bool filter_is_set(const struct job_filter *filter)
 {
-    return filter->name || filter->text || filter->batch || filter->older_than_ms ||
+    return filter->name || filter_needs_payload(filter) || filter->older_than_ms ||
            filter->newer_than_ms;
 }
 
@@ -21,19 +29,34 @@ bool filter_takes_name(const struct job_filter *filter, struct span name)
     if (!filter->name)
         return true;
 
+    struct buffer pattern = {0}, text = {0};
+    case_fold_add(&pattern, span_of(filter->name));
+    case_fold_add(&text, name);
+
     /* A backslash is part of a PHP class's name, and a name may hold brackets. */
-    char *text = span_copy(name);
-    bool is_taken = strcmp(filter->name, text) == 0 ||
-                    fnmatch(filter->name, text, FNM_NOESCAPE | FNM_CASEFOLD) == 0;
-    free(text);
+    bool is_taken = span_equals(buffer_span(&pattern), buffer_span(&text)) ||
+                    fnmatch(buffer_text(&pattern), buffer_text(&text), FNM_NOESCAPE) == 0;
+    buffer_free(&pattern);
+    buffer_free(&text);
     return is_taken;
 }
 
-bool filter_takes_batch(const struct job_filter *filter, const struct payload *payload)
+static bool takes_batch(const struct job_filter *filter, const struct payload *payload)
 {
     return !filter->batch ||
            span_equals(value_unquoted(flow_parse(payload->flow).members[FLOW_BATCH]),
                        span_of(filter->batch));
+}
+
+bool filter_takes_members(const struct job_filter *filter, const struct payload *payload)
+{
+    return takes_batch(filter, payload) &&
+           (!filter->tag || tags_include(payload, span_of(filter->tag)));
+}
+
+bool filter_takes_tags(const struct job_filter *filter, struct span tags)
+{
+    return !filter->tag || tags_include(&(struct payload){.tags = tags}, span_of(filter->tag));
 }
 
 bool filter_takes_age(const struct job_filter *filter, int64_t age_ms)
@@ -44,54 +67,47 @@ bool filter_takes_age(const struct job_filter *filter, int64_t age_ms)
            (!filter->newer_than_ms || age_ms < filter->newer_than_ms);
 }
 
-/* strcasestr would need a copy of `bytes`, and stop at a NUL. */
-static bool has_in_any_case(struct span bytes, const char *text)
+bool filter_takes_text(const struct job_filter *filter, struct span text)
 {
-    const int firsts[] = {tolower((unsigned char)*text), toupper((unsigned char)*text)};
-    size_t size = strlen(text);
-
-    if (size == 0 || size > bytes.size)
-        return size == 0;
-
-    const char *end = span_end(bytes) - size + 1;
-    for (size_t i = 0; i < (firsts[0] == firsts[1] ? 1U : 2U); i++)
-        for (const char *at = bytes.data; (at = memchr(at, firsts[i], (size_t)(end - at))); at++)
-            if (strncasecmp(at, text, size) == 0)
-                return true;
-    return false;
+    return !filter->text || case_fold_contains(text, span_of(filter->text));
 }
 
-/* Whether undoing the escapes in `bytes`, which is not empty, could bring `text` to light. */
-static bool may_be_escaped(struct span bytes, const char *text)
+bool filter_takes_id(const struct job_filter *filter, struct span id)
 {
-    bool needs_escapes = strpbrk(text, "\"\\/\b\f\n\r\t");
-    const char *last = span_end(bytes) - 1;
+    size_t size = span_of(filter->text).size;
 
-    for (const char *at = bytes.data; (at = memchr(at, '\\', (size_t)(last - at))); at++)
-        if (needs_escapes || at[1] == 'u')
-            return true;
-    return false;
+    return !filter->text ||
+           ((size >= MIN_PART_OF_ID || size == id.size) && filter_takes_text(filter, id));
 }
 
-bool filter_takes_text(const struct job_filter *filter, struct span bytes)
+/* Frees `values`. */
+static bool takes_collected(const struct job_filter *filter, struct buffer *values)
 {
+    bool is_taken = filter_takes_text(filter, buffer_span(values));
+
+    buffer_free(values);
+    return is_taken;
+}
+
+bool filter_takes_values(const struct job_filter *filter, struct span json)
+{
+    struct buffer values = {0};
+
+    if (filter->text)
+        searchable_add_values(&values, json);
+    return takes_collected(filter, &values);
+}
+
+bool filter_takes_payload_text(const struct job_filter *filter, const struct payload *payload)
+{
+    struct buffer values = {0};
+
     if (!filter->text)
         return true;
-    if (bytes.size == 0)
-        return false;
-    if (has_in_any_case(bytes, filter->text))
-        return true;
-    if (!may_be_escaped(bytes, filter->text) || scan_value(bytes, SCAN_MAX_DEPTH).problem)
-        return false;
+    searchable_add_payload(&values, payload);
 
-    struct buffer text = {0};
-    value_add_unescaped(&text, bytes);
-    bool is_found = has_in_any_case(buffer_span(&text), filter->text);
-    buffer_free(&text);
-    return is_found;
-}
-
-bool cursor_has_time(const struct job_cursor *cursor)
-{
-    return cursor->deadline_ms == 0 || monotonic_ms() < cursor->deadline_ms;
+    /* Whoever types a quote means a piece of JSON, such as "user":17. */
+    if (strchr(filter->text, '"'))
+        buffer_add(&values, payload->data);
+    return takes_collected(filter, &values);
 }

@@ -1,12 +1,14 @@
-/* Which waiting or failed jobs a person means, and how far a search for them has come. */
+/* Which waiting or failed jobs a person means. */
 #pragma once
 
+#include "core/store/queue/cursor.h"
 #include "proto/payload.h"
 
 /* A zeroed one takes every job. */
 struct job_filter {
     const char *name;  /* the whole name, in any case, where * and ? are wildcards */
-    const char *text;  /* found anywhere in the job, in any ASCII case */
+    const char *text;  /* in any case */
+    const char *tag;   /* exactly */
     const char *batch; /* its id */
     int64_t older_than_ms;
     int64_t newer_than_ms;
@@ -16,19 +18,26 @@ bool filter_is_set(const struct job_filter *filter);
 
 bool filter_takes_name(const struct job_filter *filter, struct span name);
 
-bool filter_takes_batch(const struct job_filter *filter, const struct payload *payload);
+/* Whether it asks for anything that only a job's payload has. */
+bool filter_needs_payload(const struct job_filter *filter);
+
+/* By its batch and its tags. */
+bool filter_takes_members(const struct job_filter *filter, const struct payload *payload);
+
+/* For a job of which only the JSON array of its tags is left. */
+bool filter_takes_tags(const struct job_filter *filter, struct span tags);
 
 /* A negative age is unknown, and passes only if no age is asked for. */
 bool filter_takes_age(const struct job_filter *filter, int64_t age_ms);
 
-/* Looks in `bytes` as they are and, if they are JSON, with their escapes undone. */
-bool filter_takes_text(const struct job_filter *filter, struct span bytes);
+/* The rest look for the filter's text. This one looks in plain text, such as a reason. */
+bool filter_takes_text(const struct job_filter *filter, struct span text);
 
-/* A zeroed one starts at the first job, and goes on to the last. */
-struct job_cursor {
-    int64_t offset;      /* jobs to pass over, taken or not; afterwards, where to go on */
-    int64_t deadline_ms; /* monotonic: no further page is read after it; 0 for none */
-    bool is_at_end;      /* set by the walk */
-};
+/* A short text must be the whole id, as a few digits are in many ids by chance. */
+bool filter_takes_id(const struct job_filter *filter, struct span id);
 
-bool cursor_has_time(const struct job_cursor *cursor);
+/* In the strings and numbers of valid JSON, but not in its keys. */
+bool filter_takes_values(const struct job_filter *filter, struct span json);
+
+/* In a job's name, its tags and what its sender put in it. In all of one that is not JSON. */
+bool filter_takes_payload_text(const struct job_filter *filter, const struct payload *payload);

@@ -6,9 +6,7 @@
 #include "proto/value.h"
 
 enum {
-    PAGE_BYTES = 1 << 20,
-    LONGEST_PAGE = 1000,
-    PAGE_GROWTH = 8,
+    LONGEST_PAGE = 1000
 };
 
 const char *const jobs_place_names[LAST_PLACE + 2] = {
@@ -59,70 +57,78 @@ void jobs_report_deleted(const struct deletion_listener *listener, const struct 
 static bool is_taken(const struct job_filter *filter, const struct listed_job *job)
 {
     return filter_takes_name(filter, job->name) && filter_takes_age(filter, job->age_ms) &&
-           filter_takes_batch(filter, &job->payload) &&
-           (filter_takes_text(filter, job->payload.text) || filter_takes_text(filter, job->id));
+           filter_takes_members(filter, &job->payload) &&
+           (filter_takes_id(filter, job->id) || filter_takes_payload_text(filter, &job->payload));
 }
 
-static redisReply *read_page(const struct store_queue *queue, const struct jobs_walk *walk,
-                             int64_t count, struct error *error)
-{
-    struct redis_request *request = redis_command(walk->place == KEY_READY ? "LRANGE" : "ZRANGE");
-    int64_t first = walk->is_last_first ? -walk->cursor.offset - count : walk->cursor.offset;
-
-    redis_add_key(request, queue->keys[walk->place]);
-    redis_add_integer(request, first);
-    redis_add_integer(request, first + count - 1);
-    if (walk->place != KEY_READY)
-        redis_add(request, SPAN("WITHSCORES"));
-    return redis_call(queue->store->redis, request, error);
-}
-
-struct page {
-    int64_t count;
-    int64_t bytes;
-    bool was_stopped;
+struct visit {
+    const struct store_queue *queue;
+    const struct jobs_walk *walk;
 };
 
-static struct page visit_page(const struct store_queue *queue, struct jobs_walk *walk,
-                              const redisReply *reply)
+static int64_t visit_page(void *owner, const struct page *page, UNUSED struct error *error)
 {
-    size_t stride = walk->place == KEY_READY ? 1 : 2;
-    size_t count = reply_count(reply) / stride;
-    struct page page = {.count = (int64_t)count};
+    const struct visit *visit = owner;
+    const struct jobs_walk *walk = visit->walk;
     struct buffer text = {0};
+    size_t index = 0;
 
-    for (size_t i = 0; i < count && !page.was_stopped; i++) {
-        size_t index = stride * (walk->is_last_first ? count - 1 - i : i);
-        struct span bytes = reply_span(reply_at(reply, index));
-        struct listed_job job = {.queue = queue, .place = walk->place, .until_ms = -1};
+    for (; index < page->count; index++) {
+        const struct page_entry *entry = &page->entries[index];
+        struct listed_job job = {.queue = visit->queue,
+                                 .place = walk->place,
+                                 .until_ms = store_score_ms(entry->score),
+                                 .page = page,
+                                 .index = index};
 
-        if (stride == 2)
-            job.until_ms = store_score_ms(reply_at(reply, index + 1));
-        jobs_read(&job, bytes, &text);
-        page.bytes += (int64_t)bytes.size;
-        page.was_stopped = is_taken(&walk->filter, &job) && !walk->visit(walk->owner, &job);
-        walk->cursor.offset += !page.was_stopped;
+        jobs_read(&job, entry->member, &text);
+        if (is_taken(&walk->filter, &job) && !walk->visit(walk->owner, &job))
+            break;
     }
     buffer_free(&text);
-    return page;
+    return (int64_t)index;
 }
 
 int jobs_walk(const struct store_queue *queue, struct jobs_walk *walk, struct error *error)
 {
-    /* Sizes are unknown until read, so each page goes by those of the last. */
-    for (int64_t count = 1;;) {
-        redisReply *reply = read_page(queue, walk, count, error);
-        if (!reply)
-            return -1;
-        struct page page = visit_page(queue, walk, reply);
-        freeReplyObject(reply);
+    const struct paged_key key = {
+        .redis = queue->store->redis,
+        .key = queue->keys[walk->place],
+        .is_sorted_set = walk->place != KEY_READY,
+        .is_last_first = walk->is_last_first,
+        .longest_page = LONGEST_PAGE,
+        .visit = visit_page,
+        .owner = &(struct visit){queue, walk},
+    };
 
-        walk->cursor.is_at_end = !page.was_stopped && page.count < count;
-        if (page.was_stopped || walk->cursor.is_at_end || !cursor_has_time(&walk->cursor))
-            return 0;
-        count = smaller(smaller(PAGE_GROWTH * count, LONGEST_PAGE),
-                        1 + PAGE_BYTES * count / (page.bytes + 1));
-    }
+    return cursor_walk(&key, &walk->cursor, error);
+}
+
+struct sought_job {
+    struct span id;
+    struct buffer *payload;
+    bool is_found;
+};
+
+static bool keep_if_sought(void *owner, const struct listed_job *job)
+{
+    struct sought_job *sought = owner;
+
+    sought->is_found = span_equals(job->id, sought->id);
+    if (sought->is_found)
+        buffer_add(sought->payload, job->payload.text);
+    return !sought->is_found;
+}
+
+int jobs_find_near(const struct store_queue *queue, enum queue_key place, struct job_cursor *cursor,
+                   struct span id, struct buffer *payload, struct error *error)
+{
+    struct sought_job sought = {id, payload, false};
+    struct jobs_walk walk = {place, .cursor = *cursor, .visit = keep_if_sought, .owner = &sought};
+    int status = jobs_walk(queue, &walk, error);
+
+    *cursor = walk.cursor;
+    return status < 0 ? -1 : sought.is_found;
 }
 
 static int64_t wait_of(struct span bytes, int64_t now_ms)

@@ -15,6 +15,8 @@ struct listed_job {
     int64_t age_ms;     /* since it was dispatched; negative if it does not say */
     int64_t until_ms;   /* Unix time at which it is due, or its lease ends; negative if ready */
     struct span worker; /* HOST:PID of its worker; absent unless one of ours has reserved it */
+    const struct page *page; /* in a walk: with `index`, for cursor_at */
+    size_t index;
 };
 
 /* Fills in a job whose queue and place are set. Its id and name point into `text`. */
@@ -44,10 +46,16 @@ struct jobs_walk {
 
 /*
  * Visits the jobs that the filter takes, in the order in which they will run, reading about a
- * megabyte at a time. Jobs that leave the front meanwhile make it pass over others, unless it goes
- * last first.
+ * megabyte at a time. It misses none that stays in that place meanwhile.
  */
 int jobs_walk(const struct store_queue *queue, struct jobs_walk *walk, struct error *error);
+
+/*
+ * Looks for the job from the cursor on, until its deadline. Returns 1 with the payload added and
+ * the cursor before the job, 0, or -1.
+ */
+int jobs_find_near(const struct store_queue *queue, enum queue_key place, struct job_cursor *cursor,
+                   struct span id, struct buffer *payload, struct error *error);
 
 /* The name of each place from FIRST_PLACE to LAST_PLACE, and then NULL. */
 extern const char *const jobs_place_names[];

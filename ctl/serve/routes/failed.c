@@ -1,7 +1,7 @@
 /* Routes for failed jobs. Those that search the store read a part of it for each request. */
 #include "base/clock.h"
-#include "core/store/queue/queues.h"
 #include "ctl/serve/routes/cause.h"
+#include "ctl/serve/routes/filters.h"
 #include "ctl/serve/routes/routes.h"
 #include "ctl/views/failed_job.h"
 
@@ -29,14 +29,13 @@ struct search {
 static int search_init(struct search *search, const struct exchange *exchange, struct error *error)
 {
     *search = (struct search){
-        .walk = {.owner = search,
-                 .filter.text = exchange_text(exchange, "text"),
-                 .filter.batch = exchange_text(exchange, "batch"),
-                 .cursor.deadline_ms = monotonic_ms() + SLICE_MS},
+        .walk = {.owner = search, .filter = exchange_filter(exchange), .needs_history = true},
         .wanted_job = exchange_text(exchange, "job"),
         .wanted_cause = exchange_text(exchange, "cause"),
         .until_ms = NEVER,
     };
+    if (exchange_cursor(exchange, &search->walk.cursor, error) < 0)
+        return -1;
     return exchange_count(exchange, "until", &search->until_ms, error);
 }
 
@@ -69,7 +68,8 @@ static bool search_takes(struct search *search, const struct failed_record *reco
     buffer_clear(&search->job);
     buffer_clear(&search->cause);
     buffer_add(&search->job, json_get_text(search->view, "job"));
-    cause_add(&search->cause, json_get_text(search->view, "reason"));
+    cause_add_with_error(&search->cause, json_get_text(search->view, "reason"),
+                         json_get_text(search->view, "error"));
     make_nameable(&search->job, SPAN("(no name)"));
     make_nameable(&search->cause, SPAN("(no reason)"));
     search->is_past_until = record->failed_at_ms > search->until_ms;
@@ -77,29 +77,20 @@ static bool search_takes(struct search *search, const struct failed_record *reco
            is_wanted(search->wanted_cause, &search->cause);
 }
 
-/* The cursor counts the older records that are left, a number that new failures do not change. */
 static int search_backwards(struct exchange *exchange,
                             enum failed_choice (*choose)(void *, const struct failed_record *),
                             struct error *error)
 {
     struct search search;
-    struct job_cursor *cursor = &search.walk.cursor;
-    struct queue_counts counts;
-    int64_t left = NEVER;
 
-    if (search_init(&search, exchange, error) < 0 ||
-        exchange_count(exchange, "cursor", &left, error) < 0 ||
-        queue_count(exchange->queue, &counts, error) < 0)
+    if (search_init(&search, exchange, error) < 0)
         return -1;
-    int64_t start = cursor->offset = larger(0, counts.failed - left);
     search.walk.choose = choose;
     search.walk.is_newest_first = true;
     search.items = exchange_add_list(exchange, "items");
 
     int status = failed_walk(exchange->queue, &search.walk, error);
-    left = counts.failed - cursor->offset;
-    JSON_SET(exchange->reply, {"read", json_count(cursor->offset - start)},
-             {"cursor", json_count(cursor->is_at_end || left <= 0 ? -1 : left)});
+    exchange_add_cursor(exchange, &search.walk.cursor);
     search_free(&search);
     return status;
 }
@@ -164,47 +155,64 @@ static enum failed_choice pick_record(void *owner, const struct failed_record *r
     return search->is_past_until ? FAILED_STOP : FAILED_KEEP;
 }
 
-/* Oldest first, so that retried jobs keep their order. The cursor counts those that stay. */
+/* Oldest first, so that retried jobs keep their order. */
 static int act_on_matches(struct exchange *exchange, enum failed_action action, struct error *error)
 {
     struct search search;
-    struct job_cursor *cursor = &search.walk.cursor;
 
-    if (search_init(&search, exchange, error) < 0 ||
-        exchange_count(exchange, "cursor", &cursor->offset, error) < 0)
+    if (search_init(&search, exchange, error) < 0)
         return -1;
     if (search.until_ms == NEVER)
         return fail(error, EX_USAGE, "say which jobs, with \"id\" or \"until\"");
 
     search.walk.choose = pick_record;
     search.walk.action = action;
+    search.walk.needs_history = search.wanted_cause;
     int status = failed_walk(exchange->queue, &search.walk, error);
-    JSON_SET(
-        exchange->reply, {"count", json_count(search.walk.acted_count)},
-        {"cursor", json_count(cursor->is_at_end || search.is_past_until ? -1 : cursor->offset)});
+    search.walk.cursor.is_at_end |= search.is_past_until;
+    exchange_add_cursor(exchange, &search.walk.cursor);
+    JSON_SET(exchange->reply, {"count", json_count(search.walk.acted_count)});
     search_free(&search);
     return status;
 }
 
-static int act(struct exchange *exchange, enum failed_action action, struct error *error)
+/* Pairs each "id" with a "failed_at_ms", if there are any. Returns how many, or -1. */
+static int read_failures(const struct exchange *exchange, struct failure failures[MAX_IDS],
+                         struct error *error)
 {
-    struct span ids[MAX_IDS];
-    size_t count = 0;
-    int64_t acted_count = 0;
+    int id_count = 0, time_count = 0;
     const struct evkeyval *parameter;
 
     TAILQ_FOREACH (parameter, &exchange->parameters, next) {
-        if (strcmp(parameter->key, "id") != 0)
+        struct span value = span_of(parameter->value);
+        bool is_id = strcmp(parameter->key, "id") == 0;
+
+        if (!is_id && strcmp(parameter->key, "failed_at_ms") != 0)
             continue;
-        if (count == MAX_IDS)
+        if ((is_id ? id_count : time_count) == MAX_IDS)
             return fail(error, EX_USAGE, "name %d jobs at most", MAX_IDS);
-        ids[count++] = span_of(parameter->value);
+        if (is_id)
+            failures[id_count++].id = value;
+        else if (!span_to_count(value, &failures[time_count++].failed_at_ms))
+            return fail(error, EX_USAGE, "\"failed_at_ms\" must be a whole number");
     }
-    if (count == 0)
-        return act_on_matches(exchange, action, error);
-    if (failed_act(exchange->queue, action, ids, count, &acted_count, error) < 0)
+    if (time_count > 0 && time_count != id_count)
+        return fail(error, EX_USAGE, "give one \"failed_at_ms\" for each \"id\"");
+    return id_count;
+}
+
+static int act(struct exchange *exchange, enum failed_action action, struct error *error)
+{
+    struct failure failures[MAX_IDS] = {0};
+    int64_t acted_count = 0;
+    int count = read_failures(exchange, failures, error);
+
+    if (count <= 0)
+        return count < 0 ? -1 : act_on_matches(exchange, action, error);
+    if (failed_act(exchange->queue, action, failures, (size_t)count, &acted_count, error) < 0)
         return -1;
-    JSON_SET(exchange->reply, {"count", json_count(acted_count)});
+    JSON_SET(exchange->reply, {"count", json_count(acted_count)},
+             {"gone", json_count(count - acted_count)});
     return 0;
 }
 
@@ -223,11 +231,14 @@ static void add_record(void *owner, const struct failed_record *record)
     static const struct column columns[] = {
         {"job", "job", CELL_PLAIN},
         {"reason", "reason", CELL_PLAIN},
+        {"error", "error", CELL_PLAIN},
+        {"tags", "tags", CELL_PLAIN},
         {"failed_at_ms", "failed_at_ms", CELL_PLAIN},
         {"payload", "payload", CELL_PLAIN},
         {"payload_bytes", "payload_bytes", CELL_PLAIN},
         {"is_cut", "is_cut", CELL_PLAIN},
         {"attempts", "attempts", CELL_PLAIN},
+        {"attempts_left_out", "attempts_left_out", CELL_PLAIN},
         {0},
     };
 
@@ -261,5 +272,7 @@ int answer_failure(struct exchange *exchange, struct error *error)
 
 int answer_payload(struct exchange *exchange, struct error *error)
 {
+    if (exchange_text(exchange, "state"))
+        return answer_unfinished_payload(exchange, error);
     return read_record(exchange, add_payload, error);
 }

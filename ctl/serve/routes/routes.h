@@ -8,6 +8,7 @@ typedef int responder(struct exchange *exchange, struct error *error);
 
 responder answer_overview, answer_history, answer_pause, answer_resume;     /* queues.c */
 responder answer_jobs, answer_cancel;                                       /* jobs.c */
+responder answer_stopping, answer_unfinished_payload;                       /* jobs.c */
 responder answer_failed, answer_causes, answer_retry, answer_forget;        /* failed.c */
 responder answer_failure, answer_payload;                                   /* failed.c */
 responder answer_workers, answer_restart, answer_down, answer_up;           /* workers.c */
