@@ -39,7 +39,7 @@ static json_t *page_question(const struct app_paging *paging)
         {"cursor", json_if_given(paging->cursor)}, {"until", json_count(paging->until)},
         {"is_newest_first", json_boolean(paging->walk->is_newest_first)},
         {"limit", json_count(paging->page_size ? paging->page_size : LARGEST_PAGE)},
-        {"wants_payloads", json_boolean(scope->wants_payloads || filter->text || filter->batch)},
+        {"wants_payloads", json_boolean(scope->wants_payloads || filter_needs_payload(filter))},
         {"wants_exceptions", json_boolean(scope->wants_payloads || filter->text)});
 
     texts_free(queues);
@@ -49,20 +49,14 @@ static json_t *page_question(const struct app_paging *paging)
 static bool is_taken(const struct app_paging *paging, const struct failed_record *record,
                      const json_t *row)
 {
-    const struct job_filter *filter = &paging->walk->filter;
+    struct job_filter filter = paging->walk->filter;
     const char *queues = paging->scope.queues;
     struct key_space space = store_key_space(paging->store);
-    struct payload payload;
 
-    if (filter->batch)
-        payload_parse(record->payload, &payload);
+    if (json_object_get(row, "is_in_batch"))
+        filter.batch = NULL;
     return (!queues || queue_is_listed(&space, span_of(queues), span_of(record->queue->name))) &&
-           filter_takes_name(filter, json_get_text(row, "job")) &&
-           filter_takes_age(filter, record->age_ms) &&
-           (!filter->batch || json_object_get(row, "is_in_batch") ||
-            filter_takes_batch(filter, &payload)) &&
-           (filter_takes_text(filter, record->id) || filter_takes_text(filter, record->payload) ||
-            filter_takes_text(filter, record->exception));
+           failed_filter_takes(&filter, record);
 }
 
 static void visit_row(struct app_paging *paging, const json_t *row)
@@ -82,7 +76,8 @@ static void visit_row(struct app_paging *paging, const json_t *row)
     };
     record.age_ms = larger(0, unix_ms() - record.failed_at_ms);
     if (is_taken(paging, &record, row)) {
-        enum failed_choice choice = paging->walk->choose(paging->walk->owner, &record);
+        const struct failed_walk *walk = paging->walk;
+        enum failed_choice choice = walk->choose ? walk->choose(walk->owner, &record) : FAILED_PICK;
         paging->has_stopped = choice == FAILED_STOP;
         if (choice == FAILED_PICK)
             json_array_append_new(paging->picked, json_text(record.id));

@@ -44,7 +44,15 @@ int exchange_choice(const struct exchange *exchange, const char *name, const cha
             return 0;
         }
     }
-    return text ? fail(error, EX_USAGE, "there is no %s \"%s\"", name, text) : 0;
+    if (!text)
+        return 0;
+
+    struct buffer list = {0};
+    for (size_t i = 0; choices[i]; i++)
+        buffer_printf(&list, "%s%s", i == 0 ? "" : choices[i + 1] ? ", " : " or ", choices[i]);
+    error_set(error, EX_USAGE, "there is no %s \"%s\": use %s", name, text, buffer_text(&list));
+    buffer_free(&list);
+    return -1;
 }
 
 int exchange_show_overview(struct exchange *exchange,

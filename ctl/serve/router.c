@@ -136,7 +136,9 @@ static void respond(const struct dashboard *dashboard, struct evhttp_request *re
         http_refuse(request, HTTP_BAD_GATEWAY, error.message);
     } else {
         backend_note_failure(dashboard->backend, monotonic_ms() - started_ms, &error);
-        http_refuse(request, HTTP_SERVUNAVAIL, error.message);
+        /* A change that has begun may have been made, in whole or in part. */
+        bool is_unknown = route->traits & CHANGES && exchange.store;
+        http_refuse(request, is_unknown ? HTTP_GATEWAY_TIMEOUT : HTTP_SERVUNAVAIL, error.message);
     }
     store_queue_free(exchange.queue);
     evhttp_clear_headers(&exchange.parameters);

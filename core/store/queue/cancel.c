@@ -21,6 +21,7 @@ struct search {
     struct cancellation *each;
     size_t count;
     size_t left; /* of those */
+    const struct between_steps *between; /* or NULL */
     bool has_moved; /* a job was seen, but gone before it could be removed */
 };
 
@@ -118,6 +119,8 @@ static int remove_sought(void *owner, const redisReply *step, struct error *erro
     buffer_free(&text);
     if (status < 0 || (was_any_running && tell_workers(search, error) < 0))
         return -1;
+    if (search->between && search->left > 0)
+        search->between->call(search->between->owner);
     return search->left == 0 ? QUEUE_SCAN_STOP : 0;
 }
 
@@ -191,9 +194,9 @@ int cancel_jobs(const struct store_queue *queue, struct cancellation *each, size
 
 int cancel_listed_job(const struct store_queue *queue, enum queue_key place,
                       struct job_cursor cursor, struct cancellation *one,
-                      const struct deletion_listener *listener, struct error *error)
+                      const struct deletion_listener *listener, const struct between_steps *between, struct error *error)
 {
-    struct search search = {queue, listener, one, 1, .left = 1};
+    struct search search = {queue, listener, one, 1, .left = 1, between};
     struct buffer payload = {0};
     int status = jobs_find_near(queue, place, &cursor, one->id, &payload, error);
 

@@ -21,7 +21,13 @@ struct cancellation {
 int cancel_jobs(const struct store_queue *queue, struct cancellation *each, size_t count,
                 const struct deletion_listener *listener, struct error *error);
 
+/* Lets the caller do other work during a long search. */
+struct between_steps {
+    void (*call)(void *owner);
+    void *owner;
+};
+
 /* The same for one job that was listed. It looks first where that was. */
 int cancel_listed_job(const struct store_queue *queue, enum queue_key place,
                       struct job_cursor cursor, struct cancellation *one,
-                      const struct deletion_listener *listener, struct error *error);
+                      const struct deletion_listener *listener, const struct between_steps *between, struct error *error);

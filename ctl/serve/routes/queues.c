@@ -69,12 +69,18 @@ int answer_history(struct exchange *exchange, struct error *error)
     return 0;
 }
 
+static int set_paused(const struct exchange *exchange, bool is_paused, struct error *error)
+{
+    JSON_SET(exchange->reply, {"is_paused", json_boolean(is_paused)});
+    return queues_set_paused(exchange->store, exchange->queue_names, is_paused, error);
+}
+
 int answer_pause(struct exchange *exchange, struct error *error)
 {
-    return queues_set_paused(exchange->store, exchange->queue_names, true, error);
+    return set_paused(exchange, true, error);
 }
 
 int answer_resume(struct exchange *exchange, struct error *error)
 {
-    return queues_set_paused(exchange->store, exchange->queue_names, false, error);
+    return set_paused(exchange, false, error);
 }

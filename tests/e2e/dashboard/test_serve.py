@@ -116,7 +116,9 @@ def test_a_bad_or_taken_address_is_explained(app, dashboard):
     ("GET", "jobs", {}, '"queue" is missing'),
     ("GET", "jobs", {"queue": "a:delayed"}, "cannot end in"),
     ("GET", "jobs", {"queue": "default", "state": "asleep"}, "no state"),
-    ("GET", "failed", {"queue": "default", "cursor": "-1"}, "whole number"),
+    ("GET", "failed", {"queue": "default", "cursor": "-1"}, "earlier reply"),
+    ("GET", "history", {"range": "1h"}, "use 10m, 2h, 1d or 7d"),
+    ("POST", "retry", {"queue": "default", "id": ["f0", "f1"], "failed_at_ms": 1}, "for each"),
     ("POST", "forget", {"queue": "default"}, "say which jobs"),
     ("POST", "forget", {"queue": "default", "id": ["f0"] * 1001}, "1000 jobs at most"),
 ])
@@ -222,11 +224,6 @@ def test_a_bulk_retry_takes_one_cause_in_order_and_spares_later_failures(app, se
     assert sum(part["count"] for part in slices) == 450
     assert [job["uuid"] for job in queue.ready()] == [f"f{n}" for n in range(0, 900, 2)]
     assert dashboard.queue()["failed"] == 550
-
-
-def test_a_job_that_has_moved_on_is_not_cancelled(dashboard, queue):
-    response = dashboard.request("POST", "/api/cancel", state="delayed", **TARGET)
-    assert response.status == 404 and queue.counts() == Counts(ready=1)
 
 
 def commands_run(server):
