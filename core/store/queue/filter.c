@@ -108,6 +108,6 @@ bool filter_takes_payload_text(const struct job_filter *filter, const struct pay
 
     /* Whoever types a quote means a piece of JSON, such as "user":17. */
     if (strchr(filter->text, '"'))
-        buffer_add(&values, payload->data);
+        buffer_add(&values, payload->text);
     return takes_collected(filter, &values);
 }
