@@ -38,7 +38,7 @@ static json_t *page_question(const struct app_paging *paging)
         {"text", json_if_given(filter->text)}, {"batch", json_if_given(filter->batch)},
         {"cursor", json_if_given(paging->cursor)}, {"until", json_count(paging->until)},
         {"is_newest_first", json_boolean(paging->walk->is_newest_first)},
-        {"limit", json_count(paging->page_size ? paging->page_size : LARGEST_PAGE)},
+        {"limit", json_count(LARGEST_PAGE)},
         {"wants_payloads", json_boolean(scope->wants_payloads || filter_needs_payload(filter))},
         {"wants_exceptions", json_boolean(scope->wants_payloads || filter->text)});
 
@@ -154,7 +154,7 @@ int app_paging_step(struct app_paging *paging, struct error *error)
                take_action, error);
 }
 
-int app_paging_check(const struct app_paging *paging, struct error *error)
+static int check_refusals(const struct app_paging *paging, struct error *error)
 {
     if (paging->refused_count == 0)
         return 0;
@@ -187,7 +187,7 @@ int app_failed_walk(const struct store *store, const struct app_failed_scope *sc
         status = app_paging_step(&paging, error);
     while (status == 0 && !walk->cursor.is_at_end && !paging.has_stopped);
     if (status == 0)
-        status = app_paging_check(&paging, error);
+        status = check_refusals(&paging, error);
     app_paging_free(&paging);
     laravel_session_free(paging.session);
     return status;

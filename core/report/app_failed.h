@@ -27,7 +27,6 @@ struct app_paging {
     struct failed_walk *walk; /* of its cursor, only `is_at_end` is used */
     int64_t until;            /* from the counts: later failures are left out. -1 for now */
     char *cursor;             /* where to go on; NULL at the start */
-    int64_t page_size;        /* 0 for as many as PHP reads in a short time */
 
     int64_t read_count;
     bool has_stopped;      /* by FAILED_STOP */
@@ -38,8 +37,5 @@ struct app_paging {
 
 /* Visits the next page, and acts on what was picked there. */
 int app_paging_step(struct app_paging *paging, struct error *error);
-
-/* Fails if a job was not retried. */
-int app_paging_check(const struct app_paging *paging, struct error *error);
 
 void app_paging_free(struct app_paging *paging);

@@ -38,17 +38,15 @@ static int step(struct exchange *exchange, struct app_paging *paging, struct err
     if (paging->walk->acted_count > 0)
         app_store_note_removal(backend_app_store(exchange->backend), exchange->queue,
                                paging->walk->acted_count);
-    if (app_paging_check(paging, error) < 0)
+    if (paging->refused_count > 0)
         JSON_SET(exchange->reply, {"refused", json_count(paging->refused_count)},
                  {"refusal", json_c_text(paging->refusal.message)});
     return 0;
 }
 
-int app_walk_page(struct exchange *exchange, struct failed_walk *walk, int64_t page_size,
-                  struct error *error)
+int app_walk_page(struct exchange *exchange, struct failed_walk *walk, struct error *error)
 {
-    struct app_paging paging = {
-        .scope.is_only_redis = true, .walk = walk, .until = -1, .page_size = page_size};
+    struct app_paging paging = {.scope.is_only_redis = true, .walk = walk, .until = -1};
     const char *cursor = exchange_text(exchange, "cursor");
 
     if (exchange_count(exchange, "until", &paging.until, error) < 0)
@@ -62,15 +60,66 @@ int app_walk_page(struct exchange *exchange, struct failed_walk *walk, int64_t p
     return status;
 }
 
-int app_walk_ids(struct exchange *exchange, struct failed_walk *walk, char *const *ids,
-                 struct error *error)
+struct selection {
+    const struct failure *failures;
+    size_t count;
+};
+
+static enum failed_choice pick_selected(void *owner, const struct failed_record *record)
 {
+    const struct selection *selection = owner;
+
+    for (size_t i = 0; i < selection->count; i++) {
+        const struct failure *failure = &selection->failures[i];
+        if (span_equals(failure->id, record->id) &&
+            (!failure->failed_at_ms || failure->failed_at_ms == record->failed_at_ms))
+            return FAILED_PICK;
+    }
+    return FAILED_KEEP;
+}
+
+int app_act(struct exchange *exchange, enum failed_action action, const struct failure *failures,
+            size_t count, int64_t *acted_count, struct error *error)
+{
+    char **ids = allocate(count + 1, sizeof *ids);
+    struct selection selection = {failures, count};
+    struct failed_walk walk = {.choose = pick_selected, .owner = &selection, .action = action};
+    struct app_paging paging = {.scope.ids = ids, .walk = &walk, .until = -1};
+
+    for (size_t i = 0; i < count; i++)
+        ids[i] = span_copy(failures[i].id);
+
+    int status = step(exchange, &paging, error);
+    *acted_count += walk.acted_count;
+    app_paging_free(&paging);
+    texts_free(ids);
+    return status;
+}
+
+struct reading {
+    void (*visit)(void *owner, const struct failed_record *record);
+    void *owner;
+};
+
+static enum failed_choice visit_first(void *owner, const struct failed_record *record)
+{
+    const struct reading *reading = owner;
+
+    reading->visit(reading->owner, record);
+    return FAILED_STOP;
+}
+
+int app_read(struct exchange *exchange, const char *id,
+             void (*visit)(void *owner, const struct failed_record *record), struct error *error)
+{
+    char *const ids[] = {(char *)id, NULL};
+    struct failed_walk walk = {.choose = visit_first, .owner = &(struct reading){visit, exchange}};
     struct app_paging paging = {
-        .scope = {.ids = ids, .wants_payloads = true}, .walk = walk, .until = -1};
+        .scope = {.ids = ids, .wants_payloads = true}, .walk = &walk, .until = -1};
     int status = step(exchange, &paging, error);
 
     app_paging_free(&paging);
-    return status;
+    return status < 0 ? -1 : paging.has_stopped;
 }
 
 /* Takes over `question`. Returns a new reference, or NULL on failure. */

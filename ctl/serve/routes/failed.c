@@ -1,5 +1,6 @@
 /* Routes for failed jobs. Those that search the store read a part of it for each request. */
 #include "base/clock.h"
+#include "ctl/serve/routes/app.h"
 #include "ctl/serve/routes/cause.h"
 #include "ctl/serve/routes/filters.h"
 #include "ctl/serve/routes/routes.h"
@@ -26,7 +27,7 @@ struct search {
     json_t *items; /* the rows or the groups of the reply */
 };
 
-static int search_init(struct search *search, const struct exchange *exchange, struct error *error)
+static void search_init(struct search *search, const struct exchange *exchange)
 {
     *search = (struct search){
         .walk = {.owner = search, .filter = exchange_filter(exchange), .needs_history = true},
@@ -34,9 +35,21 @@ static int search_init(struct search *search, const struct exchange *exchange, s
         .wanted_cause = exchange_text(exchange, "cause"),
         .until_ms = NEVER,
     };
-    if (exchange_cursor(exchange, &search->walk.cursor, error) < 0)
+}
+
+/* Walks one slice of the store that the request names, and sets the reply's cursor. */
+static int search_run(struct search *search, struct exchange *exchange, struct error *error)
+{
+    if (is_for_app(exchange))
+        return app_walk_page(exchange, &search->walk, error);
+    if (exchange_cursor(exchange, &search->walk.cursor, error) < 0 ||
+        exchange_count(exchange, "until", &search->until_ms, error) < 0)
         return -1;
-    return exchange_count(exchange, "until", &search->until_ms, error);
+
+    int status = failed_walk(exchange->queue, &search->walk, error);
+    search->walk.cursor.is_at_end |= search->is_past_until && !search->walk.is_newest_first;
+    exchange_add_cursor(exchange, &search->walk.cursor);
+    return status;
 }
 
 static void search_free(struct search *search)
@@ -83,14 +96,12 @@ static int search_backwards(struct exchange *exchange,
 {
     struct search search;
 
-    if (search_init(&search, exchange, error) < 0)
-        return -1;
+    search_init(&search, exchange);
     search.walk.choose = choose;
     search.walk.is_newest_first = true;
     search.items = exchange_add_list(exchange, "items");
 
-    int status = failed_walk(exchange->queue, &search.walk, error);
-    exchange_add_cursor(exchange, &search.walk.cursor);
+    int status = search_run(&search, exchange, error);
     search_free(&search);
     return status;
 }
@@ -160,17 +171,14 @@ static int act_on_matches(struct exchange *exchange, enum failed_action action, 
 {
     struct search search;
 
-    if (search_init(&search, exchange, error) < 0)
-        return -1;
-    if (search.until_ms == NEVER)
+    if (!exchange_text(exchange, "until"))
         return fail(error, EX_USAGE, "say which jobs, with \"id\" or \"until\"");
 
+    search_init(&search, exchange);
     search.walk.choose = pick_record;
     search.walk.action = action;
     search.walk.needs_history = search.wanted_cause;
-    int status = failed_walk(exchange->queue, &search.walk, error);
-    search.walk.cursor.is_at_end |= search.is_past_until;
-    exchange_add_cursor(exchange, &search.walk.cursor);
+    int status = search_run(&search, exchange, error);
     JSON_SET(exchange->reply, {"count", json_count(search.walk.acted_count)});
     search_free(&search);
     return status;
@@ -209,11 +217,15 @@ static int act(struct exchange *exchange, enum failed_action action, struct erro
 
     if (count <= 0)
         return count < 0 ? -1 : act_on_matches(exchange, action, error);
-    if (failed_act(exchange->queue, action, failures, (size_t)count, &acted_count, error) < 0)
-        return -1;
+
+    int status =
+        is_for_app(exchange)
+            ? app_act(exchange, action, failures, (size_t)count, &acted_count, error)
+            : failed_act(exchange->queue, action, failures, (size_t)count, &acted_count, error);
+    int64_t refused_count = larger(0, json_get_count(exchange->reply, "refused"));
     JSON_SET(exchange->reply, {"count", json_count(acted_count)},
-             {"gone", json_count(count - acted_count)});
-    return 0;
+             {"gone", json_count(count - acted_count - refused_count)});
+    return status;
 }
 
 int answer_retry(struct exchange *exchange, struct error *error)
@@ -237,6 +249,7 @@ static void add_record(void *owner, const struct failed_record *record)
         {"payload", "payload", CELL_PLAIN},
         {"payload_bytes", "payload_bytes", CELL_PLAIN},
         {"is_cut", "is_cut", CELL_PLAIN},
+        {"exception", "exception", CELL_PLAIN},
         {"attempts", "attempts", CELL_PLAIN},
         {"attempts_left_out", "attempts_left_out", CELL_PLAIN},
         {0},
@@ -258,8 +271,12 @@ static int read_record(struct exchange *exchange,
                        struct error *error)
 {
     const char *id = exchange_needed_text(exchange, "id", error);
-    int found = id ? failed_read(exchange->queue, span_of(id), add, exchange, error) : -1;
+    if (!id)
+        return -1;
 
+    int found = is_for_app(exchange)
+                    ? app_read(exchange, id, add, error)
+                    : failed_read(exchange->queue, span_of(id), add, exchange, error);
     if (found == 0)
         return fail(error, EX_CHECK_FAILED, "no failed job has the id %s", id);
     return found < 0 ? -1 : 0;
