@@ -285,6 +285,11 @@ static enum poll_result handle_update(struct flow_wait *wait, const struct flow_
     return outcome;
 }
 
+int64_t flow_wait_pause_ms(int64_t waited_ms)
+{
+    return 1 + smaller(waited_ms / PAUSE_DIVISOR, MAX_PAUSE_MS);
+}
+
 static enum poll_result poll_once(struct flow_wait *wait, struct error *error)
 {
     int64_t now_ms = monotonic_ms();
@@ -292,8 +297,7 @@ static enum poll_result poll_once(struct flow_wait *wait, struct error *error)
 
     if (!wait->started_ms)
         wait->started_ms = now_ms;
-    wait->next_poll_ms =
-        now_ms + 1 + smaller((now_ms - wait->started_ms) / PAUSE_DIVISOR, MAX_PAUSE_MS);
+    wait->next_poll_ms = now_ms + flow_wait_pause_ms(now_ms - wait->started_ms);
 
     bool was_in_outage = wait->is_in_outage;
     wait->is_in_outage = flow_poll(wait->queue, wait->id, wait->last_printed, &news, error) < 0;

@@ -31,6 +31,9 @@ struct flow_wait {
 /* Fills an int64_t of milliseconds. */
 extern const struct option_table flow_wait_options;
 
+/* How long to pause between two polls, after waiting for this long. */
+int64_t flow_wait_pause_ms(int64_t waited_ms);
+
 /* Prints what is new of a batch that is still being sent, if a poll is due. */
 void flow_wait_poll(struct flow_wait *wait);
 

@@ -20,7 +20,7 @@ enum {
 };
 
 struct background_call {
-    background_function *body;
+    store_user *body;
     void *owner;
 };
 
@@ -176,8 +176,7 @@ void backend_refresh(struct backend *backend)
     timer_start(backend->pause, smaller(larger(pause_ms, MIN_PAUSE_MS), MAX_PAUSE_MS));
 }
 
-int backend_call_later(struct backend *backend, background_function *body, void *owner,
-                       struct error *error)
+int backend_call_later(struct backend *backend, store_user *body, void *owner, struct error *error)
 {
     if (backend->call_count - backend->finished_count == MAX_BACKGROUND_CALLS)
         return fail(error, EX_UNAVAILABLE, "too much is under way already: try again shortly");
@@ -323,7 +322,13 @@ bool backend_shows_all(const struct backend *backend)
 
 bool backend_shows_queue(const struct backend *backend, struct span name)
 {
-    struct key_space space = store_key_space(backend->for_background);
+    return backend_shows_queue_of(backend, backend->for_background, name);
+}
+
+bool backend_shows_queue_of(const struct backend *backend, const struct store *store,
+                            struct span name)
+{
+    struct key_space space = store_key_space(store);
 
     return !backend->fixed_queues || queue_is_listed(&space, span_of(backend->fixed_queues), name);
 }

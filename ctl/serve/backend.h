@@ -31,12 +31,11 @@ typedef void backend_server(void *owner);
 /* Runs the loop, with requests, refreshes and deferred calls, until the flag is set. */
 void backend_run(struct backend *backend, backend_server *serve, void *owner, const bool *flag);
 
-/* It may run the loop. The store has connected, unless `outage` is set. */
-typedef void background_function(void *owner, struct store *store, const struct error *outage);
+/* The store has connected, unless `outage` is set. */
+typedef void store_user(void *owner, struct store *store, const struct error *outage);
 
-/* Calls `body` once at the lowest level, unless too many calls wait. */
-int backend_call_later(struct backend *backend, background_function *body, void *owner,
-                       struct error *error);
+/* Calls `body` once at the lowest level, where it may run the loop, unless too many calls wait. */
+int backend_call_later(struct backend *backend, store_user *body, void *owner, struct error *error);
 
 typedef int deferred_function(const struct store_queue *queue, const char *id, struct error *error);
 
@@ -67,3 +66,7 @@ bool backend_shows_all(const struct backend *backend);
 
 /* Whether the dashboard shows this queue: it shows all, unless --queue names some. */
 bool backend_shows_queue(const struct backend *backend, struct span name);
+
+/* The same, as a store that has connected compares names. */
+bool backend_shows_queue_of(const struct backend *backend, const struct store *store,
+                            struct span name);

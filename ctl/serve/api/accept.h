@@ -1,0 +1,22 @@
+/* Which jobs the API may push. Each check fails with EX_NOPERM. */
+#pragma once
+
+#include "base/error.h"
+#include "base/span.h"
+
+/* Release with accept_list_free. */
+struct accept_list {
+    char **patterns; /* ends in NULL; NULL for none */
+    size_t count;
+    bool is_for_laravel; /* where any bare word may be the name of a class */
+};
+
+/* An option_reader: adds the patterns between the commas of `text`. */
+int accept_list_read(const char *text, void *list, struct error *error);
+void accept_list_free(struct accept_list *list);
+
+int accept_check_name(const struct accept_list *list, struct span name, struct error *error);
+
+/* Refuses valid JSON that Laravel would take for one of its object jobs, whatever the job's name.
+ */
+int accept_check_data(struct span data, struct error *error);
