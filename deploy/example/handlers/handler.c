@@ -21,28 +21,68 @@ enum {
     FIRST_CAPACITY = 256 * 1024,
 };
 
-/* line is {"tag":…,"queue":…,"attempt":…,"payload":{"job":…,"data":…}}, ended by a NUL.
- * Returns NULL when the job is done, or one line of text that says why the attempt failed. */
-typedef const char *job_function(const char *line, size_t length);
+struct job {
+    /* {"tag":…,"queue":…,"attempt":…,"payload":{"job":…,"data":…}}, ended by a NUL */
+    const char *line;
+    size_t length;
+    const char *result; /* NULL, unless the job sets it to one line that outlasts the call */
+    FILE *answers;
+};
 
-static const char *run_job(const char *line, size_t length)
+/* Returns NULL when the job is done, or one line of text that says why the attempt failed. */
+typedef const char *job_function(struct job *job);
+
+static void say(const struct job *job, const char *word, const char *text)
 {
-    /* Your work goes here. */
-    (void)line;
-    (void)length;
+    const char *tag = job->line + strlen("{\"tag\":");
+    int tag_length = (int)strcspn(tag, ",");
+
+    if (text)
+        fprintf(job->answers, "%s %.*s %.*s\n", word, tag_length, tag, (int)strcspn(text, "\n"), text);
+    else
+        fprintf(job->answers, "%s %.*s\n", word, tag_length, tag);
+}
+
+static void progress(const struct job *job, long percent, const char *note)
+{
+    char text[256];
+
+    snprintf(text, sizeof text, "%ld %s", percent, note);
+    say(job, "progress", text);
+    fflush(job->answers);
+}
+
+/* A search for text stands in for the JSON parser that real work needs. */
+static const char *render(struct job *job)
+{
+    static char text[64];
+    const char *member = strstr(job->line, "\"pages\":");
+    if (!member)
+        return "give the job its pages:=";
+
+    long pages = strtol(member + strlen("\"pages\":"), NULL, 10);
+    for (long page = 0; page < pages; page++) {
+        snprintf(text, sizeof text, "page %ld", page + 1);
+        progress(job, 100 * page / pages, text);
+        usleep(100 * 1000);
+    }
+    snprintf(text, sizeof text, "{\"rendered\":%ld}", pages);
+    job->result = text;
     return NULL;
+}
+
+/* Your work goes here. */
+static const char *run_job(struct job *job)
+{
+    return strstr(job->line, "\"job\":\"render\"") ? render(job) : NULL;
 }
 
 static void answer(FILE *answers, job_function *run, const char *line, size_t length)
 {
-    const char *tag = line + strlen("{\"tag\":");
-    int tag_length = (int)strcspn(tag, ",");
-    const char *why = run(line, length);
+    struct job job = {line, length, .answers = answers};
+    const char *why = run(&job);
 
-    if (why)
-        fprintf(answers, "error %.*s %.*s\n", tag_length, tag, (int)strcspn(why, "\n"), why);
-    else
-        fprintf(answers, "done %.*s\n", tag_length, tag);
+    say(&job, why ? "error" : "done", why ? why : job.result);
 }
 
 /* Returns at end of file. */

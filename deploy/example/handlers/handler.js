@@ -4,19 +4,32 @@
 //   queue-work --concurrency=100 --resident -- node handler.js
 'use strict';
 const net = require('node:net');
+const { setTimeout: sleep } = require('node:timers/promises');
 
 const JOBS_AT_ONCE = 1000;
 
+/** @typedef {(percent: number, note: string) => void} Progress */
+
 /**
- * Your work goes here; it may be async. Throw to fail the attempt.
+ * Your work goes here; it may be async. Return any result, or throw to fail the attempt.
  * @param {string} name
  * @param {any} data
+ * @param {Progress} progress
  */
-async function runJob(name, data) {
+async function runJob(name, data, progress) {
   if (name === 'greet') console.log(`Hello, ${data.name.trim()}`);
+  if (name !== 'render') return undefined;
+  for (let page = 0; page < data.pages; page++) {
+    progress((100 * page) / data.pages, `page ${page + 1}`);
+    await sleep(100);
+  }
+  return { rendered: data.pages };
 }
 
-/** @param {(name: string, data: any) => unknown} run */
+/** @param {unknown} text */
+const oneLine = (text) => String(text).slice(0, 1000).replace(/\s+/g, ' ');
+
+/** @param {(name: string, data: any, progress: Progress) => unknown} run */
 function serve(run) {
   const worker = new net.Socket({ fd: 3, allowHalfOpen: true });
   let partialLine = '';
@@ -30,20 +43,26 @@ function serve(run) {
     if (worker.readableEnded && running === 0) worker.end(() => process.exit());
   }
 
+  /** @param {string} answer */
+  function say(answer) {
+    if (!answers) setImmediate(flush);
+    answers += answer;
+  }
+
   /** @param {string} line */
   async function handle(line) {
     const tag = line.slice('{"tag":'.length, line.indexOf(','));
-    let answer = `done ${tag}\n`;
+    /** @type {Progress} */
+    const progress = (percent, note) => say(`progress ${tag} ${percent} ${oneLine(note)}\n`);
     running++;
     try {
       const { payload } = JSON.parse(line);
-      await run(payload.job, payload.data);
+      const result = await run(payload.job, payload.data, progress);
+      say(result === undefined ? `done ${tag}\n` : `done ${tag} ${JSON.stringify(result)}\n`);
     } catch (error) {
-      answer = `error ${tag} ${String(error).slice(0, 1000).replace(/\s+/g, ' ')}\n`;
+      say(`error ${tag} ${oneLine(error)}\n`);
     }
     running--;
-    if (!answers) setImmediate(flush);
-    answers += answer;
   }
 
   worker.setEncoding('utf8');

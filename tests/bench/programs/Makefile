@@ -2,7 +2,7 @@
 VPATH := $(dir $(MAKEFILE_LIST))
 CFLAGS := -O2 -Wall -Wextra -D_GNU_SOURCE -pthread
 
-all: busy-handler counting-handler counting-job delay-relay
+all: busy-handler counting-handler counting-job delay-relay http-callers
 
 counting-handler: ledger.h ../../../deploy/example/handlers/handler.c
 busy-handler counting-job: ledger.h

@@ -15,16 +15,16 @@ static struct ledger_entry entries[ENTRIES_PER_WRITE];
 static size_t count;
 static bool fail_once;
 
-static const char *count_job(const char *line, size_t length)
+static const char *count_job(struct job *job)
 {
-    entries[count++] = ledger_entry_now(line);
+    entries[count++] = ledger_entry_now(job->line);
     if (count == ENTRIES_PER_WRITE) {
         ledger_append(entries, count);
         count = 0;
     }
-    if (fail_once && strstr(line, "\"attempt\":1,"))
+    if (fail_once && strstr(job->line, "\"attempt\":1,"))
         return "the first attempt fails";
-    return run_job(line, length);
+    return NULL;
 }
 
 int main(void)

@@ -2,6 +2,7 @@
 //
 //   node-peer.js PEER work CONCURRENCY QUEUE...
 //   node-peer.js PEER add DELAY-MS QUEUE FILE [QUEUE FILE]...    prints the seconds that it took
+//   node-peer.js PEER add-each CALLERS QUEUE FILE                the same, a call for each job
 //   node-peer.js PEER trickle DELAY-MS QUEUE FILE GAP-MS         notes each push in the ledger
 'use strict';
 const fs = require('node:fs');
@@ -105,6 +106,17 @@ const COMMANDS = {
       milliseconds += performance.now() - start;
     }
     console.log(milliseconds / 1000);
+    process.exit();
+  },
+
+  async 'add-each'(peer, callers, queue, file) {
+    const producer = await peer.producer(queue, 0);
+    const rows = readRows(file).values();
+    const start = performance.now();
+    await Promise.all(Array.from({ length: Number(callers) }, async () => {
+      for (const data of rows) await producer.add(data);
+    }));
+    console.log((performance.now() - start) / 1000);
     process.exit();
   },
 

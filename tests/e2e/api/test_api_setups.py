@@ -50,11 +50,20 @@ def test_it_starts_before_redis_and_a_wait_outlasts_an_outage(app, relay, queue)
 
     relay.refuse()
     eventually(lambda: api.ask("GET", job_id).status == api.ask("DELETE", job_id).status == 503)
-    assert "queued nothing" in api.post({"job": "a"}).json()["error"]
     assert app.drain().succeeded() == [job_id]
     relay.restore()
 
     assert api.finish(waiter, "GET").json()["result"] == "42"
+
+
+def test_while_redis_is_down_a_push_is_certainly_not_queued(api, server, queue):
+    api.push("a")
+    server.stop()
+    eventually(lambda: "queued nothing" in api.post({"job": "a"}).json()["error"])
+
+    server.start()
+    job_id = eventually(lambda: api.post({"job": "a"}, "k").json().get("id"))
+    assert queue.ready()[-1]["uuid"] == job_id
 
 
 def test_a_full_redis_takes_none_of_an_array_but_answers_a_repeat(api, server, queue):

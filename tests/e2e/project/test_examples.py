@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import json
 
 import pytest
 
@@ -26,6 +27,17 @@ def test_each_resident_handler_runs_jobs_and_exits_quietly(app, server, name):
     assert {row["level"] for row in worker.rows} == {"info"}
     assert output(worker) == []
     assert server.leftovers() == []
+
+
+@pytest.mark.parametrize("name", ["handler.sh", "handler.py", "handler.js", "handler.php", "C"])
+def test_each_resident_handler_reports_progress_and_returns_a_result(app, name):
+    program = BIN / "example-handler" if name == "C" else HANDLERS / name
+    job_id = app.send("render", "pages:=2", "--keep-result=1h")
+
+    worker = app.drain("--resident", "--", program)
+
+    assert worker.logged("progress")[0]["message"] == "0% page 1"
+    assert json.loads(app.ctl("wait", job_id).stdout) == {"rendered": 2}
 
 
 @pytest.mark.parametrize("name", ["handler.py", "handler.js", "handler.php"])
