@@ -160,6 +160,8 @@ components:
         tag: {type: [string, array], items: {type: string}}
         delay: {$ref: "#/components/schemas/Duration"}
         at: {$ref: "#/components/schemas/Time"}
+        front: {type: boolean}
+        expires: {$ref: "#/components/schemas/Duration"}
         tries: {type: integer, minimum: 0}
         backoff: {type: [string, number, array], items: {$ref: "#/components/schemas/Duration"}}
         timeout: {$ref: "#/components/schemas/Duration"}
@@ -167,6 +169,7 @@ components:
         replicas: {type: integer, minimum: 0}
         unique: {type: boolean}
         unique-key: {type: string}
+        debounce: {$ref: "#/components/schemas/Duration"}
         keep-result: {$ref: "#/components/schemas/Duration", default: 1h}
         then: {type: [string, array], items: {type: string}}
         catch: {type: string}

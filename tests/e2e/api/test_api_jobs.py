@@ -35,6 +35,13 @@ def test_a_failure_has_its_cause_and_a_retry_is_delayed(app, api):
     reaches(api, retried, state="delayed")
 
 
+def test_a_job_that_expired_says_so(app, api):
+    app.job("a")
+    job_id = api.push("a", expires="1ms")
+    app.worker()
+    assert "expire" in api.job(job_id, wait="30s")["reason"]
+
+
 def test_a_chain_goes_by_its_first_id(app, api, gate):
     app.job("first", "echo 20")
     app.job("second", f"echo 'progress 70' >&3; {gate}; echo $((JOB_RESULT + 1))")

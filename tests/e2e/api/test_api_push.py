@@ -65,6 +65,19 @@ def test_an_array_keeps_each_jobs_own_options_and_its_order(api, server, queue):
     assert api.post([]).json() == []
 
 
+def test_a_job_goes_to_the_front_or_takes_the_place_of_a_debounced_one(app, api, queue):
+    theirs = app.send("a", "--unique-key=k", "--debounce=1h")
+    ours = api.push("a", unique_key="k", debounce="1h", data=1)
+
+    last, newer, first = api.post([
+        {"job": "a"}, {"job": "a", "unique-key": "k", "debounce": "1h", "data": 2},
+        {"job": "a", "front": True, "expires": "1h"}]).json()
+
+    assert [job["uuid"] for job in queue.ready()] == [first["id"], last["id"]]
+    assert {job["uuid"]: job["data"] for job, _ in queue.delayed()} == {theirs: {}, ours: 2}
+    assert newer["id"] == ours and api.job(ours)["state"] == "delayed"
+
+
 def test_a_bad_request_names_its_cause_and_pushes_nothing(api, server):
     for body, cause in [
         (b"", "JSON"), (b'{"job":"a"} x', "JSON"), (b'[{"job":"a"},', "JSON"), (b"7", "JSON"),
