@@ -1,7 +1,9 @@
 #include "core/redis/connection/address.h"
 
-#include "base/buffer.h"
+#include "base/text.h"
+#include "core/redis/connection/url_options.h"
 
+#include <ctype.h>
 #include <event2/http.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -11,6 +13,7 @@
 enum {
     REDIS_PORT = 6379,
     SENTINEL_PORT = 26379,
+    MAX_SHOWN_BYTES = 40,
     TLS_1_0 = 0x301, /* on the wire, where each later version is one more */
 };
 
@@ -34,6 +37,9 @@ static const struct scheme {
     {"unix", false, false, true},
     {"tcp", false, false, false}, /* Laravel's configuration takes these two as well */
     {"tls", true, false, false},
+    {"valkey", false, false, false},
+    {"valkeys", true, false, false},
+    {"redis+unix", false, false, true},
 };
 
 /* Replaces the field. Empty text unsets it. */
@@ -93,8 +99,8 @@ static int read_choice(const char *name, struct span text, const char *choices, 
 
 static int read_switch(const char *name, struct span text, bool *field, struct error *error)
 {
-    *field = span_equals(text, SPAN("true")) || span_equals(text, SPAN("1"));
-    if (*field || span_equals(text, SPAN("false")) || span_equals(text, SPAN("0")))
+    *field = text_equals_any_case(text, SPAN("true")) || span_equals(text, SPAN("1"));
+    if (*field || text_equals_any_case(text, SPAN("false")) || span_equals(text, SPAN("0")))
         return 0;
     return fail(error, EX_CONFIG, "the Redis URL must give %s as true or false", name);
 }
@@ -127,6 +133,21 @@ static int read_depth(struct span text, struct tls_settings *tls, struct error *
     return 0;
 }
 
+/* It can only add TLS, so that a slip never sends a password in the clear. */
+static int read_tls(struct span text, struct redis_address *address, struct error *error)
+{
+    bool is_wanted;
+
+    if (read_switch("tls", text, &is_wanted, error) < 0)
+        return -1;
+    if (!is_wanted && address->uses_tls)
+        return bad_url(error, "turns TLS both on and off");
+    address->sentinels_use_tls |= is_wanted && !address->uses_tls && address->service;
+    address->uses_tls = is_wanted;
+    return 0;
+}
+
+/* Returns 1 if it is none of ours. */
 static int read_setting(struct span name, struct span value, struct redis_address *address,
                         struct error *error)
 {
@@ -137,6 +158,8 @@ static int read_setting(struct span name, struct span value, struct redis_addres
         bool *flag;
         int *version;
     } settings[] = {
+        {"username", .text = &address->login.username},
+        {"password", .text = &address->login.password},
         {"cacert", .text = &tls->ca_file},
         {"cacertdir", .text = &tls->ca_folder},
         {"cert", .text = &tls->certificate_file},
@@ -173,10 +196,44 @@ static int read_setting(struct span name, struct span value, struct redis_addres
         return read_name_check(value, tls, error);
     if (span_equals(name, SPAN("verify-depth")))
         return read_depth(value, tls, error);
-    return bad_url(error, "has an unknown setting: there are db, cacert, cacertdir, cert, key, "
-                          "key-password, sni, send-sni, check-name, self-signed, fingerprint, "
-                          "verify-depth, ciphers, min-tls, max-tls, insecure, sentinel-username, "
-                          "sentinel-password and sentinel-tls");
+    return span_equals(name, SPAN("tls")) ? read_tls(value, address, error) : 1;
+}
+
+/* A ? or & in a password that was not encoded would make a name of part of it. */
+static bool may_be_shown(struct span name, struct span query)
+{
+    struct span before = span_between(query.data, name.data);
+    bool is_word =
+        name.size <= MAX_SHOWN_BYTES && span_end(name) < span_end(query) && *span_end(name) == '=';
+
+    for (size_t i = 0; i < name.size; i++)
+        is_word &= isalnum((unsigned char)name.data[i]) || strchr("_-.[]%", name.data[i]);
+    return is_word && !span_find(query, SPAN("@")) && !span_find(before, SPAN("password=")) &&
+           !span_find(before, SPAN("auth="));
+}
+
+static int read_option(struct span option, struct span query, struct redis_address *address,
+                       struct error *error)
+{
+    struct span value = option, given = take_until(&value, '='), name = given;
+    enum url_option_kind kind = url_option_translate(&name, &value);
+
+    if (kind == URL_OPTION_NO_EFFECT)
+        return 0;
+    if (kind == URL_OPTION_BAD_VALUE)
+        return fail(error, EX_CONFIG, "the Redis URL gives %.*s an unknown value",
+                    SPAN_ARGS(given));
+
+    int status = read_setting(name, value, address, error);
+    if (status <= 0)
+        return status;
+    name = may_be_shown(given, query) ? given : SPAN("not shown, as it may be part of a password");
+    return fail(error, EX_CONFIG,
+                "the Redis URL has an unknown setting (%.*s): there are db, username, password, "
+                "tls, cacert, cacertdir, cert, key, key-password, sni, send-sni, check-name, "
+                "self-signed, fingerprint, verify-depth, ciphers, min-tls, max-tls, insecure, "
+                "sentinel-username, sentinel-password and sentinel-tls",
+                SPAN_ARGS(name));
 }
 
 /* Whoever gives one of these means to use TLS, and must not get plain text by a slip. */
@@ -191,10 +248,9 @@ static int read_query(struct span query, struct redis_address *address, struct e
 {
     const struct tls_settings *tls = &address->tls;
 
-    while (query.size > 0) {
-        struct span value = take_until(&query, '&');
-        struct span name = take_until(&value, '=');
-        if (read_setting(name, value, address, error) < 0)
+    for (struct span rest = query; rest.size > 0;) {
+        struct span option = take_until(&rest, '&');
+        if (option.size > 0 && read_option(option, query, address, error) < 0)
             return -1;
     }
     if (tls->key_file && !tls->certificate_file)
@@ -265,8 +321,10 @@ static int read_servers(const struct scheme *scheme, struct span hosts, struct s
 static char *display_of(const struct scheme *scheme, const struct redis_address *address)
 {
     struct buffer text = {0};
+    const char *tls_name = scheme->has_sentinels ? "rediss+sentinel" : "rediss";
+    bool adds_tls = address->uses_tls && !scheme->uses_tls && !scheme->is_socket;
 
-    buffer_printf(&text, "%s://", scheme->name);
+    buffer_printf(&text, "%s://", adds_tls ? tls_name : scheme->name);
     for (size_t i = 0; i < address->endpoint_count; i++)
         buffer_printf(&text, "%s%s", i ? "," : "", endpoint_text(&address->endpoints[i]).text);
     if (address->service)
@@ -295,6 +353,10 @@ static int read_url(struct span url, struct redis_address *address, struct error
 
     if (!scheme)
         return bad_url(error, "has an unknown scheme: use " URL_FORMS);
+    if (scheme->uses_tls && span_ends_with(url, SPAN("#insecure"))) { /* as redis-rs writes it */
+        address->tls.is_insecure = true;
+        url.size -= SPAN("#insecure").size;
+    }
     if (span_find(url, SPAN("#")))
         return bad_url(error, "has a #, which in a password is written %23");
 
@@ -307,6 +369,8 @@ static int read_url(struct span url, struct redis_address *address, struct error
                            : read_servers(scheme, hosts, path, address, error)) < 0 ||
         read_query(url, address, error) < 0)
         return -1;
+    if (scheme->is_socket && address->uses_tls)
+        return bad_url(error, "of a socket cannot use TLS");
     address->display = display_of(scheme, address);
     return 0;
 }

@@ -71,6 +71,9 @@ def test_a_wrong_ca_or_name_is_an_error(
     ("DNS:localhost", "rediss://localhost:{port}?cacert={ca}"),
     ("DNS:*.shop.test", "rediss://127.0.0.1:{port}?cacert={ca}&sni=redis.shop.test"),
     ("DNS:elsewhere.test", "rediss://127.0.0.1:{port}?insecure=true"),
+    ("DNS:elsewhere.test", "rediss://127.0.0.1:{port}?family=0&ssl_cert_reqs=CERT_NONE"),
+    ("DNS:elsewhere.test", "redis://127.0.0.1:{port}?ssl=true&ssl_ca_certs={ca}"
+                           "&ssl_cert_reqs=required&ssl_check_hostname=False"),
     ("IP:127.0.0.1", "tls://127.0.0.1:{port}?cacertdir={folder}"),
 ])
 def test_the_ways_to_trust_a_server(app, new_server, authority, names, url):
@@ -82,6 +85,21 @@ def test_the_ways_to_trust_a_server(app, new_server, authority, names, url):
     app.send("send")
 
     assert Queue(server.client).counts() == Counts(ready=1)
+
+
+def test_other_clients_options_are_followed_or_named(app, new_server, authority):
+    server = new_server(tls=authority.issue())
+    server.client.acl_setuser("jobs", enabled=True, passwords=["+a&b"], keys=["*"],
+                              categories=["+@all"])
+
+    def dispatch(query, status):
+        return app.dispatch("send", f"--redis=rediss://{server.address}?{query}", status=status)
+
+    dispatch("ssl_cert_reqs=none&username=jobs&password=a%26b", 0)
+    dispatch("ssl_cert_reqs=none&username=jobs&password=wrong", 69)
+    assert "certificate" in dispatch("ssl_cert_reqs=required", 69).stderr
+    assert "unknown setting (keyPrefix)" in dispatch("keyPrefix=shop", 78).stderr
+    assert "gives ssl_cert_reqs an unknown value" in dispatch("ssl_cert_reqs=maybe", 78).stderr
 
 
 def test_the_systems_trust_is_the_default(app, new_server, authority):

@@ -7,6 +7,10 @@ TEST(each_form_is_shown_without_its_secrets)
         {"redis://host", "redis://host:6379"},
         {"REDIS://host:/", "redis://host:6379"},
         {" redis://u:secret@host:1/3\r\n", "redis://host:1/3"},
+        {"redis://host?family=0&&socket_timeout=5&maxRetriesPerRequest=null", "redis://host:6379"},
+        {"redis://host?password=secret&ssl=True", "rediss://host:6379"},
+        {"redis://host?ssl_cert_reqs=required", "rediss://host:6379"},
+        {"valkeys://host#insecure", "valkeys://host:6379"},
         {"redis://secret@[::1]:2?db=4", "redis://[::1]:2/4"},
         {"rediss://:secret@a,b:7?cacert=/secret", "rediss://a:6379,b:7"},
         {"unix://:secret@/run/a%20b.sock?db=2", "unix:///run/a b.sock?db=2"},
@@ -69,6 +73,13 @@ TEST(a_bad_url_is_refused_without_being_quoted)
         "redis+sentinel://host",
         "redis+sentinel://u:1/secret@host",
         "unix://secret",
+        "unix:///run/redis.sock?tls=true",
+        "rediss://host?ssl=false",
+        "rediss://host?ssl_cert_reqs=secret",
+        "redis://host?ssl_ca_certs=secret",
+        "redis://host?secret",
+        "redis://user:1?secret=x@host",
+        "redis://host?password=a&secret=b",
     };
     struct redis_address address;
     struct error error;
