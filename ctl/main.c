@@ -4,6 +4,8 @@
 #include "core/store/queue/spelling.h"
 #include "ctl/verbs/verb.h"
 
+#include <err.h>
+
 #define VERB(name) extern const struct verb verb_##name;
 #include "ctl/verbs/verbs.def"
 #undef VERB
@@ -48,6 +50,8 @@ static int read_flags(const struct verb *verb, struct invocation *call, struct e
     for (size_t i = 0; i < COUNT_OF(shared_options); i++)
         if (command_line_apply(call->line, &shared_options[i], call, error) < 0)
             return -1;
+    if (queue_names_warning(call->queues))
+        warnx("%s", queue_names_warning(call->queues));
     for (const struct option_table *const *table = verb->syntax.tables; *table; table++)
         if (command_line_apply(call->line, *table, verb->settings, error) < 0)
             return -1;

@@ -12,6 +12,7 @@
 #include "dispatch/settings.h"
 #include "proto/command.h"
 
+#include <err.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -63,6 +64,8 @@ static int prepare(const struct command_line *line, struct dispatch *dispatch, s
 
     if (dispatch_settings_read(line, &dispatch->settings, error) < 0)
         return -1;
+    if (queue_names_warning(settings->job.queue))
+        warnx("%s", queue_names_warning(settings->job.queue));
     if (settings->reads_csv && libcsv_load(error) < 0)
         return -1;
     if (line->command) {

@@ -41,6 +41,13 @@ const char *queue_name_problem(struct span name)
     return NULL;
 }
 
+const char *queue_names_warning(const char *names)
+{
+    return names && strchr(names, '*')
+               ? "--queue has no wildcards: its * is taken as part of a queue's name"
+               : NULL;
+}
+
 struct span hash_tag_of(struct span key)
 {
     const char *open = key.size > 0 ? memchr(key.data, '{', key.size) : NULL;

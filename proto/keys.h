@@ -24,6 +24,9 @@ struct span hash_tag_of(struct span key);
 /* Returns NULL, or why `name` cannot name a queue. */
 const char *queue_name_problem(struct span name);
 
+/* What to tell someone who gives these valid names but likely means others; or NULL. */
+const char *queue_names_warning(const char *names);
+
 /* The form in which names are compared: on a cluster, `mail` for `{mail}`. */
 struct span queue_canonical_name(const struct key_space *space, struct span name);
 bool queue_is_same(const struct key_space *space, const char *a, const char *b);

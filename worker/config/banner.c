@@ -46,6 +46,8 @@ void banner_log(const struct store *store, const struct pool_settings *settings)
     pool_settings_describe(settings, &line);
     log_info("%s", buffer_text(&line));
     check_location(settings, store);
+    if (queue_names_warning(settings->queues))
+        log_warning("%s", queue_names_warning(settings->queues));
     buffer_free(&line);
     texts_free(queues);
 }

@@ -118,3 +118,13 @@ def test_an_empty_queues_share_goes_to_the_other(app, server, concurrency):
     )
 
     assert queues_taken(worker) == ["second"] * 100
+
+
+def test_a_star_in_a_queues_name_is_no_wildcard_and_each_program_says_so(app):
+    app.job("send")
+    app.send("send", "--queue=wh:1")
+    pushed = app.dispatch("send", "--queue=wh:*")
+    worker = app.drain("--queue=wh:*")
+    assert worker.succeeded() == pushed.lines
+    for text in [pushed.stderr, worker.stdout, app.ctl("status", "--queue=a,wh:*").stderr]:
+        assert "--queue has no wildcards" in text
