@@ -196,7 +196,7 @@ static void add_laravel_source(const struct verb *verb, struct invocation *call)
 static int open_tasks(const struct verb *verb, const struct command_line *line,
                       struct document *config, struct invocation *call, struct error *error)
 {
-    if (source_open(line, config, &call->source, error) < 0)
+    if (source_open(line, config, verb->need != NEEDS_TASKS, &call->source, error) < 0)
         return -1;
     if (call->app)
         add_laravel_source(verb, call);
@@ -228,14 +228,14 @@ static int prepare(const struct verb *verb, const struct command_line *line,
         signal(SIGTERM, quit);
         release_find_link(line);
     }
-    context->guards = guards_new(context->base, command_line_value(line, "crontab"), error);
+    context->guards = guards_new(context->base, source_is_crontabs(line), error);
     context->children.guards = context->guards;
     if (context->guards && config_open(line, &config, error) == 0 &&
         location_resolve_for(line, config, &(struct location_hints){.is_for_locks = true},
                              &location, error) == 0)
         context->store = location_new_store(&location, context->base,
                                             lease_redis_timeout_ms(LOCK_LEASE_MS), error);
-    call->app = command_line_value(line, "crontab") ? NULL : location.app;
+    call->app = source_is_crontabs(line) ? NULL : location.app;
     location_free(&location);
     context->history = history_new(context->base, context->store, &context->outage);
     if (!context->store || verb->need == NEEDS_REDIS) {

@@ -87,22 +87,29 @@ static bool is_among(const char *key, const char *const *keys)
     return false;
 }
 
-int config_read_file(const char *path, struct buffer *bytes, struct error *error)
+int config_read_open_file(int fd, const char *path, struct buffer *bytes, struct error *error)
 {
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t count = -1;
+    ssize_t count = 0;
 
-    while (fd >= 0 && bytes->size <= MAX_FILE_BYTES &&
+    while (bytes->size <= MAX_FILE_BYTES &&
            (count = read(fd, buffer_room(bytes, READ_SIZE), READ_SIZE)) > 0)
         bytes->size += (size_t)count;
-    int cause = errno;
-    if (fd >= 0)
-        close(fd);
     if (count < 0)
-        return fail(error, EX_CONFIG, "cannot read %s: %s", path, strerror(cause));
+        return fail(error, EX_CONFIG, "cannot read %s: %s", path, strerror(errno));
     if (bytes->size > MAX_FILE_BYTES)
         return fail(error, EX_CONFIG, "%s is larger than the limit of 16 MB", path);
     return 0;
+}
+
+int config_read_file(const char *path, struct buffer *bytes, struct error *error)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+    if (fd < 0)
+        return fail(error, EX_CONFIG, "cannot read %s: %s", path, strerror(errno));
+    int status = config_read_open_file(fd, path, bytes, error);
+    close(fd);
+    return status;
 }
 
 /* As in a Compose file, a key that starts with "x-" is a place for anchors. */

@@ -18,6 +18,9 @@ struct document *config_load(const char *path, struct error *error);
 /* Adds the bytes of a file of settings, which may be 16 MB long at most. */
 int config_read_file(const char *path, struct buffer *bytes, struct error *error);
 
+/* The same, for one that is open at its start. */
+int config_read_open_file(int fd, const char *path, struct buffer *bytes, struct error *error);
+
 /* Fails if anyone may write to the folder, where a default would pick up `what`. */
 int config_trust_folder(const char *path, const char *what, struct error *error);
 

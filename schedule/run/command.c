@@ -36,6 +36,19 @@ void command_keep_tail(struct command_result *result, struct span line, struct s
         buffer_drop(tail, tail->size - utf8_tail(buffer_span(tail), COMMAND_TAIL_BYTES).size);
 }
 
+static void keep_for_mail(const struct command_spec *spec, struct span line, struct span ending)
+{
+    struct command_result *result = spec->result;
+
+    if (result->is_mail_cut)
+        return;
+    if (result->mail.size == 0)
+        buffer_add(&result->mail, span_of(spec->task->mail_header));
+    result->is_mail_cut = result->mail.size + line.size > MAX_MAILED_BYTES;
+    buffer_add(&result->mail, result->is_mail_cut ? SPAN("\n[The rest is left out.]") : line);
+    buffer_add(&result->mail, result->is_mail_cut ? SPAN("\n") : ending);
+}
+
 static void write_output(struct command *command, struct span line, struct span ending)
 {
     const struct task *task = command->spec.task;
@@ -56,6 +69,8 @@ static void on_output(void *owner, UNUSED int fd, struct span line, bool is_unfi
 
     if (command->spec.which == COMMAND_RUN)
         command_keep_tail(command->spec.result, line, ending);
+    if (command->spec.which == COMMAND_RUN && command->spec.task->mail_header)
+        keep_for_mail(&command->spec, line, ending);
     if (command->output_fd >= 0)
         write_output(command, line, ending);
     if (command->output_fd < 0)
@@ -110,6 +125,7 @@ static void add_variables(struct buffer *out, const struct command_spec *spec)
     const struct command_result *result = spec->result;
 
     buffer_add(out, spec->task->variables);
+    buffer_add(out, spec->task->account_variables);
     if (spec->task->is_from_crontab)
         return;
     buffer_printf(out, "TASK_NAME=%s%cTASK_INSTANT=%" PRId64 "%c", spec->task->name, '\0',
@@ -147,7 +163,9 @@ struct command *command_start(struct guards *guards, const struct command_spec *
         .leaves_daemons = task->is_from_crontab,
         .folder = task->folder,
         .user = task->user,
-        .input = is_own ? task->input : buffer_span(&spec->result->tail),
+        .input = is_own ? task->input
+                        : buffer_span(spec->which == COMMAND_MAIL ? &spec->result->mail
+                                                                  : &spec->result->tail),
         .merges_output = true,
         .allowed_until_ms = lock_safe_until_ms(spec->lock),
         .timeout_ms = is_own ? task->timeout_ms : task->hook_timeout_ms,

@@ -5,7 +5,8 @@
 #include "schedule/sources/timetable.h"
 
 enum {
-    COMMAND_TAIL_BYTES = 4096
+    COMMAND_TAIL_BYTES = 4096,
+    MAX_MAILED_BYTES = 1 << 20,
 };
 
 /* What a hook is told of the task's own command. */
@@ -13,6 +14,8 @@ struct command_result {
     int status;
     const char *reason; /* NULL until it has ended */
     struct buffer tail; /* the end of its output */
+    struct buffer mail; /* the task's mail header and the start of its output, once it has any */
+    bool is_mail_cut;
 };
 
 /* Adds output to the tail, which keeps only its last COMMAND_TAIL_BYTES. */

@@ -21,6 +21,7 @@ static const enum task_command commands[STAGE_END] = {
     [STAGE_ON_FAILURE] = COMMAND_ON_FAILURE,
     [STAGE_AFTER] = COMMAND_AFTER,
     [STAGE_ON_MISS] = COMMAND_ON_MISS,
+    [STAGE_MAIL] = COMMAND_MAIL,
 };
 
 /* A filter that gives no verdict of its own keeps the task from starting. */
@@ -39,6 +40,17 @@ static void end_filter(struct run *run, const struct process_end *end)
         run_advance(run);
 }
 
+/* Under --quiet, the log does not have the output yet. */
+static void log_unsent_mail(const struct run *run, const char *cause)
+{
+    struct span line,
+        rest = span_after(buffer_span(&run->result.mail), strlen(run->task->mail_header));
+
+    log_warning("%s: its output is in this log and was not mailed: %s", run->task->name, cause);
+    while (log_is_quiet() && rest.size > 0 && span_split(&rest, '\n', &line))
+        log_warning("%s: %.*s", run->task->name, SPAN_ARGS(line));
+}
+
 static void on_command_end(void *owner, const struct process_end *end)
 {
     struct run *run = owner;
@@ -52,6 +64,8 @@ static void on_command_end(void *owner, const struct process_end *end)
         if (end->status != 0)
             log_warning("%s: %s: %s", run->task->name, task_command_names[commands[run->stage]],
                         end->description);
+        if (end->status != 0 && run->stage == STAGE_MAIL)
+            log_unsent_mail(run, "sendmail failed");
         run_advance(run);
     }
 }
@@ -110,6 +124,20 @@ static void start_miss_hook(struct run *run)
         run_advance(run);
 }
 
+static void start_mail(struct run *run)
+{
+    bool has_output = run->result.mail.size > 0;
+
+    if (has_output && run->task->commands[COMMAND_MAIL] && run_may_start_command(run)) {
+        start_command(run);
+        return;
+    }
+    if (has_output)
+        log_unsent_mail(run, run->task->commands[COMMAND_MAIL] ? "the scheduler had to stop"
+                                                               : "no sendmail is installed");
+    run_advance(run);
+}
+
 static void end(struct run *run)
 {
     lock_release(run->lock);
@@ -121,6 +149,7 @@ static void end(struct run *run)
     timer_free(run->step);
     timer_free(run->hook_grace);
     buffer_free(&run->result.tail);
+    buffer_free(&run->result.mail);
     free(run->event.output_file);
     free(run->claimant);
     free(run->start_note);
@@ -144,6 +173,7 @@ static void enter_stage(void *owner)
         [STAGE_ON_SUCCESS] = start_hook,
         [STAGE_ON_FAILURE] = start_hook,
         [STAGE_AFTER] = start_hook,
+        [STAGE_MAIL] = start_mail,
         [STAGE_ON_OVERLAP] = run_advance,
         [STAGE_ON_MISS] = start_miss_hook,
         [STAGE_END] = end,

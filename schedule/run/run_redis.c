@@ -4,6 +4,7 @@
 #include "core/daemon/log.h"
 #include "core/store/fleet/fleet.h"
 #include "core/store/queue/push.h"
+#include "schedule/run/boot.h"
 #include "schedule/sources/task_job.h"
 
 #include <inttypes.h>
@@ -42,7 +43,7 @@ static bool needs_claim(const struct run *run)
     const struct task *task = run->task;
 
     return run->spec.instant && (task->is_on_one_server || task->is_without_overlapping ||
-                                 task->job || run->spec.claims_for_host);
+                                 task->job || task->runs_at_boot || run->spec.claims_for_host);
 }
 
 static char *claim_scope(const struct run *run)
@@ -224,10 +225,13 @@ void run_claim(struct run *run)
         run_advance(run);
         return;
     }
-    char *scope = claim_scope(run);
-    send_request(
-        run, schedule_ops_claim(run->context->store, scope, run->spec.instant, claim_owner(run)),
-        on_claim);
+    struct store *store = run->context->store;
+    char *scope = claim_scope(run), *boot = run->task->runs_at_boot ? boot_identity() : NULL;
+    send_request(run,
+                 boot ? schedule_ops_claim_boot(store, scope, boot, claim_owner(run))
+                      : schedule_ops_claim(store, scope, run->spec.instant, claim_owner(run)),
+                 on_claim);
+    free(boot);
     free(scope);
 }
 

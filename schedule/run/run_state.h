@@ -36,6 +36,7 @@ enum stage {
     STAGE_ON_SUCCESS,
     STAGE_ON_FAILURE,
     STAGE_AFTER,
+    STAGE_MAIL,
     STAGE_ON_OVERLAP,
     STAGE_ON_MISS, /* the only stage of a run with a `miss_reason` */
     STAGE_END,

@@ -85,7 +85,8 @@ static void add_run(struct ticker *ticker, size_t index, int64_t instant, bool i
                  .timeout_ms = larger(too_late * 1000 - unix_ms(), 0),
                  .claims_for_host = ticker->plan.is_one_minute,
                  .is_repeat = is_repeat,
-                 .is_interruptible = ticker->plan.is_one_minute && instant > ticker->plan.start,
+                 .is_interruptible = ticker->plan.is_one_minute && instant > ticker->plan.start &&
+                                     !task->runs_at_boot,
                  .interruption = ticker->plan.interruption,
              });
 }
@@ -326,6 +327,15 @@ void ticker_replace(struct ticker *ticker, struct timetable *timetable)
     timer_start_soon(ticker->tick);
 }
 
+/* Only at the start: as with cron, a line that a reload brings does not run then. */
+static void start_boot_tasks(struct ticker *ticker)
+{
+    for (size_t i = 0; i < ticker->timetable->count; i++)
+        if (ticker->timetable->tasks[i].runs_at_boot)
+            add_run(ticker, i, larger(ticker->plan.start, unix_ms() / 1000), false);
+    runs_start_added(ticker->runs);
+}
+
 struct ticker *ticker_start(struct context *context, struct runs *runs, struct timetable *timetable,
                             const struct ticker_plan *plan)
 {
@@ -342,6 +352,7 @@ struct ticker *ticker_start(struct context *context, struct runs *runs, struct t
         .publication = timer_new(context->base, publish, ticker),
     };
     ticker_replace(ticker, timetable);
+    start_boot_tasks(ticker);
     return ticker;
 }
 

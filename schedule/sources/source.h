@@ -23,12 +23,15 @@ struct source {
 
 extern const struct option_table source_options;
 
+/* Whether the flags name crontabs, which then are the only tasks. */
+bool source_is_crontabs(const struct command_line *line);
+
 /*
  * Chooses by the flags and by `config`, which it takes over and which may be NULL. With nothing to
- * take tasks from, it succeeds and `*source` is NULL.
+ * take tasks from, it succeeds and `*source` is NULL. `line` must outlive the source.
  */
-int source_open(const struct command_line *line, struct document *config, struct source **source,
-                struct error *error);
+int source_open(const struct command_line *line, struct document *config, bool is_for_display,
+                struct source **source, struct error *error);
 
 /* Runs the loop until it has a timetable. NULL on failure. */
 struct timetable *source_load_and_wait(struct source *source, struct event_base *base,

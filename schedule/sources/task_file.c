@@ -68,7 +68,7 @@ static int check_kind(const struct node *node, bool is_job, struct error *error)
 
 static int read_commands(const struct node *node, struct task *task, struct error *error)
 {
-    for (size_t i = 0; i < TASK_COMMAND_COUNT; i++) {
+    for (size_t i = 0; i < COMMAND_MAIL; i++) {
         const struct node *command = node_member(node, task_command_names[i]);
         if (command && !(task->commands[i] = config_command(command, error)))
             return -1;

@@ -14,6 +14,7 @@ const char *const task_command_names[TASK_COMMAND_COUNT] = {
     [COMMAND_ON_FAILURE] = "on-failure",
     [COMMAND_AFTER] = "after",
     [COMMAND_ON_MISS] = "on-miss",
+    [COMMAND_MAIL] = "sendmail",
 };
 
 const struct task task_defaults = {

@@ -16,10 +16,11 @@ enum task_command {
     COMMAND_ON_FAILURE,
     COMMAND_AFTER,
     COMMAND_ON_MISS, /* in place of all the others */
+    COMMAND_MAIL,    /* a crontab's sendmail */
     TASK_COMMAND_COUNT,
 };
 
-/* Their keys in queue.yaml. */
+/* All but the last are their keys in queue.yaml. */
 extern const char *const task_command_names[TASK_COMMAND_COUNT];
 
 struct task_job {
@@ -52,6 +53,7 @@ struct task {
     bool is_without_overlapping;
     bool is_per_host; /* each host has its own lock, last outcome and misses */
     bool is_background;
+    bool runs_at_boot; /* once for each, in place of its timing */
     bool runs_in_maintenance;
     bool runs_when_paused;
     bool is_for_other_environment; /* so it is never due */
@@ -59,7 +61,8 @@ struct task {
     const char *lock_scope; /* another task's, whose lock it shares; or NULL */
     const char *folder;
     const char *user;
-    struct span variables; /* NAME=VALUE, each followed by a NUL */
+    struct span variables;         /* NAME=VALUE, each followed by a NUL */
+    struct span account_variables; /* more of them, from its user in a crontab */
     struct span input;
     bool is_from_crontab; /* it inherits no variables, and its daemons are left alone */
     int64_t timeout_ms;   /* 0 for none, like the next two */
@@ -67,6 +70,7 @@ struct task {
     int64_t memory_bytes;
     const char *output; /* a file; NULL for the log */
     bool appends_output;
+    const char *mail_header; /* to put before its output and mail; or NULL */
 
     const char *scope;  /* see core/store/schedule/schedule_view.h; set by timetable_add */
     bool was_held_back; /* by a pause or maintenance, when a run last asked */

@@ -16,8 +16,11 @@ static int64_t next_candidate(const struct timing *timing, int64_t after)
 {
     int64_t next = timing->every ? next_multiple(after, timing->every) : NEVER;
 
-    for (size_t i = 0; i < timing->cron_count; i++)
-        next = smaller(next, cron_next(&timing->crons[i], timing->zone, after));
+    for (size_t i = 0; i < timing->cron_count; i++) {
+        int64_t instant = cron_next(&timing->crons[i], timing->zone, after - timing->delay);
+        if (instant != NEVER)
+            next = smaller(next, instant + timing->delay);
+    }
     return next;
 }
 

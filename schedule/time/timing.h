@@ -18,6 +18,7 @@ struct timing {
     const struct cron *crons;
     size_t cron_count;
     const struct cron *days; /* NULL for all */
+    int64_t delay;           /* seconds by which each instant of `crons` is put off */
     struct window between;
     struct window unless_between;
 };

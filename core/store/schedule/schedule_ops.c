@@ -20,6 +20,17 @@ struct redis_request *schedule_ops_claim(struct store *store, const char *scope,
     return request;
 }
 
+struct redis_request *schedule_ops_claim_boot(struct store *store, const char *scope,
+                                              const char *boot, const char *owner)
+{
+    struct redis_request *request = redis_script(&script_task_claim_boot);
+
+    task_claim_boot_add_keys(request, .state = schedule_key(store, "state", scope),
+                             .history = schedule_key(store, "history", NULL));
+    task_claim_boot_add_args(request, .boot = span_of(boot), .owner = span_of(owner));
+    return request;
+}
+
 char *schedule_ops_claims_beside(struct store *store, const char *queue, const char *scope)
 {
     struct key_space space = store_key_space(store);

@@ -11,6 +11,10 @@
 struct redis_request *schedule_ops_claim(struct store *store, const char *scope, int64_t instant,
                                          const char *owner);
 
+/* The same, for the one run that a task has in this boot. */
+struct redis_request *schedule_ops_claim_boot(struct store *store, const char *scope,
+                                              const char *boot, const char *owner);
+
 /* The key of a job task's claims, beside its queue so that one script can claim and push. */
 char *schedule_ops_claims_beside(struct store *store, const char *queue, const char *scope);
 

@@ -141,6 +141,7 @@ def test_a_failed_command_keeps_its_output_out_of_the_log_but_in_the_history(
 ):
     laravel.schedule(
         f"$schedule->exec('ls no-such-file')->name('plain'){how}",
+        f"$schedule->command('no-such-verb')->name('artisan'){how}",
         f"$schedule->exec('ls not-there')->name('filed')->sendOutputTo(base_path('out')){how}",
     )
     scheduler = run_at(NOON).finish()
@@ -149,6 +150,7 @@ def test_a_failed_command_keeps_its_output_out_of_the_log_but_in_the_history(
         last = schedule.history(name)[-1]
         assert (last["status"], last["reason"]) == ("failed", "exit status 2")
         assert text in last["output"]
+    assert '"no-such-verb" is not defined' in schedule.history("artisan")[-1]["output"]
 
 
 @pytest.mark.parametrize("statement, reason", [

@@ -161,15 +161,15 @@ def test_a_crontab_is_in_local_time_and_each_host_has_its_own(schedule, app):
 
 
 @pytest.mark.parametrize("line, cause", [
-    ("@reboot true", "@reboot"),
-    ("MAILTO=ops@example.com", "MAILTO"),
+    ("MAILTO=ops@example.com\rBcc: x", "control character"),
+    ("RANDOM_DELAY=5m", "number of minutes"),
     ("CRON_TZ=Mars/Olympus", "no time zone"),
     ("* * * * *", "and a command"),
     ("* * * * * * true", "five time fields"),
     ("@daily tar czf $(date +%F).tgz .", "write date +\\%F"),
     ("@daily date -u +'%T' >> log", "write date +\\%F"),
     ("61 * * * * true", "no minute"),
-    ("0 1 * * * root true", "system crontab"),
+    ("0 1 * * * root true", "--system-crontab"),
 ])
 def test_what_a_crontab_cannot_honour_is_refused_by_line(schedule, app, line, cause):
     (app.folder / "tab").write_text(f"* * * * * true\n\n{line}\n")
@@ -182,7 +182,7 @@ def test_a_crontab_can_be_piped_in_and_its_bad_lines_are_named_together(schedule
     [name] = schedule.listed("--crontab=-", feed=tab)
     assert name.startswith("backup.sh-")
 
-    bad = b"MAILTO=ops\nCRON_TZ=Mars\n" + tab + b"@reboot true\n"
+    bad = b"RANDOM_DELAY=x\nCRON_TZ=Mars\n" + tab + b"@never true\n"
     message = schedule("list", "--crontab=-", feed=bad, status=78).stderr
     assert re.findall(r"-:(\d): ", message) == ["1", "2", "4"]
 
