@@ -67,7 +67,7 @@ void done_extent_add_text(struct buffer *out, const struct store_queue *queue,
 
     buffer_add(out, SPAN("The history of "));
     text_add_printable(out, span_of(queue->name));
-    if (retention->keep_ms == 0 || retention->keep_bytes == 0) {
+    if (retention_is_off(retention)) {
         buffer_add(out, SPAN(" is turned off."));
         return;
     }

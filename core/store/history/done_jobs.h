@@ -19,11 +19,15 @@ void done_jobs_seal(struct redis_request *request, struct span worker, int64_t n
 
 /* Each call below runs the loop until it has its answer. `names` ends in NULL. */
 
-/* If either is 0, no done jobs are kept. */
 struct retention {
     int64_t keep_ms;
     int64_t keep_bytes;
 };
+
+static inline bool retention_is_off(const struct retention *retention)
+{
+    return retention->keep_ms == 0 || retention->keep_bytes == 0;
+}
 
 /* A negative limit stays as it is. What no longer fits is dropped, in short steps. */
 int done_jobs_set_retention(struct store *store, char *const *names, struct retention retention,
