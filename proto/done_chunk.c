@@ -48,8 +48,10 @@ static void add_labels(struct buffer *out, struct span name, const struct payloa
 static void add_number(struct buffer *out, int64_t number)
 {
     buffer_add_byte(out, '\t');
-    if (number >= 0)
+    if (number >= 10)
         buffer_add_integer(out, number);
+    else if (number >= 0)
+        buffer_add_byte(out, (char)('0' + number));
 }
 
 bool done_chunk_add(struct done_chunk *chunk, struct span id, struct span name,

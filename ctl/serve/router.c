@@ -25,6 +25,7 @@ static const struct route {
     {"/api/names", answer_names, READS, NULL},
     {"/api/pause", answer_pause, CHANGES | NEEDS_QUEUE, NULL},
     {"/api/resume", answer_resume, CHANGES | NEEDS_QUEUE, NULL},
+    {"/api/job", answer_job, READS, NULL},
     {"/api/jobs", answer_jobs, READS | NEEDS_QUEUE, NULL},
     {"/api/cancel", answer_cancel, CHANGES | NEEDS_QUEUE, NULL},
     {"/api/stopping", answer_stopping, READS, NULL},

@@ -3,13 +3,21 @@
 #include "core/report/app_cancelled.h"
 #include "core/store/flow/batches.h"
 #include "core/store/queue/cancel.h"
+#include "ctl/verbs/done_jobs.h"
 #include "ctl/verbs/id_search.h"
 #include "ctl/verbs/listing.h"
+#include "ctl/views/done_job.h"
 #include "ctl/views/job.h"
+
+#include <stdio.h>
+
+enum {
+    DONE_BIT = 1 << (LAST_PLACE + 1)
+};
 
 struct jobs_settings {
     struct listing_settings listing;
-    unsigned places; /* a bit for each queue_key; 0 for all */
+    unsigned places; /* a bit for each queue_key, and DONE_BIT; 0 for all but that */
 };
 
 static int read_states(const char *text, void *field, struct error *error)
@@ -18,10 +26,11 @@ static int read_states(const char *text, void *field, struct error *error)
 
     for (struct span rest = span_of(text); span_split(&rest, ',', &name);) {
         int place = FIRST_PLACE;
-        while (!span_equals(name, span_of(jobs_place_names[place])))
-            if (++place > LAST_PLACE)
-                return fail(error, EX_USAGE, "\"%.*s\" is none of reserved, ready and delayed",
-                            SPAN_ARGS(name));
+        while (place <= LAST_PLACE && !span_equals(name, span_of(jobs_place_names[place])))
+            place++;
+        if (1U << place == DONE_BIT && !span_equals(name, SPAN("done")))
+            return fail(error, EX_USAGE, "\"%.*s\" is none of reserved, ready, delayed and done",
+                        SPAN_ARGS(name));
         *(unsigned *)field |= 1U << place;
     }
     return 0;
@@ -30,7 +39,7 @@ static int read_states(const char *text, void *field, struct error *error)
 static const struct option_table state_options = {
     "In which state:",
     ONE_OPTION("state", "STATE,...", read_states, offsetof(struct jobs_settings, places),
-               "Any of reserved, ready and delayed (default: all)"),
+               "Any of reserved, ready, delayed and done (default: all but done)"),
 };
 
 static bool add_job_row(void *owner, const struct listed_job *job)
@@ -72,21 +81,39 @@ static int list_queue(void *owner, const struct store_queue *queue,
     return listing->has_more ? QUEUE_PIPELINE_STOP : 0;
 }
 
+static const struct column *columns_for(unsigned places, bool is_json)
+{
+    if (places == DONE_BIT)
+        return is_json ? done_job_json_columns : done_job_columns;
+    return is_json ? job_json_columns : job_columns;
+}
+
 static int run_jobs(const struct invocation *call, struct error *error)
 {
-    const struct column *columns = call->is_json ? job_json_columns : job_columns;
-    struct listing listing = listing_begin(call, columns);
+    unsigned places = ((const struct jobs_settings *)call->settings)->places;
+    struct listing listing = listing_begin(call, columns_for(places, call->is_json));
+    struct buffer extents = {0};
     char **names = chosen_queues(call, NULL, error);
-    int status = names ? queues_count(call->store, names, list_queue, &listing, error) : -1;
+    int status = names ? 0 : -1;
 
+    if (status == 0 && places != DONE_BIT)
+        status = queues_count(call->store, names, list_queue, &listing, error);
+    if (status == 0 && places & DONE_BIT && !listing.has_more)
+        status = list_done_jobs(&listing, names, &extents, error);
+    status = listing_finish(
+        &listing, places == DONE_BIT ? "No done job is kept." : "No job is waiting or running.",
+        status);
+    fflush(stdout);
+    fputs(buffer_text(&extents), stderr);
+    buffer_free(&extents);
     texts_free(names);
-    return listing_finish(&listing, "No job is waiting or running.", status);
+    return status;
 }
 
 const struct verb verb_jobs = {
     .syntax.name = "jobs",
-    .syntax.summary = "List the running and waiting jobs",
-    .syntax.details = "Queue by queue, in the order in which they run.",
+    .syntax.summary = "List the running and waiting jobs, or the done ones",
+    .syntax.details = "Queue by queue, in the order in which they run. Done jobs come last, the newest first.",
     .shared_flags = TAKES_QUEUE | TAKES_JSON,
     .syntax.tables = {&filter_options, &state_options, &page_options},
     .settings = &(struct jobs_settings){LISTING_DEFAULTS, 0},

@@ -12,10 +12,7 @@ static json_t *details_of(const struct job_status *status, size_t max_payload_by
         return failed_job_details(status->failed, max_payload_bytes);
     if (status->done)
         return done_job_view(status->done);
-    if (!status->unfinished)
-        return json_object();
-    return JSON_SET(job_view(status->unfinished, limits),
-                    {"payload_bytes", json_count((int64_t)status->unfinished->payload.text.size)});
+    return status->unfinished ? job_view(status->unfinished, limits) : json_object();
 }
 
 static json_t *count_if_known(int64_t count)

@@ -70,6 +70,9 @@ local function admit_one(payload, delay_ms)
             return nil
         elseif not duplicate then
             take_unique_key(key, id, delay_ms)
+        else
+            -- A pending result tells when its job is due.
+            delay_ms = math.max(0, last_seen_ms(key) - flows.now)
         end
     end
     if flow.keep and not flow.batch then

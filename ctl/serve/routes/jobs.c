@@ -42,6 +42,8 @@ int answer_jobs(struct exchange *exchange, struct error *error)
 {
     struct jobs_walk walk;
 
+    if (span_equals(span_of(exchange_text(exchange, "state")), SPAN("done")))
+        return answer_done_jobs(exchange, error);
     if (start_walk(exchange, &walk, error) < 0)
         return -1;
     walk.visit = add_job;

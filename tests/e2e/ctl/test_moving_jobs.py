@@ -5,23 +5,9 @@ import json
 import pytest
 
 from support.queues import Counts
-from support.relay import Relay
+from support.relay import Stepper
 
 FAR = 4_000_000_000
-
-
-class Stepper(Relay):
-    """Calls `move` with a count before it passes each request on, so nothing is left to timing."""
-
-    def __init__(self, server, move):
-        super().__init__(server.port)
-        self.move, self.count = move, 0
-
-    def _pass_request(self, link, data):
-        if data.startswith(b"*"):
-            self.count += 1
-            self.move(self.count)
-        super()._pass_request(link, data)
 
 
 @pytest.fixture

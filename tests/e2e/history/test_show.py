@@ -109,6 +109,14 @@ def test_a_kept_result_costs_the_same_in_a_longer_queue(app, queue, server):
     assert ready in app.ctl("show", ready, "--payload").stdout
 
 
+def test_a_duplicate_does_not_change_when_a_unique_job_is_due(app, queue):
+    queue.fill(400, due=FAR)
+    job_id = app.send(KEEP, "--unique", "--delay=1h", "work")
+    app.dispatch(KEEP, "--unique", "work")
+
+    assert app.show(job_id)["state"] == "delayed"
+
+
 def test_the_search_of_a_long_queue_stays_in_redis(app, queue, server):
     queue.fill(15_000)
     job_id = queue.push("sought")

@@ -8,6 +8,8 @@ from collections import deque
 from contextlib import ExitStack, suppress
 from typing import Callable, Iterator, Optional
 
+from .server import RedisServer
+
 
 class Link:
     """One relayed connection. It has no `server` if it was accepted in a silence."""
@@ -208,3 +210,17 @@ class Relay:
         if self.reply_delay:
             time.sleep(self.reply_delay)
         link.client.sendall(data)
+
+
+class Stepper(Relay):
+    """Calls `move` with a count before it passes each request on, so nothing is left to timing."""
+
+    def __init__(self, server: RedisServer, move: Callable[[int], None]) -> None:
+        super().__init__(server.port)
+        self.move, self.count = move, 0
+
+    def _pass_request(self, link: Link, data: bytes) -> None:
+        if data.startswith(b"*"):
+            self.count += 1
+            self.move(self.count)
+        super()._pass_request(link, data)
