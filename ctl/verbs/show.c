@@ -201,6 +201,21 @@ static int search_everywhere(struct showing *showing, char *const *names, struct
     return result == JOB_SEARCH_FAILED ? -1 : 0;
 }
 
+/* A queue that has only just had its first job has no key until a worker records that. */
+static int search_new_queues(struct showing *showing, char ***names, struct error *error)
+{
+    char **present = chosen_queues(showing->call, NULL, error);
+    size_t same = 0;
+
+    if (!present)
+        return -1;
+    while (present[same] && (*names)[same] && strcmp(present[same], (*names)[same]) == 0)
+        same++;
+    texts_free(*names);
+    *names = present;
+    return present[same] ? search_everywhere(showing, present + same, error) : 0;
+}
+
 static int add_extent(void *out, const struct store_queue *queue, const struct done_extent *extent,
                       UNUSED struct error *error)
 {
@@ -234,6 +249,8 @@ static int run_show(const struct invocation *call, struct error *error)
     char **names = chosen_queues(call, NULL, error);
     int status = names ? search_everywhere(&showing, names, error) : -1;
 
+    if (status == 0 && !showing.state)
+        status = search_new_queues(&showing, &names, error);
     if (status == 0 && !showing.state)
         status = fail_as_unknown(call, names, error);
     else if (status == 0 && showing.prints_payload && !showing.has_payload)

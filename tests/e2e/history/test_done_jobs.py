@@ -24,7 +24,7 @@ def done_ids(app, *arguments):
 
 def work_off(app, queue, count, first=0):
     queue.fill(count, first=first)
-    app.drain("--quiet", *NO_OP_HANDLER)
+    app.drain("--quiet", "--concurrency=100", *NO_OP_HANDLER)
 
 
 def test_a_done_job_is_listed_without_its_data(app, server):
@@ -51,7 +51,7 @@ def test_the_usual_filters_and_pages_apply(app, queue):
     queue.push("App\\Mail", uuid="a", tags=["customer:1"], createdAt=time.time() - 100)
     queue.push("App\\Mail", uuid="b", tags=["customer:17", "tab\there"])
     queue.push("odd\tname\n", uuid="c")
-    batch = app.dispatch("--batch", "--lines", "row", input="{}\n").lines[0]
+    batch = app.dispatch("--batch", "--lines", "row", stdin=b"{}\n").lines[0]
     app.drain("--", "true")
     waiting = queue.push("later")
 
@@ -127,7 +127,9 @@ def test_a_bad_limit_is_refused(app, server, flag):
 
 
 def test_it_gives_way_before_redis_is_full(app, queue, server):
-    work_off(app, queue, 40_000)
+    queue.push_raw(*(json.dumps({"job": "noop", "uuid": f"j{n}", "tags": [f"{n:1000}"]})
+                     for n in range(3000)))
+    work_off(app, queue, 1)
     size = server.client.memory_usage(DONE, samples=0)
     queue.fill(1, first=40_000)
     used = server.client.info("memory")["used_memory"]

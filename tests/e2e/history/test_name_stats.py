@@ -24,7 +24,7 @@ def counts(app, *arguments):
 
 def work_off(app, queue, names):
     queue.push_raw(*(json.dumps({"uuid": f"j{n}", "job": name}) for n, name in enumerate(names)))
-    app.drain("--quiet", *NO_OP_HANDLER)
+    app.drain("--quiet", "--concurrency=100", *NO_OP_HANDLER)
 
 
 def date_back(server, seconds):
