@@ -21,7 +21,11 @@ if count > 0 then
     last = chunk_header(0)
     size = last.stop - chunk_header(count - 1).start
 end
-local room = is_on and math.min(keep_bytes, size + spare_memory()) or 0
+local spare = spare_memory()
+local room = is_on and math.min(keep_bytes, size + spare) or 0
+if spare < 0 then
+    pass_memory_limit(KEYS.done) -- it drops more than it adds
+end
 
 local items, start, written = {}, last.stop, math.max(now_ms, last.written)
 for i = 1, REPEATS - 1 do

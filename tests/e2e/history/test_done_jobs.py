@@ -51,7 +51,7 @@ def test_the_usual_filters_and_pages_apply(app, queue):
     queue.push("App\\Mail", uuid="a", tags=["customer:1"], createdAt=time.time() - 100)
     queue.push("App\\Mail", uuid="b", tags=["customer:17", "tab\there"])
     queue.push("odd\tname\n", uuid="c")
-    batch = app.dispatch("--batch", "--lines", "row", stdin=b"{}\n").lines[0]
+    batch = app.dispatch("--batch", "--lines", "row", feed=b"{}\n").lines[0]
     app.drain("--", "true")
     waiting = queue.push("later")
 
