@@ -44,21 +44,45 @@ end
 -- character for each job, by the number that ends the job's id.
 local MARKS_PER_FIELD, UNMARKED = 1024, '-'
 
--- Changes a job's mark from `old` to `new`. Returns false if it had another.
+-- By batch and page: {text = the marks as they were read, changes = the new ones by place}.
+local mark_pages = {}
+
+-- Changes a job's mark from `old` to `new`, as of save_marks. Returns false if it had another.
 local function mark_job(batch_id, batch, id, old, new)
     local number = tonumber(string.sub(id, -2 * JOB_NUMBER_BYTES), 16) or 0
-    local page, place = math.floor(number / MARKS_PER_FIELD), number % MARKS_PER_FIELD + 1
-    local field = 'm:' .. batch_id .. ':' .. page
-    local marks = read_field(field) or ''
+    local index, place = math.floor(number / MARKS_PER_FIELD), number % MARKS_PER_FIELD + 1
+    local pages = mark_pages[batch_id] or {}
+    local page = pages[index]
+        or {text = read_field('m:' .. batch_id .. ':' .. index) or '', changes = {}}
 
-    marks = marks .. string.rep(UNMARKED, place - #marks)
-    if string.sub(marks, place, place) ~= old then
+    local mark = page.changes[place] or string.sub(page.text, place, place)
+    if (mark == '' and UNMARKED or mark) ~= old then
         return false
     end
-    marks = string.sub(marks, 1, place - 1) .. new .. string.sub(marks, place + 1)
-    write_field(field, marks, PENDING_MS)
-    batch.last_page = math.max(batch.last_page or 0, page)
+    mark_pages[batch_id], pages[index], page.changes[place] = pages, page, new
+    batch.last_page = math.max(batch.last_page or 0, index)
     return true
+end
+
+local function changed_marks(page)
+    local places, pieces, from = {}, {}, 1
+    for place in pairs(page.changes) do
+        places[#places + 1] = place
+    end
+    table.sort(places)
+    local text = page.text .. string.rep(UNMARKED, places[#places] - #page.text)
+    for i, place in ipairs(places) do
+        pieces[i], from = string.sub(text, from, place - 1) .. page.changes[place], place + 1
+    end
+    return table.concat(pieces) .. string.sub(text, from)
+end
+
+local function save_marks()
+    for id, pages in pairs(mark_pages) do
+        for index, page in pairs(pages) do
+            write_field('m:' .. id .. ':' .. index, changed_marks(page), PENDING_MS)
+        end
+    end
 end
 
 local changed_batches = {}
@@ -125,6 +149,7 @@ end
 
 -- Ends each script that may change a flow. Batches that have finished push their callbacks.
 local function save_flows()
+    save_marks()
     for id, delay_ms in pairs(changed_batches) do
         save_batch(id, batches[id], delay_ms)
     end

@@ -15,7 +15,7 @@ local flows
 
 -- Call it before anything else that touches a flow. `now` is in seconds.
 local function open_flows(now)
-    flows = {now = math.floor(now * 1000), changes = {}, change_count = 0}
+    flows = {now = math.floor(now * 1000), changes = {}, change_count = 0, fetched = {}}
 end
 
 local function read_field(field)
@@ -23,7 +23,19 @@ local function read_field(field)
     if change then
         return change.value
     end
-    return redis.call('HGET', KEYS.flows, field)
+    local value = flows.fetched[field]
+    if value == nil then
+        return redis.call('HGET', KEYS.flows, field)
+    end
+    return value
+end
+
+-- Reads in one command the fields, 1000 at most, that read_field will be asked for.
+local function prefetch_fields(fields)
+    local values = fields[1] and redis.call('HMGET', KEYS.flows, unpack(fields))
+    for i = 1, #fields do
+        flows.fetched[fields[i]] = values[i]
+    end
 end
 
 local function field_expiry(field)

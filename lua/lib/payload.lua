@@ -18,6 +18,11 @@ end
 local known_flows = {}
 
 local function parse_flow(text)
+    -- Each unique job has a flow of its own, and mostly nothing else in it.
+    local key = not known_flows[text] and string.match(text, '^{"unique":"([^"\\]*)"}$')
+    if key then
+        return {unique = key}
+    end
     known_flows[text] = known_flows[text] or checked_flow(select(2, pcall(cjson.decode, text)))
     return known_flows[text]
 end

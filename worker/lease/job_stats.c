@@ -72,6 +72,8 @@ static void close_results(struct job_stats *stats)
 
 static void add_result(struct job_stats *stats, const struct job *job)
 {
+    if (job->keeps_no_result)
+        return;
     job_keys_move_result(&stats->results, stats->queue, &job->payload);
     if (!stats->results)
         return;

@@ -9,6 +9,14 @@
 
 #include <stdlib.h>
 
+/* From the cheapest to the one that can do everything. */
+enum call_kind {
+    CALL_ACKNOWLEDGE,
+    CALL_COMPLETE,
+    CALL_SETTLE,
+    CALL_KIND_COUNT,
+};
+
 struct settle_call {
     struct queue_leases *leases;
     struct job_list jobs;
@@ -16,7 +24,7 @@ struct settle_call {
     size_t repeated_count;
     size_t overdue_count;
     size_t bytes;
-    bool is_acknowledgement;
+    enum call_kind kind;
     LIST_ENTRY(settle_call) entry;
 };
 
@@ -116,16 +124,19 @@ static void on_reply(void *owner, struct redis_result *result)
 {
     struct settle_call *call = owner;
     bool is_answered = leases_end_call(call->leases, result);
-    enum settle_result common = is_answered && call->is_acknowledgement
+    enum settle_result common = is_answered && call->kind == CALL_ACKNOWLEDGE
                                     ? acknowledged(call, reply_integer(result->reply))
                                     : SETTLED_NOTHING;
+    bool keeps_no_result = is_answered && call->kind == CALL_COMPLETE &&
+                           reply_integer(reply_at(result->reply, call->count)) == 0;
     size_t index = 0;
 
     for (struct job *job, *next = TAILQ_FIRST(&call->jobs); (job = next); index++) {
         next = TAILQ_NEXT(job, queued);
+        job->keeps_no_result = keeps_no_result;
         if (!is_answered)
             keep_for_later(job, result);
-        else if (call->is_acknowledgement)
+        else if (call->kind == CALL_ACKNOWLEDGE)
             take_result(job, common, (size_t)reply_integer(result->reply) < call->count);
         else
             take_result(job, (enum settle_result)reply_integer(reply_at(result->reply, index)),
@@ -150,6 +161,17 @@ static struct redis_request *acknowledgement_of(const struct settle_call *call)
 
     TAILQ_FOREACH (job, &call->jobs, queued)
         redis_add(request, buffer_span(&job->reserved));
+    return request;
+}
+
+static struct redis_request *completion_of(const struct settle_call *call)
+{
+    struct redis_request *request = complete_request(&call->leases->hold);
+    const struct job *job;
+
+    TAILQ_FOREACH (job, &call->jobs, queued)
+        complete_add_job(request, buffer_span(&job->reserved), job->id, job->payload.flow,
+                         buffer_span(&job->result));
     return request;
 }
 
@@ -245,21 +267,25 @@ static struct redis_request *settlement_request_of(const struct settle_call *cal
 
 static void send_call(struct settle_call *call)
 {
+    static struct redis_request *(*const request_of[])(const struct settle_call *) = {
+        [CALL_ACKNOWLEDGE] = acknowledgement_of,
+        [CALL_COMPLETE] = completion_of,
+        [CALL_SETTLE] = settlement_request_of,
+    };
+
     if (!call)
         return;
-    if (call->is_acknowledgement)
+    if (call->kind == CALL_ACKNOWLEDGE)
         erasure_send(call->leases, &call->jobs); /* first, so that no break leaves a key behind */
-    leases_send(call->leases,
-                (call->is_acknowledgement ? acknowledgement_of : settlement_request_of)(call),
-                on_reply, call);
+    leases_send(call->leases, request_of[call->kind](call), on_reply, call);
 }
 
-static struct settle_call *call_new(struct queue_leases *leases, bool is_acknowledgement)
+static struct settle_call *call_new(struct queue_leases *leases, enum call_kind kind)
 {
     struct settle_call *call = allocate(1, sizeof *call);
 
     call->leases = leases;
-    call->is_acknowledgement = is_acknowledgement;
+    call->kind = kind;
     TAILQ_INIT(&call->jobs);
     LIST_INSERT_HEAD(&leases->calls, call, entry);
     return call;
@@ -278,19 +304,31 @@ static bool needs_no_script(const struct job *job, int64_t now_ms)
             now_ms - job->started_ms < leases_renewal_interval_ms(job->leases));
 }
 
+static enum call_kind call_kind_for(const struct job *job, int64_t now_ms)
+{
+    if (needs_no_script(job, now_ms))
+        return CALL_ACKNOWLEDGE;
+    if (job->verdict.action != SETTLE_DONE || !job->payload.flow.data || job->attempt > 1 ||
+        is_overdue(job, now_ms))
+        return CALL_SETTLE;
+
+    struct flow flow = flow_parse(job->payload.flow);
+    return flow_has_steps(&flow) ? CALL_SETTLE : CALL_COMPLETE;
+}
+
 void leases_flush(struct queue_leases *leases)
 {
-    struct settle_call *calls[2] = {NULL, NULL};
+    struct settle_call *calls[CALL_KIND_COUNT] = {0};
     int64_t now_ms = TAILQ_EMPTY(&leases->judged) ? 0 : monotonic_ms();
 
     if (leases->certainty == SURE)
         erasures_resend(leases);
     for (struct job *job; leases->certainty == SURE && (job = TAILQ_FIRST(&leases->judged));) {
-        bool is_plain = needs_no_script(job, now_ms);
+        enum call_kind kind = call_kind_for(job, now_ms);
         /* An acknowledgement only counts, and a job that runs on must know its own fate. */
-        bool goes_alone = is_plain && job->outlives_verdict;
+        bool goes_alone = kind == CALL_ACKNOWLEDGE && job->outlives_verdict;
         struct settle_call *call =
-            calls[is_plain] && !goes_alone ? calls[is_plain] : call_new(leases, is_plain);
+            calls[kind] && !goes_alone ? calls[kind] : call_new(leases, kind);
 
         TAILQ_REMOVE(&leases->judged, job, queued);
         TAILQ_INSERT_TAIL(&call->jobs, job, queued);
@@ -306,11 +344,11 @@ void leases_flush(struct queue_leases *leases)
 
         bool is_full = call->count == MAX_REQUEST_JOBS || call->bytes >= MAX_REQUEST_BYTES;
         if (!goes_alone)
-            calls[is_plain] = is_full ? NULL : call;
+            calls[kind] = is_full ? NULL : call;
         if (is_full || goes_alone)
             send_call(call);
     }
-    send_call(calls[true]);
-    send_call(calls[false]);
+    for (size_t i = 0; i < CALL_KIND_COUNT; i++)
+        send_call(calls[i]);
     late_successes_advance(leases->late);
 }

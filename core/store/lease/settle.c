@@ -16,6 +16,20 @@ struct redis_request *acknowledge_request(const struct lease_queue *leases)
     return request;
 }
 
+struct redis_request *complete_request(const struct lease_queue *leases)
+{
+    struct redis_request *request = store_script(&script_complete, leases->queue);
+
+    complete_add_args(request, .confirmed_serial = leases->confirmed_serial);
+    return request;
+}
+
+void complete_add_job(struct redis_request *request, struct span reserved, struct span id,
+                      struct span flow, struct span result)
+{
+    complete_add_repeated(request, .reserved = reserved, .id = id, .flow = flow, .result = result);
+}
+
 struct redis_request *settle_request(const struct lease_queue *leases,
                                      const struct settlement *settlements, size_t count)
 {

@@ -6,6 +6,14 @@
 /* Settles plain jobs as done: add their reserved bytes. The reply counts those still held. */
 struct redis_request *acknowledge_request(const struct lease_queue *leases);
 
+/*
+ * Settles jobs as done that have a flow, but no history and no next step: add each with the next.
+ * The reply lists a settle_result for each, and then whether any may have kept its result.
+ */
+struct redis_request *complete_request(const struct lease_queue *leases);
+void complete_add_job(struct redis_request *request, struct span reserved, struct span id,
+                      struct span flow, struct span result);
+
 enum settle_action {
     SETTLE_DONE,
     SETTLE_RETRY,  /* to the back of the queue, after `delay_ms` */
