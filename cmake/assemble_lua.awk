@@ -28,14 +28,14 @@ function resolve(line, block,    done, token, name) {
         sub(/\..*/, "", name)
         if (token ~ /^--/)
             token = ""
-        else if ((signature, token) in declared)
-            token = declared[signature, token]
+        else if ((script, token) in declared)
+            token = declared[script, token]
         else if (token ~ /^(KEYS|KEY_POSITION|ARGV)\./)
             fail(script " does not declare " token)
         else if (token in constant)
             token = constant[token]
-        else if (name == "repeated_args" && block != repeated_block[signature])
-            emit(repeated_block[signature])
+        else if (name == "repeated_args" && block != repeated_block[script])
+            emit(repeated_block[script])
         else if (name in definition && definition[name] != block)
             emit(definition[name])
         done = done token
@@ -116,7 +116,15 @@ function declare_arguments(    names, fixed, count, i, value, text) {
         "    return {\n" text "    }\nend"
 }
 
+function inherit(section) {
+    if (script in like && list[script, section] == "")
+        list[script, section] = list[like[script], section]
+}
+
 function declare(    keys) {
+    inherit("QUEUE")
+    inherit("ARGV")
+    inherit("REPEATED")
     declared[script, "FIXED_KEYS"] = \
         declare_keys(list[script, "KEYS"], declare_keys(list[script, "QUEUE"], 0))
     declare_arguments()
@@ -125,7 +133,7 @@ function declare(    keys) {
     write_adder("args", list[script, "ARGV"])
     write_adder("repeated", list[script, "REPEATED"])
 
-    keys = toupper(list[script in like ? like[script] : script, "QUEUE"])
+    keys = toupper(list[script, "QUEUE"])
     gsub(/[A-Z_]+/, "KEY_&", keys)
     print script ":" (keys ? keys : "KEY_NONE") > (output "/scripts.txt")
 }
@@ -201,7 +209,6 @@ END {
     }
     for (s = 1; s <= script_count; s++) {
         script = scripts[s]
-        signature = script in like ? like[script] : script
         printf "%s", contract[script] > (output "/" script ".lua")
         own_count = split(blocks[script], own, " ")
         for (b = 1; b <= own_count; b++) {

@@ -3,9 +3,9 @@
 #include "proto/payload.h"
 
 static const char *const verbs[] = {
-    [ANSWER_READY] = "ready",       [ANSWER_DONE] = "done",       [ANSWER_ERROR] = "error",
-    [ANSWER_FAIL] = "fail",         [ANSWER_RELEASE] = "release", [ANSWER_RETRY] = "retry",
-    [ANSWER_PROGRESS] = "progress",
+    [ANSWER_READY] = "ready", [ANSWER_DONE] = "done",         [ANSWER_ERROR] = "error",
+    [ANSWER_FAIL] = "fail",   [ANSWER_RELEASE] = "release",   [ANSWER_RETRY] = "retry",
+    [ANSWER_HOLD] = "hold",   [ANSWER_PROGRESS] = "progress",
 };
 
 static struct span take_word(struct span *rest)
@@ -24,7 +24,8 @@ const char *answer_parse(struct span line, bool is_tagged, struct answer *answer
     *answer = (struct answer){.slots = 1};
     while (!span_equals(verb, span_of(verbs[answer->verb])))
         if (++answer->verb == COUNT_OF(verbs))
-            return "it starts with none of ready, done, error, fail, release, retry and progress";
+            return "it starts with none of ready, done, error, fail, release, hold, retry and "
+                   "progress";
 
     if (answer->verb == ANSWER_READY) {
         if (!is_tagged)
@@ -35,7 +36,8 @@ const char *answer_parse(struct span line, bool is_tagged, struct answer *answer
     if (is_tagged && !span_to_count(take_word(&rest), &answer->tag))
         return "the job's tag must follow the first word";
 
-    if (answer->verb == ANSWER_RELEASE || answer->verb == ANSWER_RETRY) {
+    if (answer->verb == ANSWER_RELEASE || answer->verb == ANSWER_HOLD ||
+        answer->verb == ANSWER_RETRY) {
         if (rest.size > 0 && !payload_seconds(take_word(&rest), &answer->delay_ms))
             return "SECONDS is not a number";
     } else if (answer->verb == ANSWER_PROGRESS) {

@@ -13,6 +13,7 @@ enum answer_verb {
     ANSWER_ERROR,
     ANSWER_FAIL,
     ANSWER_RELEASE,
+    ANSWER_HOLD,
     ANSWER_RETRY,
     ANSWER_PROGRESS,
 };
@@ -21,7 +22,7 @@ struct answer {
     enum answer_verb verb;
     int64_t tag;
     int64_t slots;    /* ready */
-    int64_t delay_ms; /* release, retry */
+    int64_t delay_ms; /* release, hold, retry */
     double percent;   /* progress */
     struct span text; /* the result, reason or note; may be empty */
 };

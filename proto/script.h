@@ -31,6 +31,14 @@ enum queue_key {
     KEY_BATCHES,
     KEY_STEPS,
     KEY_STATS,
+    KEY_GROUPS, /* lua/lib/group_store.lua describes this and the next seven */
+    KEY_TURNS,
+    KEY_TIMERS,
+    KEY_SIZES,
+    KEY_HEADS,
+    KEY_STARTED,
+    KEY_RETURNING,
+    KEY_ENDED,
     KEY_LAST_SERIAL, /* only the queue of a lease_queue has it */
     QUEUE_KEY_COUNT,
 };
@@ -46,6 +54,16 @@ enum queue_state {
 enum {
     BEYOND_HORIZON = -1,
     NOT_CHECKED = -2,
+};
+
+/* Two of the values that jobs can be grouped by. */
+#define BY_GROUP "group"
+#define BY_NONE "none"
+
+enum {
+    MAX_GROUP_BYTES = 256,  /* of a name */
+    PARKED_SCORE_BITS = 52, /* see PARKED_SCORE in lua/lib/places.lua */
+    PAUSE_FOREVER = -1,     /* in place of a duration */
 };
 
 /* The names of enum settle_action. */

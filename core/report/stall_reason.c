@@ -1,5 +1,6 @@
 #include "core/report/stall_reason.h"
 
+#include "base/units.h"
 #include "core/store/fleet/fleet.h"
 #include "core/store/queue/queues.h"
 
@@ -31,6 +32,9 @@ char *stall_reason_of(const struct store_queue *queue)
 
     if (queue_count(queue, &counts, &ignored) < 0 || counts.reserved > 0)
         return NULL;
+    if (counts.resumes_in_ms > 0)
+        return text_format("queue %s is paused for %s more", name,
+                           duration_text(counts.resumes_in_ms).text);
     if (counts.is_paused)
         return text_format("queue %s is paused until `queue-ctl resume --queue=%s`", name, name);
     if (fleet_walk(queue->store, note_worker, &workers, &ignored) < 0 || workers.is_working)

@@ -49,6 +49,14 @@ struct store_queue *store_queue_new(struct store *store, const char *name)
     queue->keys[KEY_BATCHES] = key_beside_queue(&space, name, "batches");
     queue->keys[KEY_STEPS] = key_beside_queue(&space, name, "steps");
     queue->keys[KEY_STATS] = key_beside_queue(&space, name, "stats");
+    queue->keys[KEY_GROUPS] = key_beside_queue(&space, name, "groups");
+    queue->keys[KEY_TURNS] = key_beside_queue(&space, name, "groups:turns");
+    queue->keys[KEY_TIMERS] = key_beside_queue(&space, name, "groups:timers");
+    queue->keys[KEY_SIZES] = key_beside_queue(&space, name, "groups:sizes");
+    queue->keys[KEY_HEADS] = key_beside_queue(&space, name, "groups:heads");
+    queue->keys[KEY_STARTED] = key_beside_queue(&space, name, "groups:started");
+    queue->keys[KEY_RETURNING] = key_beside_queue(&space, name, "groups:returning");
+    queue->keys[KEY_ENDED] = key_beside_queue(&space, name, "groups:ended");
     queue->has_two_spellings = queue_has_two_spellings(&space, name);
     if (queue->has_two_spellings && store->choose_spelling)
         store->choose_spelling(queue);

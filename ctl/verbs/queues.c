@@ -1,12 +1,20 @@
 /* clear, pause and resume. */
 #include "core/report/app_cancelled.h"
+#include "core/startup/limit_flags.h"
 #include "core/startup/location.h"
 #include "core/store/fleet/fleet.h"
+#include "core/store/group/groups.h"
 #include "core/store/queue/history_and_results.h"
-#include "ctl/verbs/verb.h"
+#include "ctl/verbs/groups.h"
 #include "ctl/views/queue.h"
 
+struct steering {
+    const char *group; /* NULL for the whole queue */
+    int64_t pause_ms;  /* as for queues_set_paused */
+};
+
 struct clearing {
+    const char *group;
     int64_t deleted;
     struct app_cancelled cancelled;
 };
@@ -16,6 +24,9 @@ static int clear_queue(void *owner, const struct store_queue *queue,
 {
     struct clearing *clearing = owner;
 
+    if (clearing->group)
+        return group_clear(queue, clearing->group, &clearing->deleted,
+                           &clearing->cancelled.listener, error);
     return queue_clear(queue, queue_counts_unfinished(counts), &clearing->deleted,
                        &clearing->cancelled.listener, error);
 }
@@ -23,14 +34,17 @@ static int clear_queue(void *owner, const struct store_queue *queue,
 static int run_clear(const struct invocation *call, struct error *error)
 {
     const char *list = call->queues ? call->queues : location_queues(call->store->app, NULL);
-    struct clearing clearing = {0};
+    const char *group = ((const struct steering *)call->settings)->group;
+    struct clearing clearing = {.group = group};
 
-    if (confirm(call, error, "Delete the ready, delayed and running jobs of %s", list) < 0)
+    if (confirm(call, error, "Delete the ready, delayed and running jobs of %s%s%s%s",
+                group ? "group \"" : "", group ? group : "", group ? "\" in " : "", list) < 0)
         return -1;
 
     char **names = chosen_queues(call, list, error);
     /* Histories go first, so that a job which arrives after the clearing keeps its own. */
-    job_keys_delete_histories(call->store, names);
+    if (!group)
+        job_keys_delete_histories(call->store, names);
     app_cancelled_begin(&clearing.cancelled, call->store);
     int status = queues_count(call->store, names, clear_queue, &clearing, error);
     texts_free(names);
@@ -46,34 +60,68 @@ static int run_clear(const struct invocation *call, struct error *error)
     return app_cancelled_finish(&clearing.cancelled, status, error);
 }
 
-static int pause_or_resume(const struct invocation *call, bool is_paused, struct error *error)
+static int pause_queues(const struct invocation *call, char *const *names, int64_t pause_ms,
+                        struct error *error)
 {
     struct table *table = table_new(queue_count_columns, call->is_json);
-    char **names = chosen_queues(call, location_queues(call->store->app, NULL), error);
-    int status = queues_set_paused(call->store, names, is_paused, error);
+    int status = queues_set_paused(call->store, names, pause_ms, error);
 
     if (status == 0)
         status = queues_count(call->store, names, queue_add_row, table, error);
     table_finish(table, NULL);
+    return status;
+}
+
+static int pause_group(const struct invocation *call, char *const *names,
+                       const struct steering *steering, struct error *error)
+{
+    int status = 0;
+
+    for (char *const *name = names; *name && status == 0; name++) {
+        struct store_queue *queue = store_queue_new(call->store, *name);
+        status = group_set_paused(queue, steering->group, steering->pause_ms, error);
+        store_queue_free(queue);
+    }
+    return status < 0 ? -1 : print_group(call, names, steering->group, error);
+}
+
+static int pause_or_resume(const struct invocation *call, struct error *error)
+{
+    const struct steering *steering = call->settings;
+    char **names = chosen_queues(call, location_queues(call->store->app, NULL), error);
+    int status = steering->group ? pause_group(call, names, steering, error)
+                                 : pause_queues(call, names, steering->pause_ms, error);
+
     texts_free(names);
     return status;
 }
 
-static int run_pause(const struct invocation *call, struct error *error)
+static int read_pause(const char *text, void *field, struct error *error)
 {
-    return pause_or_resume(call, true, error);
+    if (option_duration(text, field, error) < 0)
+        return -1;
+    return *(int64_t *)field > 0 ? 0 : fail(error, EX_USAGE, "it must be 1ms or more");
 }
 
-static int run_resume(const struct invocation *call, struct error *error)
-{
-    return pause_or_resume(call, false, error);
-}
+static const struct option_table group_option = {
+    "Which jobs:",
+    ONE_OPTION("group", "NAME", option_group, offsetof(struct steering, group),
+               "Only those of this group"),
+};
+
+static const struct option_table duration_option = {
+    "How long:",
+    ONE_OPTION("for", "DURATION", read_pause, offsetof(struct steering, pause_ms),
+               "Resume by itself after this long"),
+};
 
 const struct verb verb_clear = {
     .syntax.name = "clear",
     .syntax.summary = "Delete a queue's ready, delayed and running jobs",
     .syntax.details = "Without --queue it acts on the queue \"default\".",
     .shared_flags = TAKES_QUEUE | TAKES_JSON | TAKES_FORCE,
+    .syntax.tables = {&group_option},
+    .settings = &(struct steering){0},
     .run = run_clear,
 };
 
@@ -82,7 +130,9 @@ const struct verb verb_pause = {
     .syntax.summary = "Have workers take no jobs from a queue",
     .syntax.details = "Without --queue it acts on the queue \"default\".",
     .shared_flags = TAKES_QUEUE | TAKES_JSON,
-    .run = run_pause,
+    .syntax.tables = {&group_option, &duration_option},
+    .settings = &(struct steering){.pause_ms = PAUSE_FOREVER},
+    .run = pause_or_resume,
 };
 
 const struct verb verb_resume = {
@@ -90,5 +140,7 @@ const struct verb verb_resume = {
     .syntax.summary = "Let workers take jobs from a paused queue",
     .syntax.details = "Without --queue it acts on the queue \"default\".",
     .shared_flags = TAKES_QUEUE | TAKES_JSON,
-    .run = run_resume,
+    .syntax.tables = {&group_option},
+    .settings = &(struct steering){0},
+    .run = pause_or_resume,
 };

@@ -1,8 +1,6 @@
 #include "ctl/views/queue.h"
 
-#include "base/units.h"
-
-#include <inttypes.h>
+#include "ctl/views/group.h"
 
 #define COUNT_COLUMNS                                                                              \
     {"queue", "name", CELL_PLAIN}, {"ready", "ready", CELL_PLAIN},                                 \
@@ -21,6 +19,10 @@ const struct column queue_count_columns[] = {COUNT_COLUMNS, {0}};
 const struct column queue_limit_columns[] = {
     {"queue", "name", CELL_PLAIN},
     LIMIT_COLUMNS,
+    {"by", "by", CELL_PLAIN},
+    {"group_rate", "group_max_rate", CELL_PLAIN},
+    {"group_running", "group_max_running", CELL_PLAIN},
+    {"ordered", "is_ordered", CELL_PLAIN},
     {"keep_done", "keep_ms", CELL_DURATION},
     {"keep_size", "keep_bytes", CELL_SIZE},
     {"done_since", "since_ms", CELL_TIME},
@@ -52,6 +54,8 @@ json_t *queue_view(const struct queue_overview *queue)
         {"app_until", json_count(queue->app_until)},
         {"last_failed_ms", json_count(counts->last_failed_ms)},
         {"is_paused", json_boolean(counts->is_paused)},
+        {"resumes_in_ms", counts->resumes_in_ms > 0 ? json_count(counts->resumes_in_ms) : NULL},
+        {"by", *counts->by ? json_c_text(counts->by) : NULL},
         {"rate_limit", json_count(counts->limits.rate)},
         {"rate_period_ms", json_count(counts->limits.period_ms)},
         {"concurrency_limit", json_count(counts->limits.concurrency)},
@@ -65,15 +69,13 @@ json_t *queue_view(const struct queue_overview *queue)
 
 json_t *queue_row(const struct queue_overview *queue)
 {
-    const struct queue_limits *limits = &queue->counts.limits;
-    json_t *row = queue_view(queue);
+    const struct queue_counts *counts = &queue->counts;
 
-    if (limits->rate > 0)
-        JSON_SET(row, {"max_rate", json_sprintf("%" PRId64 "/%s", limits->rate,
-                                                duration_text(limits->period_ms).text)});
-    if (limits->concurrency > 0)
-        JSON_SET(row, {"max_running", json_count(limits->concurrency)});
-    return row;
+    return JSON_SET(queue_view(queue), {"max_rate", rate_limit_view(&counts->limits)},
+                    {"max_running", concurrency_limit_view(&counts->limits)},
+                    {"group_max_rate", rate_limit_view(&counts->group_limits)},
+                    {"group_max_running", concurrency_limit_view(&counts->group_limits)},
+                    {"is_ordered", json_boolean(counts->is_ordered)});
 }
 
 int queue_add_row(void *table, const struct store_queue *queue, const struct queue_counts *counts,

@@ -23,4 +23,4 @@ for i = 1, REPEATS do
 end
 last_serial = math.max(last_serial, tonumber(ARGV.fence))
 write_last_serial(KEYS.last_serial, string.format('%.0f', last_serial))
-return {redis.call('HEXISTS', KEYS.control, 'concurrency'), results}
+return {limits_concurrency(KEYS.control) and 1 or 0, results}

@@ -11,6 +11,7 @@
 --   {queue_state, jobs left ready, ms until a job is due, ms until a lease ends, {payload...},
 --    ms until its rate allows a start or 0, 1 if it has a concurrency limit,
 --    the length of the shortest expired lease that was too long to reclaim or 0,
+--    the names of the jobs' groups or 0 if the queue has none,
 --    and if a large job is to be reclaimed: {its outline, a reference to it}}
 
 if ARGV.expects_nothing == '1' and are_queues_empty(#KEYS) then

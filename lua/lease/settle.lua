@@ -1,9 +1,10 @@
 -- settle: reserved jobs become done, ready, delayed or failed, or have their reservation amended.
 -- QUEUE: ready, notify, delayed, reserved, flows, expiries, batches, last_serial, failed, records,
---        steps
+--        steps, control, started, returning, ended
 -- ARGV: confirmed_serial:int
 -- REPEATED: action, reserved, payload, lease, delay_ms:int, id, attempts, summary,
---           brief_summary, max_exceptions:int, flow, result, next_payload, predecessor
+--           brief_summary, max_exceptions:int, flow, result, next_payload, predecessor,
+--           holds:int
 -- Each job also has a history key. core/store/lease/settle.h explains the arguments. A retry that
 -- brings the job's exceptions to `max_exceptions` fails it instead. A failure with no summary
 -- leaves no record. If `reserved` is '', `payload` is a reference to a large job, whose bytes stay
@@ -17,6 +18,7 @@ local HISTORY_SECONDS = 7 * 86400 -- past the next attempt's due time
 local now = server_time()
 local is_full = is_redis_full(KEYS.last_serial)
 local returned = {} -- reservations that end once save_returns has queued their jobs
+local has_shares = redis.call('EXISTS', KEYS.started) == 1
 local made_ready, made_delayed, first_due = 0, 0, nil
 
 local function note_attempts(history, lines)
@@ -49,19 +51,22 @@ local function fail(id, payload, summary, history)
     redis.call('DEL', history)
 end
 
+-- Returns the payload as it waits.
 local function retry(payload, delay, lease)
     if delay == 0 then
         make_ready(this_queue, {payload})
         made_ready = made_ready + 1
-        return
+        return payload
     end
     local due = now + delay + made_delayed / 2 ^ 22 -- the smallest step, to keep their order
     if redis.call('ZADD', delayed, 'NX', due, payload) == 0 then
         -- An identical job is already delayed, so a lease keeps the two apart. Without the '~',
         -- this worker would later take that lease for a reservation that it had lost track of.
-        redis.call('ZADD', delayed, due, add_uncounted_lease(payload, '~' .. lease))
+        payload = add_uncounted_lease(payload, '~' .. lease)
+        redis.call('ZADD', delayed, due, payload)
     end
     made_delayed, first_due = made_delayed + 1, math.min(first_due or math.huge, due)
+    return payload
 end
 
 -- Adds the job's failed attempts to its history. Returns whether it has run out of exceptions.
@@ -93,9 +98,15 @@ local function keep_in_queue(job, expiry)
         redis.call('ZADD', reserved, expiry, job.payload)
     elseif job.action == ACTION_RETURN then
         return_job(job.payload, job.predecessor)
-        made_ready = made_ready + 1
+        made_ready, job.waiting = made_ready + 1, job.payload
+    elseif job.holds == 1 and job.share then
+        job.waiting, job.held_ms = retry(job.payload, 0), math.ceil(now * 1000 + job.delay_ms)
     else
-        retry(job.payload, job.delay_ms / 1000, job.lease)
+        local waiting = retry(job.payload, job.delay_ms / 1000, job.lease)
+        job.waiting = job.share and is_share_ordered(job.share) and waiting
+        if job.holds == 1 and redis.call('HEXISTS', KEYS.control, 'by') == 0 then
+            hold_queue(KEYS.control, now * 1000 + job.delay_ms)
+        end
     end
     if job.flow then
         extend_flow(job.flow, job.id, job.delay_ms)
@@ -132,6 +143,7 @@ local function settle(job, history)
         return SETTLED_NOTHING
     end
 
+    job.share = has_shares and redis.call('HGET', KEYS.started, job.reserved)
     local is_out_of_exceptions = update_history(job, history)
     job.action = is_out_of_exceptions and ACTION_FAIL or job.action
     job.flow = job.flow ~= '' and parse_flow(job.flow)
@@ -146,6 +158,12 @@ local function settle(job, history)
         returned[#returned + 1] = job.reserved
     else
         redis.call('ZREM', reserved, job.reserved)
+    end
+    if job.share and job.action == ACTION_AMEND then
+        move_share(job.reserved, job.payload, job.share)
+    elseif job.share then
+        end_share(job.reserved, job.share, job.waiting, job.held_ms)
+        made_ready = math.max(made_ready, 1) -- another of its group may start
     end
     return is_out_of_exceptions and SETTLED_OUT_OF_EXCEPTIONS or SETTLED_AS_ASKED
 end

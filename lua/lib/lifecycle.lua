@@ -86,6 +86,34 @@ local function note_if_has_keys(payload)
     end
 end
 
+-- One step of a scan that deletes the jobs for which `match` gives true, and then what read_flow
+-- does. Returns what scan_queue does, and the number deleted.
+local function cancel_matching(place, cursor, match, parked_scores)
+    local DELETED = 'deleted by a scan'
+    local deleted, deleted_ready, deleted_index = 0, 0, 0
+
+    place, cursor = scan_queue(place, cursor, function(job, job_place, index)
+        local is_match, flow, id = match(job, job_place)
+        if not is_match then
+            return
+        elseif index then
+            redis.call('LSET', KEYS.ready, index, DELETED) -- so that one pass of LREM takes all
+            deleted_ready, deleted_index = deleted_ready + 1, index
+        elseif remove_job(job_place, job) == 0 then
+            return
+        end
+        finish_cancelled(job, flow, id)
+        note_if_has_keys(job)
+        deleted = deleted + 1
+    end, parked_scores)
+
+    if deleted_ready > 0 then
+        remove_job(PLACE_READY, DELETED, deleted_index, deleted_ready)
+    end
+    drop_tokens_if_none_ready()
+    return place, cursor, deleted
+end
+
 -- Jobs that are handed back go to the front of the ready list, in the order in which they left it,
 -- although they come one at a time. So each names the one that it must follow.
 local MAX_PASSED = 1000

@@ -10,13 +10,39 @@ local function read_starts(text)
     return starts
 end
 
-local function write_starts(control, starts)
+local function starts_text(starts)
     local texts = {}
     for i, start in ipairs(starts) do
         texts[i] = string.format('%.0f:%d', start.time, start.count)
     end
+    return table.concat(texts, ' ')
+end
+
+local function write_starts(control, starts)
     redis.call('HDEL', control, 'starts') -- a removal first, which a full Redis allows
-    redis.call('HSET', control, 'starts', table.concat(texts, ' '))
+    redis.call('HSET', control, 'starts', starts_text(starts))
+end
+
+-- Those of the last `period`, none of them in the future; and how many jobs they stand for.
+local function recent_starts(starts, period, now_ms)
+    local recent, count = {}, 0
+    for _, start in ipairs(starts) do
+        if now_ms - start.time < period then
+            start.time = math.min(start.time, math.ceil(now_ms))
+            recent[#recent + 1], count = start, count + start.count
+        end
+    end
+    return recent, count
+end
+
+local function add_starts(starts, count, period, now_ms)
+    local time, slice, last = math.ceil(now_ms), period / 50, starts[#starts]
+    if last and math.floor(last.time / slice) >= math.floor(time / slice) then
+        last.time, last.count = math.max(last.time, time), last.count + count
+    else
+        starts[#starts + 1] = {time = time, count = count}
+    end
+    return starts
 end
 
 -- A step of the clock must not age the starts, nor leave them in the future. By a worker's own
@@ -42,13 +68,8 @@ local function read_limit(control, reserved, rate, concurrency, now_ms)
         if starts[1] and starts[#starts].time > now_ms + 1 then
             starts = follow_clock(control, now_ms, now_ms)
         end
-        limit.period, limit.starts, limit.starts_left = tonumber(fields[1]), {}, tonumber(rate)
-        for _, start in ipairs(starts) do
-            if now_ms - start.time < limit.period then
-                limit.starts[#limit.starts + 1] = start
-                limit.starts_left = limit.starts_left - start.count
-            end
-        end
+        local recent, count = recent_starts(starts, tonumber(fields[1]), now_ms)
+        limit.period, limit.starts, limit.starts_left = tonumber(fields[1]), recent, rate - count
     end
     local slots = concurrency and concurrency - redis.call('ZCARD', reserved) or math.huge
     limit.room = math.max(0, math.min(limit.starts_left, slots))
@@ -60,16 +81,23 @@ end
 local function spend_limit(limit, control, count, now_ms)
     local starts = limit.starts
     if starts and count > 0 then
-        local time, slice, last = math.ceil(now_ms), limit.period / 50, starts[#starts]
-        if last and math.floor(last.time / slice) >= math.floor(time / slice) then
-            last.time, last.count = math.max(last.time, time), last.count + count
-        else
-            starts[#starts + 1] = {time = time, count = count}
-        end
-        write_starts(control, starts)
+        write_starts(control, add_starts(starts, count, limit.period, now_ms))
     end
     if count >= limit.starts_left then
         return math.ceil(starts[1].time + limit.period - now_ms)
     end
     return count >= limit.room and -1 or nil
+end
+
+-- The queue starts no job before `until_ms`. It may be held for longer already.
+local function hold_queue(control, until_ms)
+    until_ms = math.max(until_ms, tonumber(redis.call('HGET', control, 'held_until')) or 0)
+    redis.call('HSET', control, 'held_until', string.format('%.0f', math.ceil(until_ms)))
+end
+
+-- Whether the queue, or any of its groups, may run only so many jobs at once.
+local function limits_concurrency(control)
+    local fields = redis.call('HMGET', control, 'concurrency', 'group_concurrency', 'ordered',
+        'own_concurrency')
+    return fields[1] or fields[2] or fields[3] or fields[4]
 end

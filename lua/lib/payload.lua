@@ -121,3 +121,7 @@ local function restore_data(next_payload, job)
     local data = string.match(job, ',"data":(.*),"createdAt":') or '{}'
     return string.sub(next_payload, 1, first - 1) .. data .. string.sub(next_payload, after)
 end
+
+local function is_php_object(payload)
+    return string.find(payload, 'CallQueuedHandler@call', 1, true)
+end

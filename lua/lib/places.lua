@@ -29,6 +29,14 @@ local function count_unfinished_jobs()
     return count
 end
 
+-- In a queue with groups, ready jobs are parked in the delayed set at finite scores from this one
+-- on: see group_store.lua.
+local PARKED_SCORE = 2 ^ PARKED_SCORE_BITS
+
+local function count_parked(delayed)
+    return redis.call('ZCOUNT', delayed, PARKED_SCORE, '(+inf')
+end
+
 -- DIGITS[n + 1] is n as text. Formatting a number costs as much as patching a job.
 local DIGITS = {'0', '1', '2', '3', '4', '5', '6', '7', '8', '9'}
 
@@ -74,14 +82,18 @@ end
 
 -- Passes a queue's jobs to `visit` with their place, and a ready one with its index. It goes in
 -- the order that jobs move, so it can miss only one that goes back from reserved meanwhile.
--- A scan starts at PLACE_DELAYED and cursor '0'.
+-- Parked jobs come after the ready list, with PLACE_DELAYED; only those between two `parked_scores`
+-- if they are given. A scan starts at PLACE_DELAYED and cursor '0'.
 -- Returns the place and cursor to go on from, or nil if it has seen them all.
-local function scan_queue(place, cursor, visit)
+local function scan_queue(place, cursor, visit, parked_scores)
     local jobs_left, room, step = 1100, 1024 * 1024, 1
+    local lowest, highest = unpack(parked_scores or {PARKED_SCORE, '(+inf'})
 
-    local function count(job, index)
+    local function count(job, job_place, index)
         jobs_left, room = jobs_left - 1, room - #job
-        visit(job, place, index)
+        if job_place then
+            visit(job, job_place, index)
+        end
     end
 
     local function may_go_on()
@@ -96,27 +108,44 @@ local function scan_queue(place, cursor, visit)
         while unseen > 0 do
             local first = math.max(0, unseen - step)
             for i, job in ipairs(redis.call('LRANGE', this_queue.ready, first, unseen - 1)) do
-                count(job, first + i - 1)
+                count(job, PLACE_READY, first + i - 1)
             end
             unseen = first
             if not may_go_on() then
                 break
             end
         end
-        return unseen == 0 and '0'
+        return unseen == 0 and '>'
             or string.format('%d %d %d', unseen, length, math.floor((start - unseen) / 2))
     end
 
+    -- Its cursor is '>' and the last score seen, if any.
+    local function read_parked()
+        local from = cursor == '>' and lowest or '(' .. string.sub(cursor, 2)
+        local page = redis.call('ZRANGEBYSCORE', this_queue.delayed, from, highest, 'WITHSCORES',
+            'LIMIT', 0, step)
+        for i = 1, #page, 2 do
+            count(page[i], PLACE_DELAYED)
+        end
+        return #page == 2 * step and '>' .. page[#page] or '0'
+    end
+
     local function read_set()
-        local page = redis.call('ZSCAN', place_key(place), cursor, 'COUNT', step)
+        local key = place_key(place)
+        if place == PLACE_DELAYED and cursor == '0' and count_parked(key) == count_jobs(place) then
+            return '0'
+        end
+        local page = redis.call('ZSCAN', key, cursor, 'COUNT', step)
         for i = 1, #page[2], 2 do
-            count(page[2][i])
+            local score = place == PLACE_DELAYED and tonumber(page[2][i + 1]) or 0
+            count(page[2][i], (score < PARKED_SCORE or score == math.huge) and place)
         end
         return page[1]
     end
 
     repeat
-        cursor = place == PLACE_READY and read_list() or read_set()
+        cursor = place ~= PLACE_READY and read_set()
+            or string.sub(cursor, 1, 1) == '>' and read_parked() or read_list()
         place = cursor == '0' and place + 1 or place
     until place > PLACE_RESERVED or not may_go_on()
     if place <= PLACE_RESERVED then

@@ -1,19 +1,18 @@
--- The work of lease/reserve.lua and lease/reserve_backlog.lua. The first has the contract.
+-- The work of lease/reserve.lua, which has the contract, and of the scripts that are like it.
 
 local call_time = server_time()
 local jobs_wanted = tonumber(ARGV.wanted)
 local jobs_taken = 0 -- from all queues
 
--- Reserves the first `count` ready jobs. The caller must then raise the last serial.
-local function reserve_jobs(ready, notify, reserved, serial_key, confirmed, count)
+local function check_call(serial_key, confirmed)
     if read_last_serial(serial_key, confirmed) >= ARGV.call_number * SERIALS_PER_CALL then
         error('STALE this call was given up before it arrived', 0)
     end
-    local jobs = read_front('LRANGE', ready, count)
-    if not jobs[1] then
-        return jobs
-    end
+end
 
+-- Gives each of `jobs` a lease, and adds it to the reserved set. The caller must then take them
+-- from where they waited, and raise the last serial.
+local function lease_jobs(notify, reserved, jobs)
     local score = string.format('%.3f', call_time + ARGV.lease_ms / 1000)
     local scored, stem = {score, jobs[1], nil, nil, nil, nil, nil, nil}, nil -- room saves regrowth
     for i = 1, #jobs do
@@ -32,7 +31,16 @@ local function reserve_jobs(ready, notify, reserved, serial_key, confirmed, coun
     -- A removal first, as in pass_memory_limit. Tokens are all alike, and the last ones go fastest.
     redis.call('LTRIM', notify, '0', '-' .. (DIGITS[#jobs + 2] or #jobs + 1))
     redis.call('ZADD', reserved, unpack(scored))
-    redis.call('LTRIM', ready, DIGITS[#jobs + 1] or #jobs, '-1')
+end
+
+-- Reserves the first `count` ready jobs.
+local function reserve_jobs(ready, notify, reserved, serial_key, confirmed, count)
+    check_call(serial_key, confirmed)
+    local jobs = read_front('LRANGE', ready, count)
+    if jobs[1] then
+        lease_jobs(notify, reserved, jobs)
+        redis.call('LTRIM', ready, DIGITS[#jobs + 1] or #jobs, '-1')
+    end
     return jobs
 end
 
@@ -88,9 +96,16 @@ local function reclaim_expired(queue)
 end
 
 local function read_control(queue)
-    local control = redis.call('HMGET', queue.control, 'paused', 'rate', 'concurrency')
+    local control = redis.call('HMGET', queue.control, 'paused', 'rate', 'concurrency',
+        'held_until', 'by')
+    queue.has_groups = control[5]
+    if control[4] and tonumber(control[4]) <= call_time * 1000 then
+        control[4] = redis.call('HDEL', queue.control, 'held_until') and false
+    end
     if control[1] then
         queue.state = QUEUE_PAUSED
+    elseif control[4] then
+        queue.state, queue.reopening = QUEUE_LIMITED, ms_until(control[4] / 1000)
     elseif control[2] or control[3] then
         queue.limits_concurrency = control[3]
         queue.limit = read_limit(queue.control, queue.reserved, control[2], control[3],
@@ -111,27 +126,37 @@ local function inspect_queue(queue)
         queue.expiry = ms_until(first_score(queue.reserved))
         queue.due = promote_due(queue)
     end
-    if queue.waiting == 0 then
-        local is_empty = redis.call('EXISTS', queue.delayed, queue.reserved) == 0
-        queue.state = is_empty and QUEUE_EMPTY or QUEUE_OPEN
-    else
+    if queue.waiting > 0 then
+        return read_control(queue)
+    end
+
+    -- EXISTS counts a key each time that it is named, so one call answers two questions.
+    local control = queue.control
+    local found = redis.call('EXISTS', queue.delayed, queue.reserved, control, control, control)
+    queue.has_groups = found >= 3 and redis.call('HEXISTS', control, 'by') == 1
+    if found % 3 == 0 then
+        queue.state = QUEUE_EMPTY
+    elseif queue.has_groups then
         read_control(queue)
     end
 end
 
 local function serve_queue(queue)
-    local jobs, reopening = {}, nil
+    local jobs, source = {}, queue.source
     if queue.share > 0 then
-        jobs = reserve_jobs(queue.ready, queue.notify, queue.reserved, queue.last_serial,
-            queue.options.confirmed_serial, queue.share)
+        jobs = source and source.reserve(queue) or reserve_jobs(queue.ready, queue.notify,
+            queue.reserved, queue.last_serial, queue.options.confirmed_serial, queue.share)
     end
     if jobs[1] then
         write_last_serial(queue.last_serial, ARGV.call_number .. '999')
         queue.waiting = queue.waiting - #jobs
     end
     if queue.limit then
-        reopening = spend_limit(queue.limit, queue.control, #jobs, call_time * 1000)
-        queue.state = reopening and queue.waiting > 0 and QUEUE_LIMITED or QUEUE_OPEN
+        queue.reopening = spend_limit(queue.limit, queue.control, #jobs, call_time * 1000)
+        queue.state = queue.reopening and queue.waiting > 0 and QUEUE_LIMITED or QUEUE_OPEN
+    end
+    if source then
+        source.conclude(queue)
     end
     if queue.waiting == 0 or queue.state ~= QUEUE_OPEN then
         if queue.owed_tokens > 0 or jobs[1] then
@@ -142,8 +167,9 @@ local function serve_queue(queue)
         pass_memory_limit(queue.notify)
         wake(queue.notify, math.min(queue.owed_tokens, queue.waiting))
     end
-    return {queue.state, queue.waiting, queue.due, queue.expiry, jobs, reopening or 0,
-        queue.limits_concurrency and 1 or 0, queue.passed_over_ms or 0, queue.large}
+    return {queue.state, queue.waiting, queue.due, queue.expiry, jobs, queue.reopening or 0,
+        queue.limits_concurrency and 1 or 0, queue.passed_over_ms or 0,
+        queue.has_groups and (queue.group_names or {}) or 0, queue.large}
 end
 
 -- One queue's trouble, such as a key of the wrong type, must not stop the others.
@@ -172,17 +198,26 @@ local function open_queue(number)
         delayed = KEYS[at + KEY_POSITION.delayed], reserved = KEYS[at + KEY_POSITION.reserved],
         control = KEYS[at + KEY_POSITION.control],
         last_serial = KEYS[at + KEY_POSITION.last_serial],
-        options = options, owed_tokens = options.was_woken,
+        at = at, options = options, owed_tokens = options.was_woken,
         state = QUEUE_OPEN, waiting = 0, share = 0, due = NOT_CHECKED, expiry = NOT_CHECKED,
     }
 end
 
-local function reserve_from_all()
+-- `group_source` serves the queues that have groups. Without it they give no jobs, and the caller
+-- must ask again with reserve_groups.
+local function reserve_from_all(group_source)
     local queues, reply = {}, {{}, math.floor(call_time * 1000)}
     for i = 1, #KEYS / FIXED_KEYS do
-        queues[i] = open_queue(i)
-        guarded(inspect_queue, queues[i])
-        allot_jobs(queues[i], queues[i].options.quota)
+        local queue = open_queue(i)
+        queues[i] = queue
+        guarded(inspect_queue, queue)
+        if queue.has_groups and not group_source then
+            queue.state, queue.limit, queue.due = QUEUE_LIMITED, nil, 0
+        elseif queue.has_groups and not queue.failure then
+            queue.source = group_source
+            guarded(group_source.inspect, queue)
+        end
+        allot_jobs(queue, queue.options.quota)
     end
     for i, queue in ipairs(queues) do
         if jobs_wanted > 0 then

@@ -25,7 +25,7 @@ local function clear(place)
     local php_objects = {}
     for _, job in ipairs(jobs) do
         cancel(job)
-        if string.find(job, 'CallQueuedHandler@call', 1, true) then
+        if is_php_object(job) then
             php_objects[#php_objects + 1] = job
         end
     end

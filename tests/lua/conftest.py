@@ -17,7 +17,7 @@ class Scripts:
     def call(self, script, *more, more_keys=(), repeated=(), **arguments):
         source = self._source(script)
         like = re.search(r"^-- LIKE: (\w+)", source, re.MULTILINE)
-        header = self._source(like[1]) if like else source
+        header = source + self._source(like[1]) if like else source
 
         def names(section):
             found = re.search(rf"^-- {section}: ((?:.*,\n)*.*)", header, re.MULTILINE)

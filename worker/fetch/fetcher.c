@@ -212,6 +212,7 @@ static void receive(const struct call *call, const struct redis_result *result, 
     }
     fetcher->limited_count -= view->state == QUEUE_LIMITED;
     fetcher->limited_count += report.state == QUEUE_LIMITED;
+    view->leases->hold.has_groups = report.has_groups;
     view_end_poll(view, &call->poll, &report, now_ms);
     if (input->weight > 0)
         input->served += (double)reply_count(report.jobs) / (double)input->weight;
@@ -223,6 +224,8 @@ static void receive(const struct call *call, const struct redis_result *result, 
     for (size_t i = 0; i < reply_count(report.jobs); i++) {
         struct job *job = leases_admit(view->leases, reply_take(reply_at(report.jobs, i)),
                                        call->poll.sent_us / 1000);
+        if (job && report.has_groups)
+            job->group = span_copy(reply_span(reply_at(report.groups, i)));
         if (job && call->is_abandoned)
             leases_hand_back(job, "Redis's reply came too late");
         else if (job)

@@ -24,7 +24,8 @@ bool view_is_usable(const struct queue_view *view)
 
 static bool needs_promotion(const struct queue_view *view, int64_t now_ms)
 {
-    return now_ms >= smaller(view->next_poll_ms, view->promoted_ms + PROMOTE_INTERVAL_MS);
+    return view->leases->hold.has_groups ||
+           now_ms >= smaller(view->next_poll_ms, view->promoted_ms + PROMOTE_INTERVAL_MS);
 }
 
 bool view_can_fill(const struct queue_view *view, size_t wanted, int64_t now_ms)

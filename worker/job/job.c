@@ -119,6 +119,7 @@ void job_free(struct job *job)
     free(job->own_text.data);
     free(job->attempts.data);
     free(job->reference);
+    free(job->group);
     free(job->lost_worker);
     free(job->cause);
     free(job->progress_note);

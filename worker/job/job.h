@@ -41,6 +41,7 @@ struct job {
     struct lease lease;
     struct span id;
     struct span name;
+    char *group;            /* NULL unless its queue has groups */
     struct buffer own_text; /* an id that we made, and a name that had escapes */
     int64_t attempt;
 

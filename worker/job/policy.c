@@ -122,6 +122,7 @@ struct verdict policy_judge(const struct policy *policy, const struct payload *p
     case ENDING_UNSTARTED:
         return (struct verdict){.action = SETTLE_RETURN};
     case ENDING_RELEASE:
+    case ENDING_HOLD:
         return (struct verdict){.action = SETTLE_RETRY, .delay_ms = outcome->delay_ms};
     case ENDING_REFUSED:
         return (struct verdict){.action = SETTLE_FAIL};

@@ -19,7 +19,8 @@ enum ending {
     ENDING_TIMEOUT,
     ENDING_FAIL,      /* the handler wants no more tries */
     ENDING_RELEASE,   /* not now; uses no try */
-    ENDING_RETRY,     /* the same, but uses a try */
+    ENDING_HOLD,      /* the same, and its group waits too */
+    ENDING_RETRY,     /* like a release, but uses a try */
     ENDING_UNSTARTED, /* it could not start, or we had to stop it */
     ENDING_REFUSED,   /* it must not start: out of tries, or unreadable */
 };

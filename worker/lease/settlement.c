@@ -201,6 +201,7 @@ static struct settlement settlement_of(const struct job *job, struct buffer *tex
         .lease = job->lease.text,
         .id = job->id,
         .delay_ms = verdict->delay_ms,
+        .holds = job->ending == ENDING_HOLD && verdict->delay_ms > 0,
         .max_exceptions = verdict->max_exceptions,
     };
 

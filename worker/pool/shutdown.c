@@ -1,6 +1,7 @@
 #include "worker/pool/shutdown.h"
 
 #include "base/clock.h"
+#include "core/store/group/groups.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -57,6 +58,11 @@ static void send_last_writes(struct pool_shutdown *shutdown)
     FOR_EACH_QUEUE (leases, shutdown->holder) {
         timer_stop(leases->audit); /* It must start no call after the last writes. */
         shutdown->writes_in_flight += job_stats_flush(leases->stats, on_written, shutdown);
+        if (leases_is_sure(leases) && leases->hold.has_groups) {
+            shutdown->writes_in_flight++; /* No reserve call will give the last shares back. */
+            redis_send(shutdown->holder->store->redis,
+                       groups_update_request(leases->hold.queue, false), on_written, shutdown);
+        }
         if (leases_is_sure(leases) && leases->hold.confirmed_serial > 0) {
             shutdown->writes_in_flight++;
             redis_send(shutdown->holder->store->redis, last_serial_delete_request(&leases->hold),

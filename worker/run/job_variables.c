@@ -87,6 +87,21 @@ static void add_flow_variables(struct buffer *out, const struct job *job)
     }
 }
 
+/* In a queue with no groups, the job may still have been given one. */
+static void add_group(struct buffer *out, const struct job *job)
+{
+    size_t start = out->size;
+
+    if (!job->group && !value_is_set(job->payload.group))
+        return;
+    buffer_add(out, SPAN("JOB_GROUP="));
+    if (job->group)
+        buffer_add(out, span_of(job->group));
+    else
+        value_add_unescaped(out, value_unquoted(job->payload.group));
+    end_variable(out, start);
+}
+
 void job_variables_add(struct buffer *out, const struct job *job)
 {
     add_variable(out, SPAN("JOB_ID="), job->id);
@@ -96,6 +111,7 @@ void job_variables_add(struct buffer *out, const struct job *job)
     buffer_add_integer(out, job->attempt);
     buffer_add_byte(out, '\0');
     add_flow_variables(out, job);
+    add_group(out, job);
 
     struct span traceparent = payload_traceparent(&job->payload);
     if (traceparent.data)
@@ -109,6 +125,7 @@ void job_variables_add(struct buffer *out, const struct job *job)
 
 void job_variables_forget_inherited(void)
 {
+    unsetenv("JOB_GROUP");
     unsetenv("TRACEPARENT");
     unsetenv("TRACESTATE"); /* it belongs to that trace */
     for (size_t i = 0; i < COUNT_OF(flow_variables); i++)

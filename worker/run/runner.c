@@ -10,6 +10,7 @@ struct outcome outcome_of_answer(const struct answer *answer)
         [ANSWER_ERROR] = {ENDING_ERROR, "the handler reported an error"},
         [ANSWER_FAIL] = {ENDING_FAIL, "the handler failed the job"},
         [ANSWER_RELEASE] = {ENDING_RELEASE, ""},
+        [ANSWER_HOLD] = {ENDING_HOLD, ""},
         [ANSWER_RETRY] = {ENDING_RETRY, "the handler asked for a retry"},
     };
 

@@ -24,10 +24,17 @@ void lease_queue_free(struct lease_queue *leases)
     store_queue_free(leases->queue);
 }
 
+static const struct redis_script *script_for(const struct reserve_call *call)
+{
+    for (size_t i = 0; i < call->queue_count; i++)
+        if (call->queues[i].leases->has_groups)
+            return &script_reserve_groups;
+    return call->guess == GUESS_BACKLOG ? &script_reserve_backlog : &script_reserve;
+}
+
 void reserve_send(const struct reserve_call *call, redis_callback *callback, void *owner)
 {
-    struct redis_request *request =
-        redis_script(call->guess == GUESS_BACKLOG ? &script_reserve_backlog : &script_reserve);
+    struct redis_request *request = redis_script(script_for(call));
     const struct reserve_options *last = &call->queues[call->queue_count - 1];
 
     for (const struct reserve_options *each = call->queues; each <= last; each++)
@@ -45,7 +52,7 @@ void reserve_send(const struct reserve_call *call, redis_callback *callback, voi
             .reclaim_max_lease_ms = each->reclaim.max_lease_ms, .expected_ms = each->expected_ms);
 
     /* These calls overlap. One that had to be sent again with its source would be overtaken. */
-    if (call->guess == GUESS_BACKLOG) {
+    if (request->script == &script_reserve_backlog) {
         request->needs_source = !last->leases->queue->has_sent_backlog_script;
         last->leases->queue->has_sent_backlog_script = true;
     }
@@ -83,8 +90,10 @@ struct reserve_report reserve_read_report(const redisReply *reply, size_t index,
         .open_in_ms = reply_integer(reply_at(row, 5)),
         .limits_concurrency = reply_integer(reply_at(row, 6)),
         .passed_over_lease_ms = reply_integer(reply_at(row, 7)),
-        .outline = reply_span(reply_at(reply_at(row, 8), 0)),
-        .reference = reply_span(reply_at(reply_at(row, 8), 1)),
+        .has_groups = reply_at(row, 8) && reply_at(row, 8)->type == REDIS_REPLY_ARRAY,
+        .groups = reply_at(row, 8),
+        .outline = reply_span(reply_at(reply_at(row, 9), 0)),
+        .reference = reply_span(reply_at(reply_at(row, 9), 1)),
     };
 }
 

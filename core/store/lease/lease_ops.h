@@ -13,6 +13,7 @@ struct lease_queue {
     struct store_queue *queue;
     const char *owner;        /* HOST:PID/NONCE; not owned */
     int64_t confirmed_serial; /* the highest that Redis has said it has */
+    bool has_groups;          /* as the last report said */
 };
 
 void lease_queue_init(struct lease_queue *leases, struct store *store, const char *queue,
@@ -73,8 +74,10 @@ struct reserve_report {
     int64_t open_in_ms;           /* if it is limited by its rate; else 0 or less */
     bool limits_concurrency;      /* known only if there are jobs */
     int64_t passed_over_lease_ms; /* the shortest that was too long to reclaim, or 0 */
-    struct span outline;          /* of a large job to reclaim, if any: see lua/lib/payload.lua */
-    struct span reference;        /* to that job */
+    bool has_groups;
+    const redisReply *groups; /* the name of each job's, if it has */
+    struct span outline;      /* of a large job to reclaim, if any: see lua/lib/payload.lua */
+    struct span reference;    /* to that job */
 };
 
 /* What a reply to reserve_send says about the queue at `index`, of `count`. */

@@ -8,9 +8,12 @@ static const char *const action_names[] = {
     [SETTLE_FAIL] = ACTION_FAIL, [SETTLE_AMEND] = ACTION_AMEND,
 };
 
-/* One atomic command like a script, but Lua would copy and hash every payload first. */
+/* ZREM is atomic like a script, but Lua would copy and hash every payload first. */
 struct redis_request *acknowledge_request(const struct lease_queue *leases)
 {
+    if (leases->has_groups)
+        return store_script(&script_acknowledge, leases->queue);
+
     struct redis_request *request = redis_command("ZREM");
     redis_add_key(request, leases->queue->keys[KEY_RESERVED]);
     return request;
@@ -46,6 +49,6 @@ struct redis_request *settle_request(const struct lease_queue *leases,
             .delay_ms = each->delay_ms, .id = each->id, .attempts = each->attempts,
             .summary = each->summary, .brief_summary = each->brief_summary,
             .max_exceptions = each->max_exceptions, .flow = each->flow, .result = each->result,
-            .next_payload = each->next, .predecessor = each->predecessor);
+            .next_payload = each->next, .predecessor = each->predecessor, .holds = each->holds);
     return request;
 }

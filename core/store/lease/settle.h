@@ -30,6 +30,7 @@ struct settlement {
     struct span lease;
     struct span id;
     int64_t delay_ms;
+    bool holds;                /* its group, or else its queue, waits for as long */
     struct span attempts;      /* to add to its history: lines from record_add_attempt */
     struct span summary;       /* from record_add_summary, if it may fail */
     struct span brief_summary; /* likewise, from record_add_brief_summary */

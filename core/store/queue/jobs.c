@@ -131,7 +131,7 @@ int jobs_find_near(const struct store_queue *queue, enum queue_key place, struct
     return status < 0 ? -1 : sought.is_found;
 }
 
-static int64_t wait_of(struct span bytes, int64_t now_ms)
+int64_t jobs_wait_of(struct span bytes, int64_t now_ms)
 {
     struct payload payload;
     int64_t due_ms;
@@ -149,6 +149,11 @@ struct redis_request *jobs_oldest_wait_request(const struct store_queue *queue)
 
 int64_t jobs_oldest_wait_read(const redisReply *reply)
 {
-    return larger(wait_of(reply_span(reply_at(reply, 1)), reply_integer(reply_at(reply, 0))),
-                  reply_integer(reply_at(reply, 2)));
+    int64_t now_ms = reply_integer(reply_at(reply, 0));
+    int64_t ms = jobs_wait_of(reply_span(reply_at(reply, 1)), now_ms);
+    struct span parked = reply_span(reply_at(reply, 3));
+
+    if (parked.size > 0)
+        ms = ms > 0 ? larger(ms, jobs_wait_of(parked, now_ms)) : jobs_wait_of(parked, now_ms);
+    return larger(ms, reply_integer(reply_at(reply, 2)));
 }

@@ -66,3 +66,6 @@ extern const char *const jobs_place_names[];
  */
 struct redis_request *jobs_oldest_wait_request(const struct store_queue *queue);
 int64_t jobs_oldest_wait_read(const redisReply *reply);
+
+/* How long a ready job has waited: 0 for no bytes, and negative if it does not say. */
+int64_t jobs_wait_of(struct span bytes, int64_t now_ms);

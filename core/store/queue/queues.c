@@ -1,11 +1,13 @@
 #include "core/store/queue/queues.h"
 
 #include "core/store/fleet/fleet.h"
+#include "core/store/group/groups.h"
 #include "core/store/queue/history_and_results.h"
 #include "core/store/queue/scan_queue.h"
 #include "lua/scripts.h"
 #include "proto/json.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 struct search {
@@ -72,7 +74,8 @@ struct redis_request *queue_counts_request(const struct store_queue *queue)
 
 struct queue_counts queue_counts_read(const redisReply *reply)
 {
-    return (struct queue_counts){
+    struct span by = reply_span(reply_at(reply, 11));
+    struct queue_counts counts = {
         .ready = reply_integer(reply_at(reply, 0)),
         .delayed = reply_integer(reply_at(reply, 1)),
         .reserved = reply_integer(reply_at(reply, 2)),
@@ -83,7 +86,16 @@ struct queue_counts queue_counts_read(const redisReply *reply)
         .limits.period_ms = reply_integer(reply_at(reply, 7)),
         .limits.concurrency = reply_integer(reply_at(reply, 8)),
         .last_failed_ms = store_score_ms(reply_at(reply, 9)),
+        .resumes_in_ms = reply_integer(reply_at(reply, 10)),
+        .group_limits.rate = reply_integer(reply_at(reply, 12)),
+        .group_limits.period_ms = reply_integer(reply_at(reply, 13)),
+        .group_limits.concurrency = reply_integer(reply_at(reply, 14)),
+        .is_ordered = reply_integer(reply_at(reply, 15)),
     };
+
+    if (by.size > 0)
+        snprintf(counts.by, sizeof counts.by, "%.*s", SPAN_ARGS(by));
+    return counts;
 }
 
 int queue_count(const struct store_queue *queue, struct queue_counts *counts, struct error *error)
@@ -125,34 +137,18 @@ int queues_count(struct store *store, char *const *names, counts_visitor *visit,
     return queue_pipeline_run(store, names, &pipeline, error);
 }
 
-static void ask_to_pause(void *is_paused, const struct store_queue *queue,
+static void ask_to_pause(void *pause_ms, const struct store_queue *queue,
                          struct redis_request **requests)
 {
     *requests = store_script(&script_pause, queue);
-    pause_add_args(*requests, .is_paused = *(const bool *)is_paused);
+    pause_add_args(*requests, .pause_ms = *(const int64_t *)pause_ms);
 }
 
-int queues_set_paused(struct store *store, char *const *names, bool is_paused, struct error *error)
-{
-    return queue_pipeline_run(
-        store, names, &(struct queue_pipeline){ask_to_pause, 1, .owner = &is_paused}, error);
-}
-
-static void ask_to_limit(void *owner, const struct store_queue *queue,
-                         struct redis_request **requests)
-{
-    const struct queue_limits *limits = owner;
-
-    *requests = store_script(&script_limit, queue);
-    limit_add_args(*requests, .rate = limits->rate, .period_ms = limits->period_ms,
-                   .concurrency = limits->concurrency);
-}
-
-int queues_set_limits(struct store *store, char *const *names, struct queue_limits limits,
+int queues_set_paused(struct store *store, char *const *names, int64_t pause_ms,
                       struct error *error)
 {
     return queue_pipeline_run(store, names,
-                              &(struct queue_pipeline){ask_to_limit, 1, .owner = &limits}, error);
+                              &(struct queue_pipeline){ask_to_pause, 1, .owner = &pause_ms}, error);
 }
 
 /* Running jobs are stopped first, as the rest may take long. */
@@ -198,6 +194,8 @@ int queue_clear(const struct store_queue *queue, int64_t expected, int64_t *dele
         if (status < 0)
             return -1;
     }
+    if (groups_update(queue, UPDATE_AND_AUDIT, error) < 0)
+        return -1;
     return queue_scan_run(queue, &(struct queue_scan){&script_flow_clear, .start = FIRST_PLACE},
                           error);
 }

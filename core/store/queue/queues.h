@@ -2,14 +2,8 @@
 #pragma once
 
 #include "core/store/queue/jobs.h"
+#include "core/store/queue/limits.h"
 #include "core/store/queue/queue_pipeline.h"
-
-/* Across all workers. 0 is no limit. */
-struct queue_limits {
-    int64_t rate; /* how many jobs may start in any `period_ms` */
-    int64_t period_ms;
-    int64_t concurrency;
-};
 
 struct queue_counts {
     int64_t ready;
@@ -19,7 +13,11 @@ struct queue_counts {
     int64_t last_failed_ms; /* negative if none has */
     int64_t batches;        /* open or running */
     bool is_paused;
+    int64_t resumes_in_ms; /* 0 unless its pause has an end */
     struct queue_limits limits;
+    char by[MAX_GROUP_BYTES + 1]; /* what its jobs are grouped by; empty if they are not */
+    struct queue_limits group_limits;
+    bool is_ordered;
 };
 
 static inline int64_t queue_counts_unfinished(const struct queue_counts *counts)
@@ -41,7 +39,7 @@ int queue_count(const struct store_queue *queue, struct queue_counts *counts, st
 struct redis_request *queue_counts_request(const struct store_queue *queue);
 struct queue_counts queue_counts_read(const redisReply *reply);
 
-/* The next three are pipelines (see core/store/queue/queue_pipeline.h), so `names` ends in NULL. */
+/* The next two are pipelines (see core/store/queue/queue_pipeline.h), so `names` ends in NULL. */
 
 /* Returns as a pipeline's `hear` does. */
 typedef int counts_visitor(void *owner, const struct store_queue *queue,
@@ -49,10 +47,8 @@ typedef int counts_visitor(void *owner, const struct store_queue *queue,
 int queues_count(struct store *store, char *const *names, counts_visitor *visit, void *owner,
                  struct error *error);
 
-int queues_set_paused(struct store *store, char *const *names, bool is_paused, struct error *error);
-
-/* A negative rate or concurrency leaves that limit as it is. */
-int queues_set_limits(struct store *store, char *const *names, struct queue_limits limits,
+/* `pause_ms` is how long to pause: PAUSE_FOREVER, or 0 to resume. */
+int queues_set_paused(struct store *store, char *const *names, int64_t pause_ms,
                       struct error *error);
 
 /*

@@ -72,7 +72,8 @@ int answer_history(struct exchange *exchange, struct error *error)
 static int set_paused(const struct exchange *exchange, bool is_paused, struct error *error)
 {
     JSON_SET(exchange->reply, {"is_paused", json_boolean(is_paused)});
-    return queues_set_paused(exchange->store, exchange->queue_names, is_paused, error);
+    return queues_set_paused(exchange->store, exchange->queue_names, is_paused ? PAUSE_FOREVER : 0,
+                             error);
 }
 
 int answer_pause(struct exchange *exchange, struct error *error)
