@@ -52,7 +52,7 @@ final class FailedPages
             isNewestFirst: $question['is_newest_first'],
             queues: isset($question['queues']) ? self::spellings($question['queues']) : null,
             connections: $question['is_only_redis'] ? self::connectionsOnRedis() : null,
-            text: $question['text'] ?? ($batch ? null : $question['batch'] ?? null),
+            text: implode(' ', [$question['text'] ?? '', $question['tag'] ?? '', $batch ? '' : $question['batch'] ?? '']),
         ));
         $end = hrtime(true) + self::PAGE_NS;
         [$records, $read, $bytes, $stop] = [[], 0, 0, null];

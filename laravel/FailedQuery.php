@@ -12,7 +12,7 @@ final class FailedQuery
      * @param int $until from FailedSource::newest; later failures are left out
      * @param ?list<string> $queues
      * @param ?list<string> $connections
-     * @param ?string $text only a hint: the caller decides which records have it
+     * @param string $text only a hint: a record that lacks one of its words is not wanted
      */
     public function __construct(
         public ?string $cursor,
@@ -20,7 +20,7 @@ final class FailedQuery
         public bool $isNewestFirst,
         public ?array $queues,
         public ?array $connections,
-        public ?string $text,
+        public string $text,
     ) {
     }
 }

@@ -17,6 +17,7 @@ final class FailedTable implements FailedSource
     private const ROWS_PER_QUERY = 100;
     private const IDS_PER_QUERY = 5000;
     private const IDS_PER_SEARCH = 1000;
+    private const WORDS_PER_SEARCH = 6;
 
     /** @param Closure(): Builder $table */
     private function __construct(private Closure $table, private string $idColumn)
@@ -46,21 +47,20 @@ final class FailedTable implements FailedSource
 
     public function walk(FailedQuery $query): Generator
     {
-        $word = self::plainWordIn($query->text ?? '');
-        $reach = ($word === '' ? self::IDS_PER_QUERY : self::IDS_PER_SEARCH) - 1;
+        $words = self::plainWordsIn($query->text);
+        $reach = ($words ? self::IDS_PER_SEARCH : self::IDS_PER_QUERY) - 1;
         $position = $query->cursor === null ? null : (int) $query->cursor;
 
         while (($first = $this->idAfter($position, $query)) !== null) {
             $last = $query->isNewestFirst ? $first - $reach : min($first + $reach, $query->until);
-            $rows = $this->between($first, $last, $query)
-                ->when($word !== '', fn ($rows) => $rows->where(fn ($any) => $this->mention($any, $word)))
+            $rows = $this->mentioning($words, $this->between($first, $last, $query))
                 ->orderBy('id', $query->isNewestFirst ? 'desc' : 'asc')->limit(self::ROWS_PER_QUERY)->get();
 
             $position = count($rows) === self::ROWS_PER_QUERY ? (int) $rows->last()?->id : $last;
             foreach ($rows as $row) {
                 yield (string) $row->id => (object) (['id' => $row->{$this->idColumn}] + (array) $row);
             }
-            yield (string) $position => $word === '' ? 0 : max(0, $this->between($first, $position, $query)->count() - count($rows));
+            yield (string) $position => $words ? max(0, $this->between($first, $position, $query)->count() - count($rows)) : 0;
         }
     }
 
@@ -81,17 +81,27 @@ final class FailedTable implements FailedSource
             ->when($query->connections !== null, fn ($rows) => $rows->whereIn('connection', $query->connections));
     }
 
-    /** The longest part of a text that neither JSON nor a database's rules for case can disguise. */
-    private static function plainWordIn(string $text): string
+    /**
+     * The longest parts of a text that neither JSON nor a database's rules for case can disguise.
+     *
+     * @return list<string>
+     */
+    private static function plainWordsIn(string $text): array
     {
-        preg_match_all('/[a-z0-9@.:=-]+/', strtolower($text), $words);
-        return array_reduce($words[0], fn ($longest, $word) => strlen($word) > strlen($longest) ? $word : $longest, '');
+        preg_match_all('/[a-z0-9@.-]+/', strtolower($text), $found);
+        $words = array_unique($found[0]);
+
+        usort($words, fn ($one, $other) => strlen($other) <=> strlen($one));
+        return array_slice($words, 0, self::WORDS_PER_SEARCH);
     }
 
-    private function mention(Builder $any, string $word): Builder
+    /** @param list<string> $words */
+    private function mentioning(array $words, Builder $rows): Builder
     {
-        return $any->whereRaw('lower(payload) like ? or lower(exception) like ?', ["%$word%", "%$word%"])
-            ->when($this->idColumn === 'uuid', fn ($any) => $any->orWhere('uuid', 'like', "%$word%"))
-            ->when(ctype_digit($word) && strlen($word) < 10, fn ($any) => $any->orWhere('id', (int) $word));
+        foreach ($words as $word) {
+            $rows->where(fn ($any) => $any->whereRaw('lower(payload) like ? or lower(exception) like ?', ["%$word%", "%$word%"])
+                ->orWhere($this->idColumn, 'like', "%$word%"));
+        }
+        return $rows;
     }
 }

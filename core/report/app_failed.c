@@ -35,8 +35,9 @@ static json_t *page_question(const struct app_paging *paging)
     json_t *question = JSON_OBJECT_OF(
         {"ask", json_string("page")}, {"ids", json_texts(scope->ids)},
         {"queues", json_texts(queues)}, {"is_only_redis", json_boolean(scope->is_only_redis)},
-        {"text", json_if_given(filter->text)}, {"batch", json_if_given(filter->batch)},
-        {"cursor", json_if_given(paging->cursor)}, {"until", json_count(paging->until)},
+        {"text", json_if_given(filter->text)}, {"tag", json_if_given(filter->tag)},
+        {"batch", json_if_given(filter->batch)}, {"cursor", json_if_given(paging->cursor)},
+        {"until", json_count(paging->until)},
         {"is_newest_first", json_boolean(paging->walk->is_newest_first)},
         {"limit", json_count(LARGEST_PAGE)},
         {"wants_payloads", json_boolean(scope->wants_payloads || filter_needs_payload(filter))},

@@ -150,6 +150,23 @@ def test_all_means_those_that_were_counted_and_a_cursor_outlives_its_row(app, la
     assert [row["connection"] for row in laravel.failed_jobs()] == ["sqs", "redis", "redis"]
 
 
+def test_a_job_is_found_by_a_model_that_its_payload_does_not_spell_as_the_tag(app, laravel):
+    laravel.evaluate(r"""
+        foreach ([17, 170] as $id) {
+            $job = new Act(['script' => new Illuminate\Contracts\Database\ModelIdentifier(
+                'App\Models\User', $id, [], null)]);
+            app('queue.failer')->log('redis', 'default', json_encode([
+                'uuid' => "job-$id", 'job' => 'Illuminate\Queue\CallQueuedHandler@call',
+                'data' => ['commandName' => Act::class, 'command' => serialize($job)],
+            ]), new RuntimeException('no'));
+        }
+    """)
+    dashboard = Dashboard(app)
+    assert [row["id"] for row in dashboard.items("failed", **APP, tag=r"App\Models\User:17")] == [
+        "job-17"]
+    assert [row["id"] for row in dashboard.items("failed", **APP, text="user:170")] == ["job-170"]
+
+
 def test_a_retry_is_what_artisan_does(app, laravel, ledger):
     laravel.act("throw", count=2)
     app.drain()
