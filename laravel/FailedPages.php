@@ -124,7 +124,7 @@ final class FailedPages
      */
     private static function spellings(array $queues): array
     {
-        return array_merge(...array_map(fn ($name) => [$name, preg_replace('/^\{(.*)\}$/s', '$1', $name), '{' . $name . '}'], $queues));
+        return array_merge(...array_map(fn ($name) => [$name, trim($name, '{}'), '{' . $name . '}'], $queues));
     }
 
     /** @return list<string> */

@@ -1,7 +1,6 @@
 #include "ctl/serve/routes/prometheus.h"
 
-struct family add_family(struct buffer *out, const char *name, const char *type,
-                                const char *help)
+struct family add_family(struct buffer *out, const char *name, const char *type, const char *help)
 {
     buffer_printf(out, "# HELP queue_work_%s %s\n# TYPE queue_work_%s %s\n", name, help, name,
                   type);

@@ -115,7 +115,7 @@ def test_the_schedulers_series(app, troubled_tasks):
             for task in ("good", "bad", "lapsed")}
     assert runs == {"good": [2, 0, 0], "bad": [0, 2, 0], "lapsed": [0, 0, 1]}
     assert [of("failing", task) for task in runs] == [0, 1, 0]
-    assert [bool(of("last_success_timestamp_seconds", task)) for task in runs] == [True, False, False]
+    assert [task for task in runs if of("last_success_timestamp_seconds", task)] == ["good"]
     assert of("next_run_timestamp_seconds", "good") == troubled_tasks + 2 * HOUR
     assert 2 * HOUR <= of("late_seconds", "good") < 4 * HOUR
     assert (metrics["tasks"], of("paused", "good"), of("running", "good")) == (3, 0, 0)
@@ -132,7 +132,8 @@ def test_promtool_accepts_the_rules_and_they_fire_as_meant(runner):
 def test_every_series_that_a_rule_names_is_served(laravel, schedule, runner, server):
     app = laravel.as_home()
     app.send("noop")
-    schedule.write(**{'odd "name" \\': {"cron": "* * * * *", "run": "true", "on_one_server": False}})
+    task = {"cron": "* * * * *", "run": "true", "on_one_server": False}
+    schedule.write(**{'odd "name" \\': task})
     schedule("run", f"--config={schedule.path}", f"--laravel={laravel.folder}")
     dashboard = Dashboard(app)
     dashboard.queue()

@@ -61,8 +61,8 @@ def log_failures(laravel, count, message="'order ' . $n . ' is gone'", queue="'d
     """Through the store's own `log`. The arguments are PHP, in which $n counts from 1."""
     laravel.evaluate(f"""
         app('db')->transaction(function () {{ for ($n = 1; $n <= {count}; $n++) {{
-            $payload = ['uuid' => (string) Illuminate\\Support\\Str::uuid(), 'displayName' => 'Ship',
-                'job' => 'Ship', 'attempts' => 3, 'tags' => ["customer:$n"],
+            $payload = ['uuid' => (string) Illuminate\\Support\\Str::uuid(),
+                'displayName' => 'Ship', 'job' => 'Ship', 'attempts' => 3, 'tags' => ["customer:$n"],
                 'data' => ['n' => $n, 'who' => $n == 7 ? 'Émile' : 'Bob']];
             app('queue.failer')->log('redis', {queue}, json_encode($payload),
                 new RuntimeException({message}));
@@ -80,11 +80,6 @@ def act_on_all(dashboard, route, **parameters):
     return sum(part["count"] for part in dashboard.slices("POST", route, **parameters))
 
 
-def ready(laravel):
-    payloads = laravel.queue.client.lrange("shop_database_queues:default", 0, -1)
-    return [json.loads(payload) for payload in payloads]
-
-
 def test_they_are_listed_grouped_searched_retried_and_deleted(app, laravel, driver):
     log_failures(laravel, 130, "$n % 2 ? \"order 9$n$n$n is gone\" : 'SMTP 550'",
                  "$n > 120 ? 'mail' : 'default'")
@@ -96,7 +91,8 @@ def test_they_are_listed_grouped_searched_retried_and_deleted(app, laravel, driv
     rows = [row for part in slices for row in part["items"]]
     assert max(len(part["items"]) for part in slices) <= 50
     assert len({row["id"] for row in rows}) == len(rows) == sum(s["read"] for s in slices) == 120
-    assert (rows[1]["job"], rows[1]["reason"]) == ("Ship", "RuntimeException: order 9119119119 is gone")
+    assert rows[1]["job"] == "Ship"
+    assert rows[1]["reason"] == "RuntimeException: order 9119119119 is gone"
 
     causes = Counter()
     for group in dashboard.items("causes", **seen):
@@ -126,8 +122,8 @@ def test_they_are_listed_grouped_searched_retried_and_deleted(app, laravel, driv
     assert dashboard.post("forget", **APP, id=[rows[-1]["id"], rows[-3]["id"], "x"])["count"] == 2
 
     assert act_on_all(dashboard, "retry", **seen, cause=smtp) == 60
-    assert [job["data"]["n"] for job in ready(laravel)] == [7, *range(2, 121, 2)]
-    assert {job["attempts"] for job in ready(laravel)} == {0}
+    assert [job["data"]["n"] for job in laravel.queue.ready()] == [7, *range(2, 121, 2)]
+    assert {job["attempts"] for job in laravel.queue.ready()} == {0}
     assert act_on_all(dashboard, "forget", **seen) == 57
     counted(dashboard, 0)
     assert dashboard.queue("mail")["app_failed"] == len(app.failed("--limit=100")) == 10
@@ -176,7 +172,8 @@ def test_a_retry_is_what_artisan_does(app, laravel, ledger):
     laravel.artisan("queue:retry", theirs)
 
     own = ("uuid", "id", "createdAt", "delayedFor", "lease")
-    first, second = ({k: v for k, v in job.items() if k not in own} for job in ready(laravel))
+    first, second = ({k: v for k, v in job.items() if k not in own}
+                     for job in laravel.queue.ready())
     assert first == second and first["attempts"] == 0
     assert laravel.failed_jobs() == [] and len(ledger.entries("JobRetryRequested")) == 2
 
@@ -265,7 +262,8 @@ def test_a_deploy_is_seen_and_so_is_an_application_that_cannot_boot(app, laravel
 @pytest.mark.parametrize("driver", ["database-uuids", "postgres"], indirect=True)
 def test_batches_are_shown_with_their_failures_and_cancelled(app, laravel, driver):
     ids = laravel.evaluate("""
-        $jobs = fn (...$steps) => Bus::batch(array_map(fn ($s) => new Act(['script' => [$s]]), $steps));
+        $jobs = fn (...$steps) =>
+            Bus::batch(array_map(fn ($s) => new Act(['script' => [$s]]), $steps));
         return [
             'done' => $jobs('pass', 'pass')->name('done')->dispatch()->id,
             'tolerant' => $jobs('throw', 'pass')->name('tolerant')->allowFailures()->dispatch()->id,
