@@ -6,6 +6,8 @@
 #include "proto/scan.h"
 #include "proto/value.h"
 
+#include <stdlib.h>
+
 #define NOT_UTF8                                                                                   \
     "it is not valid UTF-8: convert it, or send a command after --, which takes any bytes"
 
@@ -212,6 +214,21 @@ static int add_pairs(struct data_template *data_template, struct span object,
     return 0;
 }
 
+/* Braces in a queue's name are a hash tag, so its jobs would wait where no worker looks. */
+static int check_queue(const char *queue, const struct csv_row *row, struct error *error)
+{
+    for (size_t i = 0; has_brace(span_of(queue)) && i < row->count; i++) {
+        char *placeholder = text_format("{%.*s}", SPAN_ARGS(row->names[i]));
+        bool is_used = strstr(queue, placeholder);
+
+        free(placeholder);
+        if (is_used)
+            return fail(error, EX_USAGE,
+                        "a column cannot fill --queue, as all the jobs go to one: use --group");
+    }
+    return 0;
+}
+
 int data_template_make(struct data_template *data_template, const struct item *item,
                        struct span *data, struct error *error)
 {
@@ -233,6 +250,9 @@ int data_template_make(struct data_template *data_template, const struct item *i
             return fail(error, EX_DATAERR, "it holds a NUL: add -0 if NULs end the items");
         if (!data_template->command && !utf8_is_valid(input))
             return fail(error, EX_DATAERR, NOT_UTF8);
+    } else if (data_template->input == INPUT_ROW && item->number == 1 &&
+               check_queue(data_template->options->queue, &item->row, error) < 0) {
+        return -1;
     }
 
     buffer_clear(&data_template->data);

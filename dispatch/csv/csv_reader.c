@@ -59,7 +59,7 @@ static int check_encoding(struct span line, struct error *error)
         return fail(error, EX_DATAERR, "it is a workbook or an archive: save it as CSV UTF-8");
     if (text_is_utf16(line) || memchr(line.data, '\0', line.size))
         return fail(error, EX_DATAERR,
-                    "it is UTF-16, or not text: save it as CSV UTF-8, or use `iconv -f UTF-16`");
+                    "it is UTF-16, or holds a NUL: save it as CSV UTF-8, or use `iconv -f UTF-16`");
     if (!utf8_is_valid(line))
         return fail(error, EX_DATAERR,
                     "it is not UTF-8, and probably Windows-1252: save it as CSV UTF-8, or use "
@@ -119,11 +119,25 @@ static int check_names(struct csv_reader *reader, struct error *error)
     return 0;
 }
 
+/* With one column no row can show that the header is a title, so we go by its looks. */
+static bool looks_like_title(const struct csv_reader *reader)
+{
+    struct span text = span_trim(buffer_span(&reader->header_text));
+    bool stands_apart = reader->line_count > reader->header_line + 1;
+
+    return (stands_apart && span_find(text, SPAN(" "))) || span_starts_with(text, SPAN("# ")) ||
+           span_starts_with(text, SPAN("```"));
+}
+
 static int read_header(struct csv_reader *reader, struct span first_row, struct error *error)
 {
     reader->line = reader->header_line;
     if (!reader->delimiter && choose_delimiter(reader, first_row, error) < 0)
         return -1;
+    if (!reader->delimiter && looks_like_title(reader))
+        return fail(error, EX_DATAERR,
+                    "it looks like a title: remove what stands above the header; or if it is the "
+                    "header of the only column, give a --delimiter that the file does not hold");
 
     cells_init(&reader->header, reader->delimiter, true);
     cells_init(&reader->row, reader->delimiter,

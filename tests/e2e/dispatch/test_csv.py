@@ -77,6 +77,8 @@ def test_what_another_writer_makes_of_any_cells_is_read_back(app, queue, server)
 def test_unusual_headers_and_cells(app, queue, server):
     for content, flags, data in [
         (b'name\nAl\n"B, C"\nname\n', [], [{"name": "Al"}, {"name": "B, C"}, {"name": "name"}]),
+        (b"email\n\na\n", [], [{"email": "a"}]),
+        (b"full name\nAl\n\n", [], [{"full name": "Al"}]),
         (b"price\n1,5\n", ["--delimiter=;"], [{"price": "1,5"}]),
         (b"a;b, net;c\n1;2;3\n", [], [{"a": "1", "b, net": "2", "c": "3"}]),
         (b"a,b\tc\n1,2\t3\n", ["--delimiter=tab"], [{"a,b": "1,2", "c": "3"}]),
@@ -96,6 +98,8 @@ def test_a_bad_file_is_refused_by_line_and_cause_and_queues_nothing(app, server)
     for content, line, cause in [
         (b"Sales\n\na,b\n1,2\n", 3, "if line 1 is a title"),
         (b'Sales\n"a";"b"\n1;2\n', 2, "if line 1 is a title"),
+        (b"Our customers\n\nemail\na@example.com\n", 1, "it looks like a title"),
+        (b"# Exported today\nemail\na@example.com\n", 1, "it looks like a title"),
         (b"Sales,,\na,b,c\n1,2,3\n", 2, "if line 1 is a title"),
         (b"Sales, 2027\na;b;c\n1;2;3\n", 2, "if line 1 is a title"),
         (b"\na,b,a\n1,2,3\n", 2, 'repeats the name "a", in columns 1 and 3'),
@@ -153,6 +157,7 @@ def test_a_placeholder_that_cannot_be_filled_queues_nothing(app, server):
         ("to={emial}", 64, "{emial} is no column: there are {id}, {email}"),
         ("to={3}", 64, "{3} is no column"),
         ("--tag={}", 64, "{} is no column"),
+        ("--queue=mail-{id}", 64, "a column cannot fill --queue"),
         ("--unique-key=same", 64, "only the first"),
         ("--unique-key={email}", 65, "line 3: its unique key is empty"),
     ]:
