@@ -22,7 +22,7 @@ void cells_init(struct cells *cells, char delimiter, bool trims_spaces);
 void cells_free(struct cells *cells);
 
 /*
- * Takes a line without its end. The row `is_whole` unless a quoted cell goes on, and the next line
+ * Takes a line with no CR or LF. The row `is_whole` unless a quoted cell goes on, and the next line
  * after a whole row starts a new one.
  */
 int cells_take_line(struct cells *cells, struct span line, struct error *error);

@@ -102,6 +102,20 @@ static int choose_delimiter(struct csv_reader *reader, struct span first_row, st
     return 0;
 }
 
+/* Its lines were gathered before the delimiter was known, so a stray quote may have misled us. */
+static int cut_header(struct csv_reader *reader, struct error *error)
+{
+    struct span line;
+
+    for (struct span rest = buffer_span(&reader->header_text); span_split(&rest, '\n', &line);) {
+        if (cells_take_line(&reader->header, line, error) < 0)
+            return -1;
+        if (reader->header.is_whole != !rest.data)
+            return fail(error, EX_DATAERR, "the header has a stray quote");
+    }
+    return 0;
+}
+
 static int check_names(struct csv_reader *reader, struct error *error)
 {
     const struct span *names = cells_of(&reader->header);
@@ -116,7 +130,7 @@ static int check_names(struct csv_reader *reader, struct error *error)
                             "the header repeats the name \"%.*s\", in columns %zu and %zu",
                             SPAN_ARGS(utf8_head(names[i], MAX_QUOTED_BYTES)), earlier + 1, i + 1);
     }
-    return 0;
+    return reader->column_count > 0 ? 0 : fail(error, EX_DATAERR, "the header has no names");
 }
 
 /* With one column no row can show that the header is a title, so we go by its looks. */
@@ -143,11 +157,7 @@ static int read_header(struct csv_reader *reader, struct span first_row, struct 
     cells_init(&reader->row, reader->delimiter,
                delimiter_is_spaced(&reader->header_counts, reader->delimiter));
     reader->state = IN_ROWS;
-    if (cells_take_line(&reader->header, buffer_span(&reader->header_text), error) < 0)
-        return -1;
-    if (!reader->header.is_whole)
-        return fail(error, EX_DATAERR, "a quote in the header is never closed");
-    return check_names(reader, error);
+    return cut_header(reader, error) < 0 ? -1 : check_names(reader, error);
 }
 
 /* Below a header of one name, a delimiter may mean that this was no header. */

@@ -15,7 +15,7 @@ struct csv_reader *csv_reader_new(char delimiter);
 void csv_reader_free(struct csv_reader *reader);
 
 /*
- * Takes the next line, without its end. Returns 1 if that ends a row, which is good until the next
+ * Takes the next line, with no CR or LF. Returns 1 if that ends a row, which is good until the next
  * call; otherwise 0, or -1.
  */
 int csv_reader_take(struct csv_reader *reader, struct span line, struct csv_row *row,

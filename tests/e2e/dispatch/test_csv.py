@@ -107,6 +107,8 @@ def test_a_bad_file_is_refused_by_line_and_cause_and_queues_nothing(app, server)
         (b"a,b\r1,2\r3,4,5\r", 3, "it has 3 cells"),
         (b"a,b\n1,2\nDoe, Jo,\n", 3, "it has 3 cells"),
         (b"a,,c\n1,,3\n4,5,6\n", 3, "column 2 has a value, but no name"),
+        (b'a,b,c;"d\n1,2,e"\n1,2,3\n', 1, "stray quote"),
+        (b"sep=:\n::\n1::\n", 2, "no names"),
         (b"a,b;c\n1,2;3\n", 1, "a comma or a semicolon could be the delimiter"),
         (b"price\n1\n1,5\n", 3, "--delimiter"),
         (b'a,b\n1,2\n3,"4\n5,6\n', 3, "never closed"),

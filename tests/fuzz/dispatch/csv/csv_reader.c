@@ -4,7 +4,6 @@
 #include "dispatch/csv/libcsv.h"
 #include "fuzz.h"
 
-/* A seed is one line, so ~ ends a line too. */
 static void fuzz(struct span input)
 {
     struct error error;
@@ -16,7 +15,7 @@ static void fuzz(struct span input)
     require(libcsv.csv_init || libcsv_load(&error) == 0);
     struct csv_reader *reader = csv_reader_new(0);
     while (found >= 0 && span_split(&input, '\n', &lines)) {
-        while (found >= 0 && span_split(&lines, '~', &line)) {
+        while (found >= 0 && span_split(&lines, '\r', &line)) {
             struct csv_row row;
             found = csv_reader_take(reader, line, &row, &error);
             count++;
