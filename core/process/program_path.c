@@ -15,8 +15,8 @@ char *program_path_find(const char *name, const char *folders)
         char *path = text_format("%.*s/%s", SPAN_ARGS(folder), name);
         struct stat file;
 
-        if (span_starts_with(folder, SPAN("/")) && stat(path, &file) == 0 &&
-            S_ISREG(file.st_mode) && access(path, X_OK) == 0)
+        if (*path == '/' && folder.size > 0 && stat(path, &file) == 0 && S_ISREG(file.st_mode) &&
+            access(path, X_OK) == 0)
             return path;
         free(path);
     }
