@@ -45,6 +45,11 @@ struct job_options {
 
 extern const struct job_options job_option_defaults;
 
+static inline bool job_options_are_unique(const struct job_options *options)
+{
+    return options->is_unique || options->unique_key;
+}
+
 int job_name_check(struct span name, struct error *error);
 
 /* Checks the options and the name, and prepares the envelope. `now_ms` dates a time like 14:30. */

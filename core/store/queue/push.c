@@ -12,6 +12,10 @@
 enum {
     MAX_JOBS = 1000,
     MAX_DEBOUNCED_JOBS = 100, /* each takes Redis ten commands */
+    /* What a job of a mixed request costs Redis besides, in plain jobs. */
+    UNIQUE_COST = 1,
+    OWN_TIME_COST = 2,
+    DEBOUNCE_COST = 4,
     ENOUGH_BYTES = 256 << 10,
     /* What envelope_add_payload adds to the envelope's members and the data. */
     FRAME_BYTES = 2 * UUID_LENGTH + 60,
@@ -38,6 +42,7 @@ struct push_request {
     bool is_unique;
     bool is_from_api;
     bool is_mixed;
+    size_t cost;
     struct buffer when; /* of the last job */
     size_t duplicate_count;
     bool is_duplicate[MAX_JOBS];
@@ -66,7 +71,7 @@ static struct buffer format_when(const struct job_options *options)
 
 static void note_options(struct push_request *push, const struct job_options *options)
 {
-    push->is_unique |= options->is_unique || options->unique_key;
+    push->is_unique |= job_options_are_unique(options);
     push->request->replicas = larger(push->request->replicas, options->replicas);
 }
 
@@ -124,11 +129,20 @@ void push_request_use(struct push_request *push, const struct job_options *optio
 {
     struct buffer when = format_when(options);
 
-    if (!span_equals(buffer_span(&when), buffer_span(&push->when)))
+    if (!span_equals(buffer_span(&when), buffer_span(&push->when))) {
         redis_add(push->request, buffer_span(&when));
+        push->cost += OWN_TIME_COST;
+    }
+    push->cost += 1 + (job_options_are_unique(options) ? UNIQUE_COST : 0) +
+                  (options->debounce_ms > 0 ? DEBOUNCE_COST : 0);
     buffer_free(&push->when);
     push->when = when;
     note_options(push, options);
+}
+
+bool push_request_is_costly(const struct push_request *push)
+{
+    return push->cost >= MAX_JOBS;
 }
 
 struct redis_request *push_key_claim(const struct store *store, const char *key, const char *digest,

@@ -26,8 +26,11 @@ struct push_request *push_request_new_mixed(const struct store_queue *queue,
                                             const struct job_options *options,
                                             const struct push_receipt *receipt);
 
-/* For such a request: the options of the jobs that are added from now on. */
+/* For such a request: gives the options of the job that is added next. */
 void push_request_use(struct push_request *push, const struct job_options *options);
+
+/* Whether it has as many jobs, for their options, as Redis can take without holding up others. */
+bool push_request_is_costly(const struct push_request *push);
 
 /* Ties an idempotency key, in hex, to a request's digest. The reply is 0 if another has it. */
 struct redis_request *push_key_claim(const struct store *store, const char *key, const char *digest,

@@ -10,8 +10,7 @@
 #include <stdlib.h>
 
 enum {
-    MAX_KEY_BYTES = 255,
-    MAX_QUEUES_PER_REQUEST = 100,
+    MAX_KEY_BYTES = 255
 };
 
 /* One request. */
@@ -38,10 +37,10 @@ struct write {
     struct store_queue *queue;
     struct push_request *push;
     struct buffer entries; /* a struct entry for each job */
-    SLIST_ENTRY(write) next;
+    TAILQ_ENTRY(write) next;
 };
 
-SLIST_HEAD(writes, write);
+TAILQ_HEAD(writes, write);
 
 struct pusher {
     struct service *service;
@@ -136,8 +135,8 @@ static void on_written(void *owner, const struct push_request *push, const struc
 
 static void send_all(struct writes *writes)
 {
-    for (struct write *write; (write = SLIST_FIRST(writes));) {
-        SLIST_REMOVE_HEAD(writes, next);
+    for (struct write *write; (write = TAILQ_FIRST(writes));) {
+        TAILQ_REMOVE(writes, write, next);
         push_request_send(write->push, on_written, write);
     }
 }
@@ -149,35 +148,33 @@ static void send_shared(void *pusher)
 
 static void discard_all(struct writes *writes)
 {
-    for (struct write *write; (write = SLIST_FIRST(writes));) {
-        SLIST_REMOVE_HEAD(writes, next);
+    for (struct write *write; (write = TAILQ_FIRST(writes));) {
+        TAILQ_REMOVE(writes, write, next);
         push_request_free(write->push);
         write_free(write);
     }
 }
 
-static bool is_unique(const struct job_options *options)
-{
-    return options->is_unique || options->unique_key;
-}
-
 /* Two names may lead to one queue, whose jobs must share a call, as they share a receipt. */
-static struct write *find_write(const struct writes *writes, const struct store_queue *queue)
+static struct write *latest_write(const struct writes *writes, const struct store_queue *queue)
 {
     struct write *write;
 
-    SLIST_FOREACH(write, writes, next)
-    if (strcmp(write->queue->keys[KEY_FLOWS], queue->keys[KEY_FLOWS]) == 0)
-        return write;
+    TAILQ_FOREACH_REVERSE (write, writes, writes, next)
+        if (strcmp(write->queue->keys[KEY_FLOWS], queue->keys[KEY_FLOWS]) == 0)
+            return write;
     return NULL;
 }
 
-static struct write *begin_write(const struct submission *submission, struct store_queue *queue,
-                                 const struct job_options *options)
+/* Takes over the queue. The same body always gives the same writes, and so the same receipts. */
+static struct write *begin_write(const struct submission *submission, size_t index,
+                                 struct store_queue *queue)
 {
+    const struct job_options *options = &submission->jobs.each[index].options;
     struct write *write = allocate(1, sizeof *write);
-    char *name =
-        submission->digest ? text_format("%s-%s", submission->key.data, submission->digest) : NULL;
+    char *name = submission->digest
+                     ? text_format("%s-%s-%zu", submission->key.data, submission->digest, index)
+                     : NULL;
     const struct push_receipt receipt = {name, submission->pusher->key_life_ms};
 
     write->name = options->queue;
@@ -187,32 +184,27 @@ static struct write *begin_write(const struct submission *submission, struct sto
     return write;
 }
 
-static struct write *write_for(const struct submission *submission, struct writes *writes,
-                               struct store *store, const struct job_options *options,
-                               struct error *error)
+static struct write *write_for(const struct submission *submission, size_t index,
+                               struct writes *writes, struct store *store, struct error *error)
 {
-    struct write *write;
-    size_t count = 0;
+    const char *name = submission->jobs.each[index].options.queue;
+    struct write *write = TAILQ_LAST(writes, writes);
 
-    SLIST_FOREACH(write, writes, next)
-    {
-        if (span_equals(span_of(write->name), span_of(options->queue)))
-            return write;
-        count++;
-    }
+    /* The usual case, which is spared the making of the queue's keys. */
+    if (write && span_equals(span_of(write->name), span_of(name)) &&
+        !push_request_is_costly(write->push))
+        return write;
 
-    struct store_queue *queue =
-        service_queue(submission->pusher->service, store, options->queue, error);
+    struct store_queue *queue = service_queue(submission->pusher->service, store, name, error);
     if (!queue)
         return NULL;
-    write = find_write(writes, queue);
-    if (write || (count == MAX_QUEUES_PER_REQUEST && submission->jobs.count > 1)) {
+    write = latest_write(writes, queue);
+    if (write && !push_request_is_costly(write->push)) {
         store_queue_free(queue);
-        error_set(error, EX_USAGE, "a request can name %d queues at most", MAX_QUEUES_PER_REQUEST);
         return write;
     }
-    write = begin_write(submission, queue, options);
-    SLIST_INSERT_HEAD(writes, write, next);
+    write = begin_write(submission, index, queue);
+    TAILQ_INSERT_TAIL(writes, write, next);
     return write;
 }
 
@@ -220,7 +212,7 @@ static struct write *add_job(struct submission *submission, size_t index, struct
                              struct store *store, struct error *error)
 {
     const struct new_job *job = &submission->jobs.each[index];
-    struct write *write = write_for(submission, writes, store, &job->options, error);
+    struct write *write = write_for(submission, index, writes, store, error);
     struct entry entry = {submission, index};
 
     if (!write)
@@ -251,7 +243,7 @@ static void push_shared(void *owner, struct store *store, const struct error *ou
 static bool needs_merge(const struct write *write, const struct submission *submission)
 {
     for (size_t i = 0; write->queue->has_two_spellings && i < submission->jobs.count; i++)
-        if (is_unique(&submission->jobs.each[i].options))
+        if (job_options_are_unique(&submission->jobs.each[i].options))
             return true;
     return false;
 }
@@ -260,15 +252,14 @@ static bool needs_merge(const struct write *write, const struct submission *subm
 static void push_alone(void *owner, struct store *store, const struct error *outage)
 {
     struct submission *submission = owner;
-    struct writes writes = SLIST_HEAD_INITIALIZER(writes);
+    struct writes writes = TAILQ_HEAD_INITIALIZER(writes);
     struct error error = outage ? *outage : (struct error){0};
     int status = outage ? -1 : 0;
     struct write *write;
 
     for (size_t i = 0; status == 0 && i < submission->jobs.count; i++)
         status = add_job(submission, i, &writes, store, &error) ? 0 : -1;
-    SLIST_FOREACH(write, &writes, next)
-    {
+    TAILQ_FOREACH (write, &writes, next) {
         if (status < 0 || !needs_merge(write, submission))
             continue;
         if (store->choose_spelling) {
@@ -300,7 +291,7 @@ static void push(struct submission *submission)
 
     /* The search for a duplicate can take many calls, which others must not wait for. */
     bool can_share = jobs->count == 1 && !submission->digest && !needs_replicas &&
-                     !is_unique(&jobs->each->options);
+                     !job_options_are_unique(&jobs->each->options);
     service_connect(submission->pusher->service,
                     needs_replicas ? FOR_REPLICATED_PUSHES : FOR_PUSHES,
                     can_share ? push_shared : push_alone, submission);
@@ -380,6 +371,7 @@ struct pusher *pusher_new(struct service *service, const struct accept_list *acc
     *pusher =
         (struct pusher){service, accepted, key_life_ms,
                         .turn_end = timer_new(backend_loop(service->backend), send_shared, pusher)};
+    TAILQ_INIT(&pusher->shared);
     return pusher;
 }
 

@@ -65,6 +65,16 @@ def test_an_array_keeps_each_jobs_own_options_and_its_order(api, server, queue):
     assert api.post([]).json() == []
 
 
+def test_a_long_array_of_costly_jobs_goes_in_several_calls_once_and_in_order(api, server, queue):
+    jobs = [{"job": "a", "unique-key": f"{n % 999}"} for n in range(1000)]
+
+    pushed = api.post(jobs, "k").json()
+
+    assert len(server.client.keys("*:receipt:*")) == 2 and api.post(jobs, "k").json() == pushed
+    assert [job["uuid"] for job in queue.ready()] == [job["id"] for job in pushed[:-1]]
+    assert pushed[-1] == {**pushed[0], "duplicate": True}
+
+
 def test_a_job_goes_to_the_front_or_takes_the_place_of_a_debounced_one(app, api, queue):
     theirs = app.send("a", "--unique-key=k", "--debounce=1h")
     ours = api.push("a", unique_key="k", debounce="1h", data=1)
@@ -90,7 +100,6 @@ def test_a_bad_request_names_its_cause_and_pushes_nothing(api, server):
         ({"job": "a", "flow": {}}, '"flow"'), ({"job": "a", "then": [{}]}, '"then"'),
         ([{"job": "a"}, {"job": "a", "tries": -1}], 'index 1: "tries"'),
         ([{"job": "a"}] * 1001, "1000 jobs"),
-        ([{"job": "a", "queue": f"q{n}"} for n in range(101)], "100 queues"),
     ]:
         response = api.post(body)
         assert response.status == 400 and cause in response.json()["error"], body
