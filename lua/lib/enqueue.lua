@@ -58,6 +58,22 @@ local function enqueue(when, jobs, first)
     wake_if_first_due(KEYS.notify, delayed, start)
 end
 
+-- A short way for ready jobs whose flows only keep their results, as most from the API do.
+-- Returns false, with nothing written, if the payloads ARGV[first..] are not all such.
+local function admit_if_only_kept(first)
+    open_flows(server_time())
+    for i = first, #ARGV do
+        local id, keep = split_kept_payload(ARGV[i])
+        if not id then
+            return false
+        end
+        write_result(id, keep, 'pending', '', PENDING_MS)
+    end
+    enqueue_ready(ARGV, first)
+    save_fields()
+    return true
+end
+
 -- Returns the payload to queue, and the id of the job that it duplicates; nil if that is unknown.
 local function admit_one(payload, delay_ms)
     local id, text = split_new_payload(payload)

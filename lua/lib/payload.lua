@@ -47,6 +47,14 @@ local function new_flow(payload)
     return parse_flow(select(2, split_new_payload(payload)) or '{}')
 end
 
+-- The id and the keep of a new payload whose flow has no other member; else nil.
+local function split_kept_payload(payload)
+    local id, keep = string.match(payload, '^{"uuid":"([^"]*)","flow":{"keep":(%d+)}')
+    if id and #keep <= 13 then
+        return id, tonumber(keep)
+    end
+end
+
 -- The id of a payload that proto/envelope.c wrote.
 local function step_id(payload)
     return string.match(payload, '^{"uuid":"([^"]*)')

@@ -12,6 +12,10 @@ if not has_flow and ARGV.when == '' then
     return {}
 end
 --#link
+if has_flow and ARGV.when == '' and admit_if_only_kept(first_job) then
+    return {}
+end
+--#link
 if not has_flow then
     enqueue(ARGV.when, ARGV, first_job)
     return {}
