@@ -1,6 +1,7 @@
 #include "core/laravel/ask.h"
 
 #include "base/lines.h"
+#include "core/loop/loop.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -14,6 +15,22 @@ enum reply_state {
     REPLY_LATE,
 };
 
+static void end_wait(UNUSED evutil_socket_t fd, UNUSED short what, void *has_ended)
+{
+    *(bool *)has_ended = true;
+}
+
+/* Returns as poll does. */
+static int await_input(int fd, struct event_base *base)
+{
+    const struct timeval timeout = {.tv_sec = BRIDGE_TIMEOUT_MS / 1000};
+    bool has_ended = false;
+
+    if (base && event_base_once(base, fd, EV_READ, end_wait, &has_ended, &timeout) == 0)
+        loop_run_until(base, &has_ended);
+    return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, has_ended ? 0 : BRIDGE_TIMEOUT_MS);
+}
+
 static enum reply_state read_reply(int fd, const struct laravel_question *question)
 {
     struct lines lines = {.limit = SIZE_MAX / 2, .separator = '\n'};
@@ -21,7 +38,7 @@ static enum reply_state read_reply(int fd, const struct laravel_question *questi
     char bytes[1 << 16];
 
     while (state == REPLY_OPEN) {
-        int ready = poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, BRIDGE_TIMEOUT_MS);
+        int ready = await_input(fd, question->base);
         ssize_t size = ready > 0 ? read(fd, bytes, sizeof bytes) : -1;
         struct span input = {bytes, size > 0 ? (size_t)size : 0};
 

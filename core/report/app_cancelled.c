@@ -26,6 +26,7 @@ static void tell_application(struct app_cancelled *cancelled)
         .line = buffer_span(&cancelled->rows),
         .on_row = on_problem,
         .owner = cancelled,
+        .base = cancelled->base,
     };
     if (laravel_ask(app, &question, &cancelled->error) < 0)
         cancelled->status = -1;

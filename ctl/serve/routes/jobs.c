@@ -105,6 +105,7 @@ int answer_cancel(struct exchange *exchange, struct error *error)
     if (!id || start_walk(exchange, &near, error) < 0)
         return -1;
     app_cancelled_begin(&cancelled, exchange->queue->store);
+    cancelled.base = backend_loop(exchange->backend);
     int status =
         cancel_listed_job(exchange->queue, near.place, near.cursor, &job, &cancelled.listener,
                           &(struct between_steps){serve_others, exchange->backend}, error);

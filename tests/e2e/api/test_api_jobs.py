@@ -31,7 +31,8 @@ def test_a_failure_has_its_cause_and_a_retry_is_delayed(app, api):
     app.worker("--queue=default,b")
 
     job = api.job(failing, queue="b", wait="30s")
-    assert (job["state"], job["reason"], job["output"]) == ("failed", "exit status 3", "no such file")
+    assert job["state"] == "failed"
+    assert (job["reason"], job["output"]) == ("exit status 3", "no such file")
     reaches(api, retried, state="delayed")
 
 

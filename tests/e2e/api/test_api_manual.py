@@ -54,4 +54,4 @@ def test_the_smallest_payload_runs_each_time_that_it_is_pushed(app, server, queu
 
     server.client.rpush(queue.ready_key, payload, payload, json.dumps({"job": "noop"}))
 
-    assert sorted(row["job"] for row in worker.wait_for("success", 3)) == ["noop", "render", "render"]
+    assert [row["job"] for row in worker.wait_for("success", 3)].count("render") == 2

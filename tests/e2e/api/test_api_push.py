@@ -12,7 +12,7 @@ from support.queues import Counts, Queue
 from support.waiting import PATIENCE, eventually
 
 TRACE = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"
-ODD_DATA = b'{ "n": 1.10, "big": 12345678901234567890123,\n "\\u0041": "\\u0000\xc3\xa9\\/", "n": 1e2 }'
+ODD_DATA = b'{ "n": 1.10, "b": 123456789012345678901,\n "\\u0041": "\\u0000\xc3\xa9\\/", "n": 1e2 }'
 
 
 def without_identity(payload):

@@ -91,6 +91,25 @@ def test_a_dashboard_request_that_hangs_holds_up_no_push(app, relay):
     assert search.getresponse().status == 503
 
 
+def test_php_that_boots_for_the_dashboard_holds_up_no_push(app, laravel, gate):
+    laravel.act("done")
+    [job] = laravel.queue.ready()
+    held = app.script("held-php", f"""
+        if [ -e {app.folder}/hold ]; then touch {app.folder}/held; {gate}; fi
+        exec php "$@"
+    """)
+    api = Api(laravel.as_home(), f"--php={held}", "--queue=default", accept="a")
+    (app.folder / "hold").touch()
+    cancel = api.begin("POST", "/api/cancel", f"queue=default&id={job['uuid']}".encode(),
+                       {"Authorization": f"Bearer {api.dashboard.token}"})
+    eventually((app.folder / "held").exists)
+
+    api.push("a")
+
+    gate.open()
+    assert cancel.getresponse().status == 200
+
+
 def test_a_wait_for_replicas_holds_up_no_other_push(app, new_server):
     primary, replica = new_server(), new_server()
     app.use(primary.url)
