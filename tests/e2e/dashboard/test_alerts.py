@@ -58,6 +58,18 @@ def test_a_redis_is_nearly_full_only_if_it_has_a_limit(app, server, queue):
     assert 0.5 < metrics[f"redis_used_memory_bytes{label}"] / limit < 0.9
 
 
+def test_each_primary_of_a_cluster_is_checked(app, new_cluster):
+    cluster = new_cluster()
+    app.use(cluster.url)
+    primaries = cluster.primaries()
+    limit_memory(primaries[-1], 0.7)
+    assert alerts(app, "--max-memory=30%") == {primaries[-1].address: "nearly full"}
+
+    metrics = Dashboard(app).metrics()
+    limits = [metrics[f'redis_max_memory_bytes{{server="{node.address}"}}'] for node in primaries]
+    assert limits[-1] > 0 and set(limits[:-1]) == {0} and metrics["tasks"] == 0
+
+
 def test_without_info_the_memory_is_unknown_and_the_other_metrics_stay(app, server):
     server.client.execute_command("ACL", "SETUSER", "blind", "on", ">pw", "~*", "+@all", "-info")
     app.use(f"redis://blind:pw@127.0.0.1:{server.port}")

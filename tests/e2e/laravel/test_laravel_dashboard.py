@@ -62,7 +62,8 @@ def log_failures(laravel, count, message="'order ' . $n . ' is gone'", queue="'d
     laravel.evaluate(f"""
         app('db')->transaction(function () {{ for ($n = 1; $n <= {count}; $n++) {{
             $payload = ['uuid' => (string) Illuminate\\Support\\Str::uuid(),
-                'displayName' => 'Ship', 'job' => 'Ship', 'attempts' => 3, 'tags' => ["customer:$n"],
+                'displayName' => 'Ship', 'job' => 'Ship', 'attempts' => 3,
+                'tags' => ["customer:$n"],
                 'data' => ['n' => $n, 'who' => $n == 7 ? 'Émile' : 'Bob']];
             app('queue.failer')->log('redis', {queue}, json_encode($payload),
                 new RuntimeException({message}));
