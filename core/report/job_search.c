@@ -188,8 +188,8 @@ static int await_done(struct run *run, struct error *error)
  * sees has ended, so the places for those come again at the end.
  */
 static stage *const stages[] = {
-    look_up,         scan_moving, scan_done, scan_unfinished, look_up,    scan_newly_done, scan_moving,
-    scan_unfinished, look_up,     plan_wait, await_done,
+    look_up,     scan_moving,     scan_done, scan_unfinished, look_up,    scan_newly_done,
+    scan_moving, scan_unfinished, look_up,   plan_wait,       await_done,
 };
 
 enum job_search_result job_search_run(struct store *store, char *const *names,

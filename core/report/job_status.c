@@ -84,7 +84,7 @@ static void deliver_unfinished(void *owner, const struct listed_job *job)
 
     if (job->worker.data)
         draft->found = fleet_walk(job->queue->store, note_progress, draft, draft->error);
-    if (draft->found == 0 && draft->query->wants_details) {
+    if (draft->found == 0) {
         draft->found = job_history_read(job->queue, job->id, &attempts, draft->error);
         status->attempts = buffer_span(&attempts);
     }
@@ -144,8 +144,6 @@ static int add_failure(struct draft *draft, struct span text)
 
     if (text.size > 0 && span_split(&text, '\n', &failed_id) && span_split(&text, '\n', &what))
         span_split(&text, '\n', &draft->status.reason);
-    if (!draft->query->wants_details)
-        return 0;
     return failed_read(draft->status.queue, failed_id, deliver_failed, draft, draft->error);
 }
 
@@ -154,7 +152,7 @@ static int add_success(struct draft *draft, struct span text)
     struct done_walk walk = {.deadline_ms = monotonic_ms() + DETAILS_SEARCH_MS};
 
     draft->status.result = text;
-    return draft->query->wants_details ? find_done(draft, &walk) : 0;
+    return find_done(draft, &walk);
 }
 
 /* For a job that is not running. */
@@ -180,12 +178,12 @@ static int deliver_result(const struct store_queue *queue, const struct job_quer
     return found != 0 ? found : deliver(&draft);
 }
 
-/* Looks at all running jobs, and for details at those that run next. */
+/* Looks at the jobs that run next, and at all that are running. */
 static int find_near(const struct store_queue *queue, const struct job_query *query,
                      struct error *error)
 {
     struct scan_position next = {.place = PLACE_MOVING}, running = {.place = PLACE_RESERVED};
-    int found = query->wants_details ? job_status_find_unfinished(queue, query, &next, error) : 0;
+    int found = job_status_find_unfinished(queue, query, &next, error);
 
     while (found == 0 && running.place != PLACE_NONE)
         found = job_status_find_unfinished(queue, query, &running, error);
@@ -233,10 +231,4 @@ int job_status_look_up(struct store *store, char *const *names, const struct job
     const struct lookup lookup = {ID_FAILED | ID_RESULT, &sought, 1, read_in_queue, (void *)query};
 
     return lookup_run(store, names, &lookup, error) < 0 ? -1 : sought.is_found;
-}
-
-int job_status_read(struct store *store, char *const *names, const char *id,
-                    job_status_visitor *visit, void *owner, struct error *error)
-{
-    return job_status_look_up(store, names, &(struct job_query){id, false, visit, owner}, error);
 }

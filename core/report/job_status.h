@@ -44,8 +44,6 @@ typedef void job_status_visitor(void *owner, const struct job_status *status);
 
 struct job_query {
     const char *id;
-    /* Whether a bounded search is made for the name, payload and times of a job with a result. */
-    bool wants_details;
     job_status_visitor *visit;
     void *owner;
 };
@@ -56,10 +54,6 @@ struct job_query {
  */
 int job_status_look_up(struct store *store, char *const *names, const struct job_query *query,
                        struct error *error);
-
-/* The same with no details. */
-int job_status_read(struct store *store, char *const *names, const char *id,
-                    job_status_visitor *visit, void *owner, struct error *error);
 
 /* One step of a search among the queue's unfinished jobs. */
 int job_status_find_unfinished(const struct store_queue *queue, const struct job_query *query,

@@ -113,7 +113,8 @@ static int run_jobs(const struct invocation *call, struct error *error)
 const struct verb verb_jobs = {
     .syntax.name = "jobs",
     .syntax.summary = "List the running and waiting jobs, or the done ones",
-    .syntax.details = "Queue by queue, in the order in which they run. Done jobs come last, the newest first.",
+    .syntax.details =
+        "Queue by queue, in the order in which they run. Done jobs come last, the newest first.",
     .shared_flags = TAKES_QUEUE | TAKES_JSON,
     .syntax.tables = {&filter_options, &state_options, &page_options},
     .settings = &(struct jobs_settings){LISTING_DEFAULTS, 0},

@@ -188,7 +188,7 @@ static int search_app(struct showing *showing, struct error *error)
 static int search_everywhere(struct showing *showing, char *const *names, struct error *error)
 {
     const struct invocation *call = showing->call;
-    struct job_search search = {{*call->operands, true, print_status, showing},
+    struct job_search search = {{*call->operands, print_status, showing},
                                 .needs_payload = showing->prints_payload};
     enum job_search_result result = job_search_run(call->store, names, &search, error);
 
@@ -232,7 +232,8 @@ static int fail_as_unknown(const struct invocation *call, char *const *names, st
     while (names[count])
         count++;
     if (count > MAX_EXTENTS_TOLD)
-        buffer_add(&extents, SPAN("\n  `queue-ctl limit` shows how far back each history reaches."));
+        buffer_add(&extents,
+                   SPAN("\n  `queue-ctl limit` shows how far back each history reaches."));
     if (count > MAX_EXTENTS_TOLD ||
         done_jobs_read_extents(call->store, names, add_extent, &extents, error) == 0)
         error_set(error, EX_CHECK_FAILED,

@@ -55,7 +55,8 @@ json_t *done_job_row(const struct done_job *job, bool is_json)
 
 json_t *done_extent_view(const struct store_queue *queue, const struct done_extent *extent)
 {
-    return JSON_OBJECT_OF({"queue", json_c_text(queue->name)}, {"since_ms", json_count(extent->since_ms)},
+    return JSON_OBJECT_OF({"queue", json_c_text(queue->name)},
+                          {"since_ms", json_count(extent->since_ms)},
                           {"keep_ms", json_count(extent->retention.keep_ms)},
                           {"keep_bytes", json_count(extent->retention.keep_bytes)});
 }

@@ -32,16 +32,15 @@ json_t *job_status_view(const struct job_status *status, size_t max_payload_byte
 
     if (own_id.size > 0 && !span_equals(own_id, status->id))
         JSON_SET(view, {"step", json_text(own_id)});
-    return JSON_SET(view, {"id", json_text(status->id)},
-                    {"queue", json_c_text(status->queue->name)},
-                    {"state", json_string(job_status_state_names[status->state])},
-                    {"due_ms", count_if_known(status->due_ms)},
-                    {"running_ms", count_if_known(status->running_ms)},
-                    {"progress", count_if_known(status->percent)},
-                    {"note", text_if_known(status->note)},
-                    {"failures", status->attempts.data ? json_parse(status->attempts) : NULL},
-                    {"result", text_if_known(status->result)},
-                    {"reason", status->failed ? NULL : text_if_known(status->reason)});
+    return JSON_SET(
+        view, {"id", json_text(status->id)}, {"queue", json_c_text(status->queue->name)},
+        {"state", json_string(job_status_state_names[status->state])},
+        {"due_ms", count_if_known(status->due_ms)},
+        {"running_ms", count_if_known(status->running_ms)},
+        {"progress", count_if_known(status->percent)}, {"note", text_if_known(status->note)},
+        {"failures", status->attempts.data ? json_parse(status->attempts) : NULL},
+        {"result", text_if_known(status->result)},
+        {"reason", status->failed ? NULL : text_if_known(status->reason)});
 }
 
 struct span job_status_payload(const struct job_status *status)

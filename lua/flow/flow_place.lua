@@ -24,6 +24,5 @@ for _, job in ipairs(running) do
     end
 end
 
--- A pending result expires a fixed time after its job is next due.
-local is_delayed = field_expiry('r:' .. id) - PENDING_MS > flows.now
+local is_delayed = pending_due(id) > flows.now
 return {is_delayed and PLACE_DELAYED or PLACE_READY, id, #running < count and 1 or 0}

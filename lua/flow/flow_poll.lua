@@ -26,7 +26,7 @@ local function poll_job()
         pass_memory_limit(KEYS.notify)
         move_result(field, own_key, math.min(expiry, flows.now + READ_RESULT_MS))
     end
-    local due = ending == 'pending' and expiry - PENDING_MS or 0
+    local due = ending == 'pending' and pending_due(id) or 0
     return {expiry, ending, text, due > flows.now and due or 0}
 end
 

@@ -25,6 +25,11 @@ local function expect_result(id, keep, delay_ms)
     write_result(id, math.max(keep, read_result(id) or 0), 'pending', '', PENDING_MS + delay_ms)
 end
 
+-- When a job with a pending result is next due, in Unix ms: the result expires a fixed time after.
+local function pending_due(id)
+    return field_expiry('r:' .. id) - PENDING_MS
+end
+
 -- For a job that has left its queue unreported, as under a stock Laravel worker.
 local function lose_result(id)
     local keep, ending = read_result(id)

@@ -1,5 +1,6 @@
 #include "core/store/history/figures.h"
 
+#define UP_TO_TEN 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10
 #define DECADE(unit)                                                                               \
     INT64_C(12) * (unit), INT64_C(14) * (unit), INT64_C(17) * (unit), INT64_C(20) * (unit),        \
         INT64_C(25) * (unit), INT64_C(30) * (unit), INT64_C(36) * (unit), INT64_C(42) * (unit),    \
@@ -8,9 +9,8 @@
 
 /* The longest time of each bucket. All of stats_bounds_ms are among them. */
 static const int64_t bounds_ms[FIGURES_BUCKET_COUNT] = {
-    0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10,
-    DECADE(1), DECADE(10), DECADE(100), DECADE(1000), DECADE(10000), DECADE(100000),
-    DECADE(1000000), DECADE(10000000),
+    UP_TO_TEN,     DECADE(1),      DECADE(10),      DECADE(100),      DECADE(1000),
+    DECADE(10000), DECADE(100000), DECADE(1000000), DECADE(10000000),
 };
 
 /* Rows in Redis have these numbers: the outcomes, then each measure's sum and buckets. */

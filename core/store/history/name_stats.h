@@ -14,7 +14,7 @@ enum {
     NAME_STATS_MAX_POINTS = 28,
 };
 
-/* Adds to the first request of the list, or puts a new one there. An empty name is among the rest. */
+/* Adds to the list's first request, or puts a new one there. An empty name is among the rest. */
 void name_stats_add(struct request_list *requests, const struct store_queue *queue,
                     struct span name, const struct figures *figures);
 

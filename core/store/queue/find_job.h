@@ -1,4 +1,4 @@
-/* Looks for one unfinished job by its id. The search runs in Redis, which sends only what matches. */
+/* Looks for one unfinished job by its id. Redis searches, and sends only what matches. */
 #pragma once
 
 #include "core/store/queue/jobs.h"

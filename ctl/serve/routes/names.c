@@ -44,14 +44,16 @@ int add_name_metrics(struct exchange *exchange, struct error *error)
 {
     struct buffer texts[1 + STATS_MEASURE_COUNT] = {0};
     struct families families = {
-        add_family(&texts[0], "job_attempts_total", "counter", "Attempts, by job name and outcome."),
-        .times[STATS_WAIT] = add_family(&texts[1], "job_wait_seconds", "histogram",
-                                        "From when a job was due until its first attempt, by name."),
+        add_family(&texts[0], "job_attempts_total", "counter",
+                   "Attempts, by job name and outcome."),
+        .times[STATS_WAIT] =
+            add_family(&texts[1], "job_wait_seconds", "histogram",
+                       "From when a job was due until its first attempt, by name."),
         .times[STATS_RUN] = add_family(&texts[2], "job_run_seconds", "histogram",
                                        "How long attempts ran, by job name."),
     };
-    int status =
-        name_stats_read_totals(exchange->store, exchange->queue_names, add_samples, &families, error);
+    int status = name_stats_read_totals(exchange->store, exchange->queue_names, add_samples,
+                                        &families, error);
 
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         buffer_add(exchange->out, buffer_span(&texts[i]));

@@ -14,7 +14,7 @@ responder answer_failure, answer_payload;                                   /* f
 responder answer_workers, answer_restart, answer_down, answer_up;           /* workers.c */
 responder answer_tasks, answer_runs, answer_pause_task, answer_resume_task; /* tasks.c */
 responder answer_batches, answer_cancel_batch;                              /* batches.c */
-responder answer_job, answer_done_jobs; /* history.c */
+responder answer_job, answer_done_jobs;                                     /* history.c */
 responder answer_names, add_name_metrics;                                   /* names.c */
 responder answer_metrics;                                                   /* metrics.c */
 responder add_task_metrics;                                                 /* task_metrics.c */
