@@ -13,8 +13,9 @@ static const struct ring {
 } rings[STATS_RANGE_COUNT] = {{30, 20}, {300, 24}, {3600, 24}, {21600, NAME_STATS_MAX_POINTS}};
 
 enum {
-    /* Ten names: when a step ends, each takes Redis up to a millisecond. */
-    MAX_ARGUMENTS = 3 + 3 + 3 * 10
+    /* When a step ends, each name takes Redis up to a millisecond. */
+    NAMES_PER_CALL = 5,
+    MAX_ARGUMENTS = 3 + 3 + 3 * NAMES_PER_CALL, /* with the keys */
 };
 
 static struct redis_request *new_recording(const struct store_queue *queue)

@@ -14,7 +14,10 @@ static bool is_sought(const struct job_finder *finder, const struct listed_job *
     return span_equals(job->id, id) || (chain.data && span_equals(chain, id));
 }
 
-/* If the job has moved on since it was seen, its time stays unknown. */
+/*
+ * A ready job that waits for its group's turn is in the delayed set too. If the job has moved on
+ * since it was seen, its time stays unknown.
+ */
 static int read_due_time(struct listed_job *job, struct span bytes, struct error *error)
 {
     struct redis_request *request = redis_command("ZSCORE");
@@ -24,6 +27,11 @@ static int read_due_time(struct listed_job *job, struct span bytes, struct error
     redisReply *score = redis_call(job->queue->store->redis, request, error);
     if (!score)
         return -1;
+
+    double seconds;
+    if (span_to_real(reply_span(score), &seconds) &&
+        seconds >= (double)(INT64_C(1) << PARKED_SCORE_BITS))
+        job->place = KEY_READY;
     job->until_ms = store_score_ms(score);
     freeReplyObject(score);
     return 0;

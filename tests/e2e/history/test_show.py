@@ -117,6 +117,17 @@ def test_a_duplicate_does_not_change_when_a_unique_job_is_due(app, queue):
     assert app.show(job_id)["state"] == "delayed"
 
 
+def test_a_job_that_waits_for_its_groups_turn_is_ready(app, queue, gate):
+    app.held_job("work", gate)
+    app.ctl("limit", "--by=group")
+    ids = [app.send("--group=acme", "work") for _ in range(3)]
+    app.worker()
+    eventually(lambda: queue.client.zcard(queue.delayed_key) == 2)
+
+    assert [app.show(job_id)["state"] for job_id in ids] == ["running", "ready", "ready"]
+    gate.open()
+
+
 def test_the_search_of_a_long_queue_stays_in_redis(app, queue, server):
     queue.fill(15_000)
     job_id = queue.push("sought")
