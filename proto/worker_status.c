@@ -55,6 +55,18 @@ static json_t *write_fields(const struct field *field, const void *source)
     return object;
 }
 
+void worker_status_add_job(struct worker_status *status, struct worker_status_job job)
+{
+    size_t at = status->job_count;
+
+    status->job_count += status->job_count < WORKER_STATUS_MAX_JOBS;
+    for (; at > 0 && status->jobs[at - 1].age_ms < job.age_ms; at--)
+        if (at < WORKER_STATUS_MAX_JOBS)
+            status->jobs[at] = status->jobs[at - 1];
+    if (at < WORKER_STATUS_MAX_JOBS)
+        status->jobs[at] = job;
+}
+
 json_t *worker_status_json(const struct worker_status *status)
 {
     json_t *jobs = json_array();

@@ -25,7 +25,7 @@ struct worker_status {
     struct span state;   /* "working", "paused", "down" or "stopping" */
     struct span problem; /* why it cannot work; empty if it can */
     int64_t concurrency;
-    int64_t busy;         /* running jobs, of which `jobs` lists the first hundred */
+    int64_t busy;         /* running jobs, of which `jobs` lists the oldest hundred */
     int64_t done;         /* attempts ended since it started */
     int64_t memory_bytes; /* with its handlers */
     int64_t uptime_ms;
@@ -34,6 +34,9 @@ struct worker_status {
     size_t job_count;
     json_t *parsed; /* what worker_status_parse's spans point into */
 };
+
+/* Keeps the list in order, oldest first. A full one loses its youngest job. */
+void worker_status_add_job(struct worker_status *status, struct worker_status_job job);
 
 json_t *worker_status_json(const struct worker_status *status);
 

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "core/laravel/release.h"
 #include "core/loop/turns.h"
+#include "core/report/overview.h"
 #include "core/startup/location.h"
 #include "core/store/queue/queues.h"
 #include "core/store/queue/spelling.h"
@@ -32,9 +33,11 @@ struct long_wait {
 };
 
 struct deferred_call {
+    struct backend *backend;
     deferred_function *body;
     char *queue;
     char *id;
+    SLIST_ENTRY(deferred_call) next;
 };
 
 enum backend_state {
@@ -57,6 +60,7 @@ struct backend {
     struct background_call calls[MAX_BACKGROUND_CALLS]; /* a ring */
     size_t call_count;
     size_t finished_count;
+    SLIST_HEAD(, deferred_call) postponed; /* until Redis is back */
     bool has_work; /* a refresh is due, or a call waits */
     const bool *is_stopping;
     backend_server *serve;
@@ -148,8 +152,10 @@ static int check(struct backend *backend, struct error *error)
         return 0;
 
     char **queues = queues_find(backend->for_background, error);
-    if (!queues)
+    if (!queues || overview_add_served_queues(backend->for_background, &queues, error) < 0) {
+        texts_free(queues);
         return -1;
+    }
     texts_free(backend->queues);
     backend->queues = queues;
     return 0;
@@ -193,16 +199,37 @@ static void free_deferred_call(struct deferred_call *call)
     free(call);
 }
 
+/* Its reply has promised it, so a call that Redis does not answer waits for its next turn. */
 static void run_deferred_call(void *owner, struct store *store, const struct error *outage)
 {
     struct deferred_call *call = owner;
+    struct backend *backend = call->backend;
     struct store_queue *queue = outage ? NULL : store_queue_new(store, call->queue);
-    struct error error;
+    struct error error = outage ? *outage : (struct error){0};
+    bool has_failed = outage || call->body(queue, call->id, &error) < 0;
+    bool is_unanswered = has_failed && (outage || error.status == EX_TEMPFAIL);
 
-    if (outage || call->body(queue, call->id, &error) < 0)
-        error_report(outage ? outage : &error);
     store_queue_free(queue);
+    if (is_unanswered && !*backend->is_stopping) {
+        if (!outage)
+            begin_outage(backend, &error);
+        SLIST_INSERT_HEAD(&backend->postponed, call, next);
+        return;
+    }
+    if (has_failed)
+        error_report(&error);
     free_deferred_call(call);
+}
+
+/* As the server stops they get a last turn, which frees them. */
+static void resume_postponed(struct backend *backend)
+{
+    struct deferred_call *call;
+
+    while ((backend->state != BACKEND_DOWN || *backend->is_stopping) &&
+           (call = SLIST_FIRST(&backend->postponed)) &&
+           backend_call_later(backend, run_deferred_call, call, &(struct error){0}) == 0)
+        SLIST_REMOVE_HEAD(&backend->postponed, next);
 }
 
 int backend_defer(struct backend *backend, deferred_function *body, const char *queue,
@@ -210,7 +237,7 @@ int backend_defer(struct backend *backend, deferred_function *body, const char *
 {
     struct deferred_call *call = allocate(1, sizeof *call);
 
-    *call = (struct deferred_call){body, text_copy(queue), text_copy(id)};
+    *call = (struct deferred_call){backend, body, text_copy(queue), .id = text_copy(id)};
     if (backend_call_later(backend, run_deferred_call, call, error) == 0)
         return 0;
     free_deferred_call(call);
@@ -265,6 +292,7 @@ void backend_run(struct backend *backend, backend_server *serve, void *owner, co
             loop_run_until(backend->base, &backend->has_work);
         else
             backend_refresh(backend);
+        resume_postponed(backend);
     }
     loop_after_each_turn(NULL, NULL);
 }

@@ -39,7 +39,7 @@ int backend_call_later(struct backend *backend, store_user *body, void *owner, s
 
 typedef int deferred_function(const struct store_queue *queue, const char *id, struct error *error);
 
-/* The same, for work that follows a reply. A failure then goes to stderr. */
+/* The same, for work that follows a reply. It outlasts an outage; other failures go to stderr. */
 int backend_defer(struct backend *backend, deferred_function *body, const char *queue,
                   const char *id, struct error *error);
 

@@ -26,6 +26,17 @@ local function count(state, event)
     end
 end
 
+-- A paused task is skipped at every instant. Only the latest of a run of such skips is kept, or
+-- they would push out all that happened before.
+local function drop_last_if_same(own_history, skip)
+    local last = redis.call('LRANGE', own_history, 0, 0)[1]
+    local earlier = last and cjson.decode(last)
+    if earlier and earlier.status == skip.status and earlier.reason == skip.reason then
+        redis.call('LREM', own_history, 1, last)
+        redis.call('LREM', history, 1, last)
+    end
+end
+
 local function record(state, own_history, event)
     local was_taken = is_repeat and redis.call('LREM', own_history, 1, event.json) == 1
     if event.instant > (read_seen(state, now, event.instant) or 0) then
@@ -37,6 +48,11 @@ local function record(state, own_history, event)
         redis.call('LREM', history, 1, event.json)
     elseif event.status ~= 'started' then
         count(state, event)
+    end
+    if event.status == 'skipped' and event.is_shared == 1 then
+        drop_last_if_same(own_history, cjson.decode(event.json))
+    elseif event.status == 'failed' then
+        redis.call('HSET', state, 'failure', event.json)
     end
     add(history, event.json, MAX_IN_ALL)
     add(own_history, event.json, MAX_EACH)

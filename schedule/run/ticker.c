@@ -173,6 +173,7 @@ static void publish_part(struct ticker *ticker, size_t first, size_t count)
                 .action = task->action,
                 .next = cursor->next == NEVER ? 0 : cursor->next,
                 .start = cursor->has_caught_up ? ticker->reached : cursor->joined,
+                .runs_when_paused = task->runs_when_paused,
             };
     }
     ticker->unanswered++;

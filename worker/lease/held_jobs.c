@@ -12,10 +12,8 @@ void leases_describe_jobs(const struct queue_leases *leases, struct worker_statu
     const struct job *job;
 
     TAILQ_FOREACH (job, &leases->jobs, held) {
-        if (worker_status->job_count == WORKER_STATUS_MAX_JOBS)
-            return;
         if (is_running(job))
-            worker_status->jobs[worker_status->job_count++] = (struct worker_status_job){
+            worker_status_add_job(worker_status, (struct worker_status_job){
                 .id = job->id,
                 .queue = span_of(job->queue),
                 .name = job->name,
@@ -23,7 +21,7 @@ void leases_describe_jobs(const struct queue_leases *leases, struct worker_statu
                 .age_ms = now_ms - job->started_ms,
                 .percent = job->progress_note ? (int64_t)job->progress_percent : -1,
                 .note = span_of(job->progress_note),
-            };
+            });
     }
 }
 

@@ -97,7 +97,7 @@ struct queue_leases {
     struct late_successes *late; /* NULL until there has been one */
 };
 
-/* Adds its running jobs to the list, as far as there is room. */
+/* Adds its running jobs to the list, which keeps the oldest. */
 void leases_describe_jobs(const struct queue_leases *leases, struct worker_status *worker_status,
                           int64_t now_ms);
 

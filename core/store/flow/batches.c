@@ -195,11 +195,16 @@ static int delete_jobs(struct deletion *deletion, const char *id, struct error *
     }
 }
 
+int batch_mark_cancelled(const struct store_queue *queue, const char *id, struct error *error)
+{
+    return close_as(queue, id, "cancelled", 0, error);
+}
+
 int batch_cancel(const struct store_queue *queue, const char *id, int64_t *deleted,
                  struct error *error)
 {
     struct deletion deletion = {.queue = queue};
-    int is_found = close_as(queue, id, "cancelled", 0, error);
+    int is_found = batch_mark_cancelled(queue, id, error);
     if (is_found != 1)
         return is_found;
 

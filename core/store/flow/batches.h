@@ -38,6 +38,9 @@ int batch_touch(const struct store_queue *queue, const char *id, struct error *e
 int batch_close(const struct store_queue *queue, const struct job_options *options, bool is_whole,
                 struct error *error);
 
+/* The first step of the next call, which takes no time. Returns as that does. */
+int batch_mark_cancelled(const struct store_queue *queue, const char *id, struct error *error);
+
 /*
  * Closes it, deletes its waiting jobs and stops its running ones, and adds how many to `deleted`.
  * Returns 1, 0 if there is no such batch, or -1.

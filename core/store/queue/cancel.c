@@ -200,6 +200,9 @@ int cancel_listed_job(const struct store_queue *queue, enum queue_key place,
     struct buffer payload = {0};
     int status = jobs_find_near(queue, place, &cursor, one->id, &payload, error);
 
+    /* Only a cursor in a sorted set has a score, and a ready job of a group waits in one. */
+    if (place == KEY_READY && cursor.score != 0)
+        place = KEY_DELAYED;
     if (status > 0)
         status = remove_seen(&search, one,
                              (struct sighting){buffer_span(&payload), place, cursor.offset}, error);

@@ -69,6 +69,12 @@ static uint64_t mark_of(const struct page_entry *entry)
     return span_hash(span_hash(SPAN_HASH_START, entry->member), reply_span(entry->score)) | 1;
 }
 
+struct job_cursor cursor_beyond(double score)
+{
+    /* Marks are odd, so the search for this one ends at once. */
+    return (struct job_cursor){.next_mark = 2, .score = score, .searched = 1};
+}
+
 static double score_of(const struct page_entry *entry)
 {
     const char *text = reply_span(entry->score).data;

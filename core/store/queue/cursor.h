@@ -24,6 +24,9 @@ struct job_cursor {
 
 bool cursor_has_time(const struct job_cursor *cursor);
 
+/* In a sorted set, a cursor before the first entry that lies beyond a score which none has. */
+struct job_cursor cursor_beyond(double score);
+
 /* Where it stands, in letters, digits and dots. */
 struct cursor_text {
     char text[6 * 20];

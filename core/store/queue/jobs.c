@@ -5,6 +5,8 @@
 #include "proto/lease.h"
 #include "proto/value.h"
 
+#include <float.h>
+
 enum {
     LONGEST_PAGE = 1000
 };
@@ -61,14 +63,28 @@ static bool is_taken(const struct job_filter *filter, const struct listed_job *j
            (filter_takes_id(filter, job->id) || filter_takes_payload_text(filter, &job->payload));
 }
 
+/*
+ * In a queue with groups, ready jobs also wait in the delayed set, at scores above this one. They
+ * are older than those in the list.
+ */
+static const double PARKING_BORDER = (double)(INT64_C(1) << PARKED_SCORE_BITS) - 0.5;
+
 struct visit {
     const struct store_queue *queue;
-    const struct jobs_walk *walk;
+    struct jobs_walk *walk;
+    enum queue_key key;
+    bool has_crossed_border;
 };
+
+static bool is_parked(const struct page_entry *entry)
+{
+    double score;
+    return span_to_real(reply_span(entry->score), &score) && score > PARKING_BORDER;
+}
 
 static int64_t visit_page(void *owner, const struct page *page, UNUSED struct error *error)
 {
-    const struct visit *visit = owner;
+    struct visit *visit = owner;
     const struct jobs_walk *walk = visit->walk;
     struct buffer text = {0};
     size_t index = 0;
@@ -81,6 +97,10 @@ static int64_t visit_page(void *owner, const struct page *page, UNUSED struct er
                                  .page = page,
                                  .index = index};
 
+        visit->has_crossed_border =
+            visit->key == KEY_DELAYED && is_parked(entry) != (walk->place == KEY_READY);
+        if (visit->has_crossed_border)
+            break;
         jobs_read(&job, entry->member, &text);
         if (is_taken(&walk->filter, &job) && !walk->visit(walk->owner, &job))
             break;
@@ -89,19 +109,69 @@ static int64_t visit_page(void *owner, const struct page *page, UNUSED struct er
     return (int64_t)index;
 }
 
-int jobs_walk(const struct store_queue *queue, struct jobs_walk *walk, struct error *error)
+static int walk_key(const struct store_queue *queue, struct jobs_walk *walk, enum queue_key key,
+                    struct error *error)
 {
-    const struct paged_key key = {
+    struct visit visit = {queue, walk, key, false};
+    const struct paged_key paged = {
         .redis = queue->store->redis,
-        .key = queue->keys[walk->place],
-        .is_sorted_set = walk->place != KEY_READY,
+        .key = queue->keys[key],
+        .is_sorted_set = key != KEY_READY,
         .is_last_first = walk->is_last_first,
         .longest_page = LONGEST_PAGE,
         .visit = visit_page,
-        .owner = &(struct visit){queue, walk},
+        .owner = &visit,
     };
+    int status = cursor_walk(&paged, &walk->cursor, error);
 
-    return cursor_walk(&key, &walk->cursor, error);
+    walk->cursor.is_at_end |= visit.has_crossed_border;
+    return status;
+}
+
+static int count_parked(const struct store_queue *queue, int64_t *count, struct error *error)
+{
+    struct redis_request *request = redis_command("ZCOUNT");
+
+    redis_add_key(request, queue->keys[KEY_DELAYED]);
+    redis_add_integer(request, (int64_t)PARKING_BORDER + 1);
+    redis_add(request, SPAN("(+inf"));
+    return store_call_for_integer(queue->store, request, count, error);
+}
+
+static void move_cursor(struct job_cursor *cursor, struct job_cursor place)
+{
+    place.deadline_ms = cursor->deadline_ms;
+    place.read_count = cursor->read_count;
+    *cursor = place;
+}
+
+/* A cursor's score tells which of the two keys it is in. */
+static int walk_ready(const struct store_queue *queue, struct jobs_walk *walk, bool has_parked,
+                      struct error *error)
+{
+    struct job_cursor *cursor = &walk->cursor;
+    bool is_first_key = (cursor->score >= PARKING_BORDER) != walk->is_last_first;
+    enum queue_key key = cursor->score >= PARKING_BORDER ? KEY_DELAYED : KEY_READY;
+
+    if (walk_key(queue, walk, key, error) < 0)
+        return -1;
+    if (!cursor->is_at_end || !is_first_key || (key == KEY_READY && !has_parked))
+        return 0;
+    move_cursor(cursor, key == KEY_READY ? cursor_beyond(DBL_MAX) : (struct job_cursor){0});
+    return walk_key(queue, walk, key == KEY_READY ? KEY_DELAYED : KEY_READY, error);
+}
+
+int jobs_walk(const struct store_queue *queue, struct jobs_walk *walk, struct error *error)
+{
+    bool is_new = walk->cursor.next_mark == 0 && walk->cursor.offset == 0;
+    int64_t parked = 0;
+
+    if (walk->place != KEY_RESERVED && count_parked(queue, &parked, error) < 0)
+        return -1;
+    if (is_new && parked > 0 && (walk->place == KEY_READY) != walk->is_last_first)
+        move_cursor(&walk->cursor, cursor_beyond(PARKING_BORDER));
+    return walk->place == KEY_READY ? walk_ready(queue, walk, parked > 0, error)
+                                    : walk_key(queue, walk, walk->place, error);
 }
 
 struct sought_job {
@@ -129,6 +199,16 @@ int jobs_find_near(const struct store_queue *queue, enum queue_key place, struct
 
     *cursor = walk.cursor;
     return status < 0 ? -1 : sought.is_found;
+}
+
+struct redis_request *jobs_lapsed_request(const struct store_queue *queue, int64_t now_ms)
+{
+    struct redis_request *request = redis_command("ZCOUNT");
+
+    redis_add_key(request, queue->keys[KEY_RESERVED]);
+    redis_add(request, SPAN("-inf"));
+    redis_add_integer(request, now_ms / 1000);
+    return request;
 }
 
 int64_t jobs_wait_of(struct span bytes, int64_t now_ms)

@@ -121,7 +121,8 @@ static void add_notice(struct redis_request *request, const struct task_notice *
     json_write(&about, json_incref(object));
     size_t timing_size = about.size - strlen("}");
     buffer_clear(&about);
-    json_write(&about, JSON_SET(object, {"action", stored_text(span_of(task->action))}));
+    json_write(&about, JSON_SET(object, {"action", stored_text(span_of(task->action))},
+ {"runs_when_paused", task->runs_when_paused ? json_true() : NULL}));
 
     task_publish_add_repeated(request, .scope = span_of(task->scope), .about = buffer_span(&about),
                               .timing = span_head(buffer_span(&about), timing_size),
@@ -187,7 +188,8 @@ struct task_record task_record_of(const char *scope, const struct task_event *ev
                               {"duration", stored_number(event->duration_ms)},
                               {"scheduler", stored_text(event->scheduler)},
                               {"reason", stored_text(event->reason)},
-                              {"output", stored_text(utf8_tail(event->output, LONGEST_TEXT))}));
+                              {"output", stored_text(utf8_tail(event->output, LONGEST_TEXT))},
+ {"is_output_cut", event->output.size > LONGEST_TEXT ? json_true() : NULL}));
     return record;
 }
 

@@ -66,10 +66,7 @@ struct task_notice {
     const char *action;
     int64_t next;  /* 0 for none */
     int64_t start; /* a task that is new, or has new times, has missed nothing before this */
-};
-
-enum {
-    PUBLISHED_FOR_MS = 150000
+    bool runs_when_paused;
 };
 
 /* The reply lists, for each task, the time up to which its instants have been dealt with. */

@@ -87,6 +87,7 @@ static bool read_event(const json_t *object, struct task_event *event)
         .scheduler = json_get_text(object, "scheduler"),
         .reason = json_get_text(object, "reason"),
         .output = json_get_text(object, "output"),
+        .is_output_cut = json_is_true(json_object_get(object, "is_output_cut")),
     };
     for (; event->status < COUNT_OF(status_names); event->status++)
         if (span_equals(status, span_of(status_names[event->status])))
@@ -129,14 +130,17 @@ static void visit_task(struct reading *reading, const char *scope, const redisRe
 {
     json_t *about = json_parse(reply_span(reply_at(row, 0)));
     json_t *outcome = json_parse(reply_span(reply_at(row, 2)));
+    json_t *failure = json_parse(reply_span(reply_at(row, 8)));
+    bool runs_when_paused = json_is_true(json_object_get(about, "runs_when_paused"));
     struct span holder = reply_span(reply_at(row, 3));
     int64_t next = reply_integer(reply_at(row, 1)), lapsed_ms = reply_integer(reply_at(row, 6));
-    struct task_event last;
+    struct task_event last, last_failure;
     struct task_view task = {
         .host = span_of(scope),
         .next_ms = next > 0 ? next * 1000 : -1,
         .held_since_ms = holder.size ? reply_integer(reply_at(row, 4)) : -1,
-        .is_paused = reply_integer(reply_at(row, 5)),
+        .is_paused = reply_integer(reply_at(row, 5)) ||
+ (reply_integer(reply_at(row, 7)) && !runs_when_paused),
     };
 
     read_totals(&task, reply_at(row, reply_count(row) - 1));
@@ -145,6 +149,7 @@ static void visit_task(struct reading *reading, const char *scope, const redisRe
     task.zone = json_get_text(about, "zone");
     task.action = json_get_text(about, "action");
     task.last = read_event(outcome, &last) ? &last : NULL;
+    task.last_failure = read_event(failure, &last_failure) ? &last_failure : NULL;
     task.holder = holder.size ? holder_process(holder) : NO_SPAN;
     if (lapsed_ms > 0) {
         /* An outcome since then shows that only the lock's release was lost. */
@@ -158,6 +163,7 @@ static void visit_task(struct reading *reading, const char *scope, const redisRe
     reading->listener->on_task(reading->owner, &task);
     json_decref(about);
     json_decref(outcome);
+    json_decref(failure);
 }
 
 static void read_next_tasks(struct reading *reading);
@@ -287,6 +293,16 @@ struct redis_request *schedule_pause_query(struct store *store)
 
     schedule_add_key(request, store, "control", NULL);
     redis_add(request, SPAN("paused"));
+    return request;
+}
+
+struct redis_request *schedule_presence_query(struct store *store)
+{
+    struct redis_request *request = redis_script(&script_task_presence);
+
+    task_presence_add_keys(request, .tasks = schedule_key(store, "tasks", NULL),
+                           .history = schedule_key(store, "history", NULL));
+    task_presence_add_args(request, .fresh_ms = PUBLISHED_FOR_MS / 2);
     return request;
 }
 

@@ -8,6 +8,10 @@
 
 #include "core/store/store.h"
 
+enum {
+    PUBLISHED_FOR_MS = 150000 /* a scheduler publishes its tasks every minute */
+};
+
 enum task_status {
     TASK_STARTED,
     TASK_DONE,
@@ -31,6 +35,7 @@ struct task_event {
     struct span scheduler; /* HOST:PID */
     struct span reason;
     struct span output; /* the tail, after a failure */
+    bool is_output_cut;
 };
 
 struct task_view {
@@ -42,6 +47,7 @@ struct task_view {
     int64_t next_ms;
     bool is_paused;
     const struct task_event *last; /* NULL if it has no outcome yet */
+    const struct task_event *last_failure; /* likewise */
     struct span holder;            /* HOST:PID that has its lock */
     int64_t held_since_ms;
     int64_t succeeded_ms;      /* negative if it never has */
@@ -73,6 +79,15 @@ struct redis_request *schedule_interruption(struct store *store);
 
 /* Its reply is 1 if the whole schedule is paused. */
 struct redis_request *schedule_pause_query(struct store *store);
+
+enum scheduler_presence {
+    SCHEDULER_NONE,
+    SCHEDULER_MISSING, /* one ran in the last week, but none in the last 75 s */
+    SCHEDULER_ALIVE,
+};
+
+/* Its reply is one of those. */
+struct redis_request *schedule_presence_query(struct store *store);
 
 /* The HOST:PID in the name of a lock's holder or an instant's owner. */
 struct span holder_process(struct span holder);

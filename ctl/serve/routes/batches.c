@@ -22,13 +22,18 @@ static int cancel_batch(const struct store_queue *queue, const char *id, struct 
     return batch_cancel(queue, id, &(int64_t){0}, error) < 0 ? -1 : 0;
 }
 
-/* A batch's jobs may be anywhere in the queue, so this may take too long for a request. */
+/* A batch's jobs may be anywhere in the queue, so they are deleted after the reply. */
 int answer_cancel_batch(struct exchange *exchange, struct error *error)
 {
     if (is_for_app(exchange))
         return answer_app_cancel_batch(exchange, error);
 
     const char *id = exchange_needed_text(exchange, "id", error);
-    return id ? backend_defer(exchange->backend, cancel_batch, exchange->queue->name, id, error)
-              : -1;
+    int found = id ? batch_mark_cancelled(exchange->queue, id, error) : -1;
+
+    if (found == 0)
+        return fail(error, EX_CHECK_FAILED, "no batch has the id %s", id);
+    if (found < 0)
+        return -1;
+    return backend_defer(exchange->backend, cancel_batch, exchange->queue->name, id, error);
 }

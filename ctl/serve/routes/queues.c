@@ -23,6 +23,7 @@ static void add_overview(const struct exchange *exchange, const struct overview 
              {"app_store", app_store_json(exchange->app)},
              {"is_down", json_boolean(overview->is_down)},
              {"workers", json_count(overview->worker_count)},
+             {"busy_workers", json_count(overview->busy_worker_count)},
              {"silent_workers", json_count(overview->silent_count)});
 
     json_t *queues = exchange_add_list(exchange, "queues");
@@ -32,6 +33,8 @@ static void add_overview(const struct exchange *exchange, const struct overview 
 
 int answer_overview(struct exchange *exchange, struct error *error)
 {
+    if (add_scheduler_state(exchange, error) < 0)
+        return -1;
     return exchange_show_overview(exchange, add_overview, error);
 }
 

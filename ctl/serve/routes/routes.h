@@ -13,6 +13,7 @@ responder answer_failed, answer_causes, answer_retry, answer_forget;        /* f
 responder answer_failure, answer_payload;                                   /* failed.c */
 responder answer_workers, answer_restart, answer_down, answer_up;           /* workers.c */
 responder answer_tasks, answer_runs, answer_pause_task, answer_resume_task; /* tasks.c */
+responder add_scheduler_state;                                              /* tasks.c */
 responder answer_batches, answer_cancel_batch;                              /* batches.c */
 responder answer_job, answer_done_jobs;                                     /* history.c */
 responder answer_names, add_name_metrics;                                   /* names.c */
