@@ -214,16 +214,13 @@ def test_a_change_that_redis_does_not_answer_is_unknown_until_it_is_repeated(das
     assert dashboard.queue()["is_paused"]
 
 
-def test_a_batchs_cancellation_outlasts_an_outage(app, queue, relay):
+def test_a_batchs_cancellation_outlasts_a_lost_connection(app, queue, relay):
     batch = app.send("--batch", "--each", "a", "n={}", feed=b"1\n2\n")
-    queue.fill(3000)
+    queue.fill(9000)
     dashboard = Dashboard(app, "--queue=default", f"--redis={relay.url}")
     assert dashboard.request("POST", "/api/cancel-batch", queue="default", id="no").status == 404
-    relay.lose_reply_with("deleted with", then_refuse=True)
+    relay.lose_reply_to(" 9002 ")  # The length of the list, in the cursor of the scan's second step.
 
     dashboard.post("cancel-batch", queue="default", id=batch)
-    eventually(lambda: dashboard.request("GET", "/api/overview").status == 503)
-    assert queue.counts() == Counts(ready=3002)
-    relay.restore()
 
-    eventually(lambda: queue.counts() == Counts(ready=3000))
+    eventually(lambda: queue.counts() == Counts(ready=9000))
