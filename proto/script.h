@@ -93,7 +93,7 @@ enum id_kind {
     ID_UNFINISHED = 8, /* ready, delayed or reserved; in a long queue any id may be */
 };
 
-/* The parts of a failed job's record. A read names the last that it needs. */
+/* The parts of a failed job's record. */
 enum record_part {
     PART_PAYLOAD,
     PART_HISTORY,

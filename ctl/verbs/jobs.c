@@ -1,5 +1,6 @@
 /* jobs and cancel: the jobs that are waiting or running. */
 #include "base/clock.h"
+#include "base/text.h"
 #include "core/report/app_cancelled.h"
 #include "core/store/flow/batches.h"
 #include "core/store/queue/cancel.h"
@@ -10,14 +11,23 @@
 #include "ctl/views/job.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 enum {
     DONE_BIT = 1 << (LAST_PLACE + 1)
 };
 
+/* Where a page starts. As text it is PLACE-CURSOR-QUEUE, with the queue's name in hex. */
+struct page_start {
+    enum queue_key place; /* KEY_NONE at the start of all */
+    struct job_cursor cursor;
+    const char *hex_queue;
+};
+
 struct jobs_settings {
     struct listing_settings listing;
     unsigned places; /* a bit for each queue_key, and DONE_BIT; 0 for all but that */
+    struct page_start from;
 };
 
 static int read_states(const char *text, void *field, struct error *error)
@@ -36,6 +46,59 @@ static int read_states(const char *text, void *field, struct error *error)
     return 0;
 }
 
+static int read_page_start(const char *text, void *field, struct error *error)
+{
+    struct page_start *start = field;
+    struct span rest = span_of(text), place, cursor = NO_SPAN;
+    int64_t number = 0;
+
+    span_split(&rest, '-', &place);
+    span_split(&rest, '-', &cursor);
+    char *cursor_copy = span_copy(cursor);
+    bool is_valid = rest.size > 0 && span_to_count(place, &number) && number >= FIRST_PLACE &&
+                    number <= LAST_PLACE && cursor_parse(cursor_copy, &start->cursor);
+    free(cursor_copy);
+    start->place = (enum queue_key)number;
+    start->hex_queue = rest.data;
+    return is_valid ? 0 : fail(error, EX_USAGE, "give it what the last page printed");
+}
+
+static const struct option_table from_options = {
+    "Or:",
+    ONE_OPTION("from", "PLACE", read_page_start, offsetof(struct jobs_settings, from),
+               "Go on where the last page ended, however the queue has moved"),
+};
+
+static void add_page_start(struct buffer *out, const struct listed_job *job)
+{
+    struct job_cursor cursor = cursor_at(job->page, job->index);
+
+    buffer_printf(out, "--from=%d-%s-", job->place, cursor_text(&cursor).text);
+    text_add_hex(out, span_of(job->queue->name));
+}
+
+/* Negative, 0 or positive as the queue's name sorts before the start's, is it, or sorts after. */
+static int compare_queue(const char *name, const struct page_start *start)
+{
+    struct buffer hex = {0};
+
+    text_add_hex(&hex, span_of(name));
+    int order = strcmp(buffer_text(&hex), start->hex_queue);
+    buffer_free(&hex);
+    return order;
+}
+
+/* A queue that was found, and not named, is no longer among the names once it has drained. */
+static char **skip_to_start(char **names, bool are_sorted, const struct page_start *start)
+{
+    for (; start->place && *names; names++) {
+        int order = compare_queue(*names, start);
+        if (order == 0 || (are_sorted && order > 0))
+            break;
+    }
+    return names;
+}
+
 static const struct option_table state_options = {
     "In which state:",
     ONE_OPTION("state", "STATE,...", read_states, offsetof(struct jobs_settings, places),
@@ -46,10 +109,11 @@ static bool add_job_row(void *owner, const struct listed_job *job)
 {
     struct listing *listing = owner;
 
-    if (!listing_shows_next(listing))
-        return !listing->has_more;
-    table_add(listing->table, job_row(job, listing->call->is_json));
-    return true;
+    if (listing_shows_next(listing))
+        table_add(listing->table, job_row(job, listing->call->is_json));
+    else if (listing->has_more)
+        add_page_start(&listing->next_page, job);
+    return !listing->has_more;
 }
 
 static int64_t count_in(const struct queue_counts *counts, enum queue_key place)
@@ -65,6 +129,8 @@ static int list_queue(void *owner, const struct store_queue *queue,
     struct listing *listing = owner;
     const struct jobs_settings *settings = listing->call->settings;
     bool is_reversed = settings->listing.is_reversed;
+    const struct page_start *from = &settings->from;
+    bool is_before_start = from->place && compare_queue(queue->name, from) == 0;
 
     for (int i = 0; FIRST_PLACE + i <= LAST_PLACE && !listing->has_more; i++) {
         struct jobs_walk walk = {
@@ -74,7 +140,11 @@ static int list_queue(void *owner, const struct store_queue *queue,
             .visit = add_job_row,
             .owner = listing,
         };
-        bool is_wanted = settings->places == 0 || settings->places & 1U << walk.place;
+        if (is_before_start && walk.place == from->place) {
+            walk.cursor = from->cursor;
+            is_before_start = false;
+        }
+        bool is_wanted = !is_before_start && (settings->places == 0 || settings->places & 1U << walk.place);
         if (is_wanted && count_in(counts, walk.place) > 0 && jobs_walk(queue, &walk, error) < 0)
             return -1;
     }
@@ -90,14 +160,15 @@ static const struct column *columns_for(unsigned places, bool is_json)
 
 static int run_jobs(const struct invocation *call, struct error *error)
 {
-    unsigned places = ((const struct jobs_settings *)call->settings)->places;
+    const struct jobs_settings *settings = call->settings;
+    unsigned places = settings->places;
     struct listing listing = listing_begin(call, columns_for(places, call->is_json));
     struct buffer extents = {0};
     char **names = chosen_queues(call, NULL, error);
     int status = names ? 0 : -1;
 
     if (status == 0 && places != DONE_BIT)
-        status = queues_count(call->store, names, list_queue, &listing, error);
+        status = queues_count(call->store, skip_to_start(names, !call->queues, &settings->from), list_queue, &listing, error);
     if (status == 0 && places & DONE_BIT && !listing.has_more)
         status = list_done_jobs(&listing, names, &extents, error);
     status = listing_finish(
@@ -116,8 +187,8 @@ const struct verb verb_jobs = {
     .syntax.details =
         "Queue by queue, in the order in which they run. Done jobs come last, the newest first.",
     .shared_flags = TAKES_QUEUE | TAKES_JSON,
-    .syntax.tables = {&filter_options, &state_options, &page_options},
-    .settings = &(struct jobs_settings){LISTING_DEFAULTS, 0},
+    .syntax.tables = {&filter_options, &state_options, &page_options, &from_options},
+    .settings = &(struct jobs_settings){.listing = LISTING_DEFAULTS},
     .run = run_jobs,
 };
 

@@ -85,6 +85,10 @@ int listing_finish(struct listing *listing, const char *if_empty, int status)
         fflush(stdout);
         fprintf(stderr, "There are more: add --page=%" PRId64 ", or --limit=0 for all.\n",
                 settings->page + 1);
+        if (listing->next_page.size > 0)
+            fprintf(stderr, "If the queue is moving, use this in place of --page: %s\n",
+                    buffer_text(&listing->next_page));
     }
+    buffer_free(&listing->next_page);
     return status;
 }

@@ -25,6 +25,7 @@ struct listing {
     int64_t to_skip;
     int64_t to_show;
     bool has_more;
+    struct buffer next_page; /* a flag that gives it, if there is a better one than --page */
 };
 
 struct listing listing_begin(const struct invocation *call, const struct column *columns);

@@ -9,9 +9,23 @@ local id = ARGV.id
 open_flows(server_time())
 pass_memory_limit(KEYS.notify)
 
-local place, cursor, deleted = cancel_matching(tonumber(ARGV.place), ARGV.cursor, function(job)
-    local flow, job_id = read_flow(string.find(job, id, 1, true) and job or '')
+-- The jobs of a batch share their flow, so it is decoded once for them all.
+local function is_in_batch(job)
+    if not string.find(job, id, 1, true) then
+        return false
+    end
+    local job_id, text = split_new_payload(job)
+    local flow = text and parse_flow(text)
+    if not flow or flow.batch ~= id then
+        flow, job_id = read_flow(job)
+    end
     return flow and flow.batch == id, flow, job_id
-end)
+end
+
+local place, cursor, deleted = cancel_matching(tonumber(ARGV.place), ARGV.cursor, is_in_batch)
+local batch = deleted > 0 and read_batch(id)
+if batch and pending_in(batch) + batch.lost == 0 then
+    place = nil -- the rest of the queue has none of its jobs
+end
 save_flows()
 return {place or 0, cursor or '0', deleted, jobs_with_keys}

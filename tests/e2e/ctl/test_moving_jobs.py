@@ -102,3 +102,39 @@ def test_cancel_ends_a_batch_whose_lost_job_another_job_mentions(app, queue, ser
 
     assert [row["state"] for row in app.ctl("batches", "--json").rows] == ["cancelled"]
     assert queue.counts() == Counts(ready=1)
+
+
+@pytest.mark.parametrize("flags", [[], ["--reverse"]])
+def test_a_listing_misses_no_job_of_a_queue_that_drains_and_grows(app, queue, between_steps, flags):
+    queue.fill(6000)
+
+    def move(step):
+        queue.client.ltrim(queue.ready_key, 20, -1)
+        queue.fill(7, first=step * 10_000)
+
+    rows = app.ctl("jobs", "--json", "--queue=default", between_steps(move), *flags).rows
+
+    listed = [int(row["id"]) for row in rows]
+    assert len(listed) == len(set(listed))
+    assert {int(job["uuid"]) for job in queue.ready()} & set(range(6000)) <= set(listed)
+
+
+def test_the_next_page_of_jobs_goes_on_where_the_last_ended(app, queue):
+    queue.client.zadd(queue.reserved_key, {payload(): FAR})
+    queue.fill(300)
+    next_page = app.ctl("jobs").stderr.split()[-1]
+    queue.client.ltrim(queue.ready_key, 60, -1)
+
+    rows = app.ctl("jobs", "--json", next_page).rows
+
+    assert [int(row["id"]) for row in rows] == list(range(99, 300))
+
+
+def test_cancelling_a_batch_stops_at_its_last_job(app, queue, server):
+    queue.fill(50_000)
+    batch = app.send("--batch", "--each", "a", "n={}", feed=b"1\n2\n")
+    before = server.script_calls()
+
+    cancel(app, batch)
+
+    assert queue.counts() == Counts(ready=50_000) and server.script_calls() - before < 30

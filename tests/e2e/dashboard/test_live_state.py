@@ -45,7 +45,7 @@ def test_a_cancelled_job_is_not_called_stopped_while_its_worker_is_frozen(app, d
 def test_a_cancelled_job_runs_on_in_a_handler_that_has_others(app, dashboard):
     cancelled, _ = app.send("a"), app.send("a")
     app.worker("--concurrency=2", "--grace=0", "--resident", "--", "sh", "-c",
-               "echo ready 2; cat >/dev/null")
+               "echo ready 2 >&3; cat <&3 >/dev/null")
     eventually(lambda: len(listed_ids(dashboard)) == 2)
 
     state = cancel_running(dashboard, cancelled)
@@ -55,7 +55,7 @@ def test_a_cancelled_job_runs_on_in_a_handler_that_has_others(app, dashboard):
 
 def test_a_worker_lists_its_oldest_jobs(app, dashboard):
     app.worker("--queue=new,old", "--concurrency=200", "--grace=0", "--resident", "--", "sh", "-c",
-               "echo ready 200; cat >/dev/null")
+               "echo ready 200 >&3; cat <&3 >/dev/null")
     oldest = app.send("a", "--queue=old")
     eventually(lambda: listed_ids(dashboard))
 
