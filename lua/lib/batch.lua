@@ -42,7 +42,8 @@ end
 
 -- After a failover a job may run twice, but its batch must count it once. So a batch has a
 -- character for each job, by the number that ends the job's id.
-local MARKS_PER_FIELD, UNMARKED = 1024, '-'
+local MARKS_PER_FIELD = 1024
+local UNMARKED = '-'
 
 -- By batch and page: {text = the marks as they were read, changes = the new ones by place}.
 local mark_pages = {}

@@ -116,3 +116,15 @@ def test_a_unique_key_is_held_until_its_job_is_done(old, new):
     assert [new.send(*push) for push in pushes] == ids
     assert sorted(new.drain("--", "true").succeeded()) == sorted(ids)
     assert not {new.send(*push) for push in pushes} & set(ids)
+
+
+def test_a_release_runs_jobs_with_todays_options(old, new):
+    old.job("say", 'echo "$JOB_DATA_n"')
+    flags = ("--unique-key=k", "--expires=2h", "--backoff=1s..1m", "--tag=t", "--keep-result=1h")
+    new.send("say", "n=1", "--debounce=1h", *flags)
+    first = new.send("say", "n=2", "--debounce=1ms", *flags)
+    old.drain()
+    second = new.send("say", "n=3", "--debounce=1ms", *flags)
+    new.drain()
+
+    assert [new.ctl("wait", job_id).stdout for job_id in (first, second)] == ["2\n", "3\n"]

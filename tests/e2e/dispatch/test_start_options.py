@@ -69,7 +69,9 @@ def assert_jittered(worker, count, shortest, longest):
     assert len(delays) > 1 and shortest <= min(delays) and max(delays) <= longest
 
 
-@pytest.mark.parametrize("attempts, shortest, longest", [(0, 60, 90), (2, 240, 360), (70, 400, 600)])
+@pytest.mark.parametrize(
+    "attempts, shortest, longest", [(0, 60, 90), (2, 240, 360), (70, 400, 600)]
+)
 @pytest.mark.parametrize("is_own", [True, False])
 def test_a_range_doubles_with_jitter(app, queue, is_own, attempts, shortest, longest):
     app.job("a", "exit 1")

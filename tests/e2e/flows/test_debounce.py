@@ -1,7 +1,10 @@
 """--debounce."""
 
+import random
+
 import pytest
 
+from support.laravel import RECORD
 from support.waiting import eventually
 
 KEY = "--unique-key=k"
@@ -138,8 +141,9 @@ def test_a_waiter_gets_the_result_of_the_job_that_replaced_its_own(app, queue):
 
 def test_lines_are_debounced_by_their_own_keys(app, queue):
     feed = "".join(f"{folder}/{name}\n" for folder in range(3) for name in range(150)).encode()
+    flags = ("--each", "--unique-key={/}", "--debounce=1h")
 
-    ids = app.dispatch("a", "path={}", "--each", "--unique-key={/}", "--debounce=1h", feed=feed).lines
+    ids = app.dispatch("a", "path={}", *flags, feed=feed).lines
 
     assert [job["data"]["path"] for job, _ in queue.delayed()] == [f"2/{n}" for n in range(150)]
     assert ids == ids[:150] * 3
@@ -163,3 +167,31 @@ def test_a_scheduled_job_replaces_the_one_that_waits(schedule, queue):
 def test_what_cannot_be_debounced_is_refused(app, queue, flags):
     assert "debounce" in app.dispatch("a", *flags, feed=b"1\n", status=64).stderr
     assert queue.is_empty()
+
+
+def test_racing_pushes_never_overlap_and_the_last_one_runs(app, queue, server):
+    app.job("a", 'mkdir lock || exit; sleep 0.02; echo "$JOB_DATA_n" >> ran; rmdir lock')
+    workers = [app.worker("--concurrency=3") for _ in range(2)]
+    draw = random.Random(1)
+
+    for number in range(80):
+        push(app, number, wait=f"{draw.randint(1, 15)}ms")
+
+    eventually(queue.is_empty)
+    ran = [int(line) for line in (app.folder / "ran").read_text().split()]
+    assert ran == sorted(set(ran)) and ran[-1] == 79
+    assert not any(worker.logged("failed") for worker in workers)
+    assert not server.client.exists("queue-work:{default}:flows")
+
+
+def test_a_stock_worker_runs_the_newest_job(laravel):
+    app = laravel.as_home()
+    flags = (KEY, "--debounce=1h", "--expires=2h", "--backoff=1s..1m", "--tag=t", "--group=g")
+    for number in (1, 2):
+        app.send(RECORD, f"n:={number}", *flags)
+    assert [job["data"] for job, _ in laravel.queue.delayed()] == [{"n": 2}]
+    laravel.queue.make_due()
+
+    laravel.drain()
+
+    assert laravel.queue.is_empty() and laravel.failed_jobs() == []
