@@ -4,7 +4,7 @@
 -- ARGV: confirmed_serial:int
 -- REPEATED: action, reserved, payload, lease, delay_ms:int, id, attempts, summary,
 --           brief_summary, max_exceptions:int, flow, result, next_payload, predecessor,
---           holds:int
+--           holds:int, refund_lease_ms:int
 -- Each job also has a history key. core/store/lease/settle.h explains the arguments. A retry that
 -- brings the job's exceptions to `max_exceptions` fails it instead. A failure with no summary
 -- leaves no record. If `reserved` is '', `payload` is a reference to a large job, whose bytes stay
@@ -113,24 +113,36 @@ local function keep_in_queue(job, expiry)
     end
 end
 
--- Answers a worker that asks to start a debounced job.
-local function settle_debounced(job, history, expiry)
-    local state = start_debounced(job.flow.unique, job.id)
+-- A worker has asked to start a debounced job, which must not.
+local function turn_away(job, history, state)
     if state == 'replaced' then
         redis.call('DEL', history)
         job.ending, job.text = 'cancelled', ''
         finish_job(job)
-    elseif state == 'blocked' then
-        job.action, job.payload, job.delay_ms = ACTION_RETRY, job.next_payload, BLOCKED_MS
-        keep_in_queue(job, expiry)
-        note_blocked(job.flow.unique, job.payload)
-    elseif job.payload == job.reserved then
-        return SETTLED_AS_ASKED
     else
-        keep_in_queue(job, expiry)
+        -- It does not hold up an ordered group, as the job that it waits for may be behind it.
+        note_blocked(job.flow.unique, retry(job.next_payload, BLOCKED_MS / 1000, job.lease))
     end
-    redis.call('ZREM', reserved, job.reserved)
-    return state == 'started' and SETTLED_AS_ASKED or SETTLED_NOTHING
+end
+
+-- Ends the reservation. A job that never started gives back what it took of any rate.
+local function unreserve(job, expiry, is_amended)
+    local refund_ms = not is_amended and job.refund_lease_ms > 0
+        and expiry * 1000 - job.refund_lease_ms
+    if refund_ms then
+        refund_limit(KEYS.control, refund_ms)
+    end
+    if job.action == ACTION_RETURN then
+        returned[#returned + 1] = job.reserved
+    else
+        redis.call('ZREM', reserved, job.reserved)
+    end
+    if job.share and is_amended then
+        move_share(job.reserved, job.payload, job.share)
+    elseif job.share then
+        end_share(job.reserved, job.share, job.waiting, job.held_ms, refund_ms)
+        made_ready = math.max(made_ready, 1) -- another of its group may start
+    end
 end
 
 local function settle(job, history)
@@ -148,23 +160,22 @@ local function settle(job, history)
     job.action = is_out_of_exceptions and ACTION_FAIL or job.action
     job.flow = job.flow ~= '' and parse_flow(job.flow)
     if job.action == ACTION_AMEND and job.flow and job.flow.debounce then
-        return settle_debounced(job, history, expiry)
-    elseif job.action == ACTION_DONE or job.action == ACTION_FAIL then
+        local state = start_debounced(job.flow.unique, job.id)
+        if state ~= 'started' then
+            turn_away(job, history, state)
+            unreserve(job, expiry, false)
+            return SETTLED_NOTHING
+        elseif job.payload == job.reserved then
+            return SETTLED_AS_ASKED
+        end
+    end
+
+    if job.action == ACTION_DONE or job.action == ACTION_FAIL then
         finish(job, history, job.action == ACTION_DONE)
     else
         keep_in_queue(job, expiry)
     end
-    if job.action == ACTION_RETURN then
-        returned[#returned + 1] = job.reserved
-    else
-        redis.call('ZREM', reserved, job.reserved)
-    end
-    if job.share and job.action == ACTION_AMEND then
-        move_share(job.reserved, job.payload, job.share)
-    elseif job.share then
-        end_share(job.reserved, job.share, job.waiting, job.held_ms)
-        made_ready = math.max(made_ready, 1) -- another of its group may start
-    end
+    unreserve(job, expiry, job.action == ACTION_AMEND)
     return is_out_of_exceptions and SETTLED_OUT_OF_EXCEPTIONS or SETTLED_AS_ASKED
 end
 

@@ -18,11 +18,13 @@ local function is_share_ordered(share)
 end
 
 -- The job keeps its position if `waiting` is given: the payload as it is queued again. Its group
--- starts nothing before `held_ms`, if that is given.
-local function end_share(reserved, share, waiting, held_ms)
+-- starts nothing before `held_ms`, if that is given. `refund_ms` is when the job was reserved, if
+-- it never started.
+local function end_share(reserved, share, waiting, held_ms, refund_ms)
     local is_returning = waiting and redis.call('HSETNX', KEYS.returning, waiting, share) == 1
     redis.call('HDEL', KEYS.started, reserved)
-    redis.call('RPUSH', KEYS.ended, share .. cmsgpack.pack(is_returning or false, held_ms or false))
+    redis.call('RPUSH', KEYS.ended,
+        share .. cmsgpack.pack(is_returning or false, held_ms or false, refund_ms or false))
 end
 
 local MAX_ENDED = 300 -- in one call
@@ -38,7 +40,10 @@ local function collect_ended(set)
 
     for i = 1, #entries do
         local group = change_group(set, set.loaded[names[i]])
-        local is_returning, held_ms = entries[i][4], entries[i][5]
+        local is_returning, held_ms, refund_ms = unpack(entries[i], 4, 6)
+        if refund_ms and group.starts then
+            remove_start(group.starts, refund_ms)
+        end
         group.running = math.max(0, group.running - 1)
         group.returning = group.returning + (is_returning and 1 or 0)
         group.paused_ms = held_ms and math.max(held_ms, group.paused_ms or 0) or group.paused_ms

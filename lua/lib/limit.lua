@@ -45,6 +45,27 @@ local function add_starts(starts, count, period, now_ms)
     return starts
 end
 
+-- Takes back the start of a job that was reserved at `time_ms`. Returns whether it was listed.
+local function remove_start(starts, time_ms)
+    for i, start in ipairs(starts) do
+        if start.time >= time_ms - 1 then
+            start.count = start.count - 1
+            if start.count == 0 then
+                table.remove(starts, i)
+            end
+            return true
+        end
+    end
+    return false
+end
+
+local function refund_limit(control, time_ms)
+    local starts = read_starts(redis.call('HGET', control, 'starts'))
+    if remove_start(starts, time_ms) then
+        write_starts(control, starts)
+    end
+end
+
 -- A step of the clock must not age the starts, nor leave them in the future. By a worker's own
 -- clock the time is `expected_ms`. Each worker may shift them, which errs on the safe side.
 local function follow_clock(control, expected_ms, now_ms)

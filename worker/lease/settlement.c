@@ -205,6 +205,10 @@ static struct settlement settlement_of(const struct job *job, struct buffer *tex
         .max_exceptions = verdict->max_exceptions,
     };
 
+    /* Or expired jobs could use up a rate, while those behind them expire too. */
+    if ((verdict->action == SETTLE_AMEND || job->ending == ENDING_REFUSED) && !job->reference &&
+        job->resend == RESEND_NONE && job->delivery == DELIVERY_FIRST)
+        settlement.refund_lease_ms = job->leases->holder->lease_ms;
     if (verdict->action == SETTLE_AMEND) {
         settlement.payload = job->payload.text;
         if (job_is_debounced(job)) {
@@ -310,7 +314,7 @@ static enum call_kind call_kind_for(const struct job *job, int64_t now_ms)
     if (needs_no_script(job, now_ms))
         return CALL_ACKNOWLEDGE;
     if (job->verdict.action != SETTLE_DONE || !job->payload.flow.data || job->attempt > 1 ||
-        is_overdue(job, now_ms))
+        job->leases->hold.has_groups || is_overdue(job, now_ms))
         return CALL_SETTLE;
 
     struct flow flow = flow_parse(job->payload.flow);

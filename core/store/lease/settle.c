@@ -49,6 +49,7 @@ struct redis_request *settle_request(const struct lease_queue *leases,
             .delay_ms = each->delay_ms, .id = each->id, .attempts = each->attempts,
             .summary = each->summary, .brief_summary = each->brief_summary,
             .max_exceptions = each->max_exceptions, .flow = each->flow, .result = each->result,
-            .next_payload = each->next, .predecessor = each->predecessor, .holds = each->holds);
+            .next_payload = each->next, .predecessor = each->predecessor, .holds = each->holds,
+            .refund_lease_ms = each->refund_lease_ms);
     return request;
 }

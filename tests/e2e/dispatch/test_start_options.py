@@ -109,3 +109,19 @@ def test_a_scheduled_job_takes_them_all(schedule, queue):
 def test_what_makes_no_sense_is_refused(app, queue, flags):
     assert flags.split("=")[0].split()[0] in app.dispatch("a", *flags.split(), status=64).stderr
     assert queue.is_empty()
+
+
+@pytest.mark.parametrize("limit", ["--rate=1/1h", "--by=job --group-rate=1/1h"])
+def test_expired_jobs_use_none_of_a_rate(app, queue, limit):
+    app.job("a")
+    app.ctl("limit", "--queue=default", *limit.split())
+    app.dispatch("a", "x={}", "--each", "--expires=1ms", feed=b"1\n2\n3\n")
+    timely = app.send("a")
+    app.send("a")
+
+    worker = app.worker()
+
+    assert worker.wait_for("success")[0]["id"] == timely
+    assert len(worker.logged("failed")) == 3
+    worker.stop()
+    assert sum(queue.counts()) == 1

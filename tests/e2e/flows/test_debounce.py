@@ -105,6 +105,22 @@ def test_nothing_is_lost_with_a_worker(app, server, gate, ledger, tries):
     assert app.failed_ids() == ({first} if tries == 1 else set())
 
 
+def test_a_blocked_job_holds_up_no_ordered_group(app, queue, gate, ledger):
+    app.job("a", f'note start; {gate}; echo "a $JOB_DATA_n"')
+    app.job("b", 'echo "b $JOB_DATA_n"')
+    app.ctl("limit", "--queue=default", "--by=group", "--ordered")
+    push(app, 1, "--then=b")
+    worker = app.worker("--concurrency=2")
+    ledger.wait_for("start")
+    push(app, 2, "--then=b")
+    eventually(lambda: queue.delayed() and queue.delayed()[0][1] >= 2 ** 52)
+
+    gate.open()
+
+    worker.wait_for("success", 4)
+    assert outputs(worker) == ["a 1", "b 1", "a 2", "b 2"]
+
+
 def test_the_next_run_waits_for_the_whole_chain(app, queue, server):
     app.job("a", 'echo "a $JOB_DATA_n"')
     app.job("b", 'echo "b $JOB_DATA_n"')
@@ -169,13 +185,14 @@ def test_what_cannot_be_debounced_is_refused(app, queue, flags):
     assert queue.is_empty()
 
 
-def test_racing_pushes_never_overlap_and_the_last_one_runs(app, queue, server):
+@pytest.mark.parametrize("flags", [[], ["--group=g"]])
+def test_racing_pushes_never_overlap_and_the_last_one_runs(app, queue, server, flags):
     app.job("a", 'mkdir lock || exit; sleep 0.02; echo "$JOB_DATA_n" >> ran; rmdir lock')
     workers = [app.worker("--concurrency=3") for _ in range(2)]
     draw = random.Random(1)
 
     for number in range(80):
-        push(app, number, wait=f"{draw.randint(1, 15)}ms")
+        push(app, number, *flags, wait=f"{draw.randint(1, 15)}ms")
 
     eventually(queue.is_empty)
     ran = [int(line) for line in (app.folder / "ran").read_text().split()]
