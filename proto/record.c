@@ -26,12 +26,13 @@ static json_t *bounded(struct span text)
 void record_add_attempt(struct buffer *out, const struct attempt_record *attempt)
 {
     json_write_line(
-        out, JSON_OBJECT_OF(
-                 {"attempt", json_integer(attempt->number)}, {"cause", bounded(attempt->cause)},
-                 {"host", bounded(attempt->host)}, {"duration", json_seconds(attempt->duration_ms)},
-                 {"ended_at", json_seconds(attempt->ended_ms)},
-                 {"output", json_text(utf8_tail(attempt->output, RECORD_OUTPUT_BYTES))},
-                 {"is_output_cut", attempt->output.size > RECORD_OUTPUT_BYTES ? json_true() : NULL}));
+        out,
+        JSON_OBJECT_OF(
+            {"attempt", json_integer(attempt->number)}, {"cause", bounded(attempt->cause)},
+            {"host", bounded(attempt->host)}, {"duration", json_seconds(attempt->duration_ms)},
+            {"ended_at", json_seconds(attempt->ended_ms)},
+            {"output", json_text(utf8_tail(attempt->output, RECORD_OUTPUT_BYTES))},
+            {"is_output_cut", attempt->output.size > RECORD_OUTPUT_BYTES ? json_true() : NULL}));
 }
 
 /* Leaves out the middle, as a file's name tends to come last. */

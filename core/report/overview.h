@@ -9,7 +9,7 @@ struct queue_overview {
     struct queue_counts counts;
     int64_t app_failed; /* see core/report/app_failed_counts.h, as for the next */
     int64_t app_until;
-    int64_t lapsed; /* of the reserved jobs, those whose lease has ended */
+    int64_t lapsed;         /* of the reserved jobs, those whose lease has ended */
     int64_t oldest_wait_ms; /* negative if unknown */
     struct stats_summary stats;
     int64_t worker_count;

@@ -61,7 +61,7 @@ struct backend {
     size_t call_count;
     size_t finished_count;
     SLIST_HEAD(, deferred_call) postponed; /* until Redis is back */
-    bool has_work; /* a refresh is due, or a call waits */
+    bool has_work;                         /* a refresh is due, or a call waits */
     const bool *is_stopping;
     backend_server *serve;
     void *server;

@@ -144,7 +144,8 @@ static int list_queue(void *owner, const struct store_queue *queue,
             walk.cursor = from->cursor;
             is_before_start = false;
         }
-        bool is_wanted = !is_before_start && (settings->places == 0 || settings->places & 1U << walk.place);
+        bool is_wanted =
+            !is_before_start && (settings->places == 0 || settings->places & 1U << walk.place);
         if (is_wanted && count_in(counts, walk.place) > 0 && jobs_walk(queue, &walk, error) < 0)
             return -1;
     }
@@ -168,7 +169,8 @@ static int run_jobs(const struct invocation *call, struct error *error)
     int status = names ? 0 : -1;
 
     if (status == 0 && places != DONE_BIT)
-        status = queues_count(call->store, skip_to_start(names, !call->queues, &settings->from), list_queue, &listing, error);
+        status = queues_count(call->store, skip_to_start(names, !call->queues, &settings->from),
+                              list_queue, &listing, error);
     if (status == 0 && places & DONE_BIT && !listing.has_more)
         status = list_done_jobs(&listing, names, &extents, error);
     status = listing_finish(

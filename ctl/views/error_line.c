@@ -27,13 +27,15 @@ static bool is_surrounding(struct span line)
     static const char *const starts[] = {"Stack trace:",  "PHP Stack trace:", "Node.js v",
                                          "goroutine ",    "exit status ",     "note: run with",
                                          "Did you mean?", "Traceback (most",  NULL};
-    bool is_php_frame = line.size > 1 && line.data[0] == '#' && isdigit((unsigned char)line.data[1]);
+    bool is_php_frame =
+        line.size > 1 && line.data[0] == '#' && isdigit((unsigned char)line.data[1]);
     bool has_word = false;
 
     for (size_t i = 0; i < line.size && !has_word; i++)
         has_word = isalnum((unsigned char)line.data[i]) || line.data[i] & 0x80;
     return !has_word || is_php_frame || starts_with_any(line, starts) ||
-           (isspace((unsigned char)line.data[0]) && span_starts_with(span_trim(line), SPAN("at "))) ||
+           (isspace((unsigned char)line.data[0]) &&
+            span_starts_with(span_trim(line), SPAN("at "))) ||
            line.data[0] == '\t';
 }
 

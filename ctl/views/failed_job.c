@@ -9,14 +9,10 @@
 #include "proto/value.h"
 
 const struct column failed_job_columns[] = {
-    {"id", "id", CELL_PLAIN},
-    {"queue", "queue", CELL_PLAIN},
-    {"job", "job", CELL_PLAIN},
-    {"failed_at", "failed_at_ms", CELL_TIME},
-    {"reason", "reason", CELL_PLAIN},
-    {"data", "data", CELL_PLAIN},
-    {"error", "error", CELL_OPTIONAL},
-    {0},
+    {"id", "id", CELL_PLAIN},          {"queue", "queue", CELL_PLAIN},
+    {"job", "job", CELL_PLAIN},        {"failed_at", "failed_at_ms", CELL_TIME},
+    {"reason", "reason", CELL_PLAIN},  {"data", "data", CELL_PLAIN},
+    {"error", "error", CELL_OPTIONAL}, {0},
 };
 
 /* If the reason says only how a process ended, its last attempt's output may say why. */
@@ -72,8 +68,7 @@ json_t *failed_job_details(const struct failed_record *record, size_t max_payloa
     payload_parse(record->payload, &payload);
     return JSON_SET(failed_job_view(record), {"attempts", attempts ? attempts : json_array()},
                     {"attempts_left_out", json_count(count_left_out(attempts))},
-                    {"tags", job_tags_view(&payload)},
-                    {"exception", json_text(record->exception)},
+                    {"tags", job_tags_view(&payload)}, {"exception", json_text(record->exception)},
                     {"payload", json_text(utf8_head(record->payload, max_payload_bytes))},
                     {"payload_bytes", json_count((int64_t)record->payload.size)},
                     {"is_cut", json_boolean(record->payload.size > max_payload_bytes)});

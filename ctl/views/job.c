@@ -37,7 +37,8 @@ json_t *job_view(const struct listed_job *job, struct job_view_limits limits)
         {"worker", json_text(utf8_head(job->worker, limits.text))},
         {"data", json_text(utf8_head(job->payload.data, limits.data))},
         {"payload", json_text(utf8_head(job->payload.text, limits.payload))},
-        {"state", json_string(jobs_place_names[job->place])}, {"tags", job_tags_view(&job->payload)},
+        {"state", json_string(jobs_place_names[job->place])},
+        {"tags", job_tags_view(&job->payload)},
         {"is_data_cut", json_boolean(job->payload.data.size > limits.data)},
         {"payload_bytes", json_count((int64_t)job->payload.text.size)},
         {"is_cut", json_boolean(job->payload.text.size > limits.payload)});

@@ -62,7 +62,8 @@ json_t *queue_view(const struct queue_overview *queue)
         {"batches", json_count(counts->batches)},
         {"oldest_wait_ms", json_count(queue->oldest_wait_ms)},
         {"workers", json_count(queue->worker_count)},
-        {"busy_workers", json_count(queue->busy_worker_count)}, {"lapsed", json_count(queue->lapsed)},
+        {"busy_workers", json_count(queue->busy_worker_count)},
+        {"lapsed", json_count(queue->lapsed)},
         {"done_rate", json_real(stats_rate(&queue->stats, STATS_DONE))},
         {"failure_rate", json_real(stats_rate(&queue->stats, STATS_FAILED))},
         {"run_ms", mean_ms(&queue->stats.recent.times[STATS_RUN])});

@@ -13,15 +13,17 @@ void leases_describe_jobs(const struct queue_leases *leases, struct worker_statu
 
     TAILQ_FOREACH (job, &leases->jobs, held) {
         if (is_running(job))
-            worker_status_add_job(worker_status, (struct worker_status_job){
-                .id = job->id,
-                .queue = span_of(job->queue),
-                .name = job->name,
-                .attempt = job->attempt,
-                .age_ms = now_ms - job->started_ms,
-                .percent = job->progress_note ? (int64_t)job->progress_percent : -1,
-                .note = span_of(job->progress_note),
-            });
+            worker_status_add_job(
+                worker_status,
+                (struct worker_status_job){
+                    .id = job->id,
+                    .queue = span_of(job->queue),
+                    .name = job->name,
+                    .attempt = job->attempt,
+                    .age_ms = now_ms - job->started_ms,
+                    .percent = job->progress_note ? (int64_t)job->progress_percent : -1,
+                    .note = span_of(job->progress_note),
+                });
     }
 }
 

@@ -11,7 +11,7 @@ struct failed_record {
     int64_t failed_at_ms;
     int64_t age_ms; /* by the server's clock */
     struct span summary;
-    struct span history;   /* a JSON array of attempts */
+    struct span history; /* a JSON array of attempts */
     struct span payload;
     struct span exception; /* with its trace; only from core/report/app_failed.h */
 };
@@ -55,7 +55,8 @@ int failed_read(const struct store_queue *queue, struct span id,
                 void (*visit)(void *owner, const struct failed_record *record), void *owner,
                 struct error *error);
 
-/* A job keeps its id when it is retried, so only the time tells one of its failures from another. */
+/* A job keeps its id when it is retried, so only the time tells one of its failures from another.
+ */
 struct failure {
     struct span id;
     int64_t failed_at_ms; /* 0 for whichever has a record */

@@ -20,9 +20,9 @@ struct search {
     const struct deletion_listener *listener;
     struct cancellation *each;
     size_t count;
-    size_t left; /* of those */
+    size_t left;                         /* of those */
     const struct between_steps *between; /* or NULL */
-    bool has_moved; /* a job was seen, but gone before it could be removed */
+    bool has_moved;                      /* a job was seen, but gone before it could be removed */
 };
 
 /* Where a job was seen. */
@@ -194,7 +194,8 @@ int cancel_jobs(const struct store_queue *queue, struct cancellation *each, size
 
 int cancel_listed_job(const struct store_queue *queue, enum queue_key place,
                       struct job_cursor cursor, struct cancellation *one,
-                      const struct deletion_listener *listener, const struct between_steps *between, struct error *error)
+                      const struct deletion_listener *listener, const struct between_steps *between,
+                      struct error *error)
 {
     struct search search = {queue, listener, one, 1, .left = 1, between};
     struct buffer payload = {0};

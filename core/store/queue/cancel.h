@@ -14,7 +14,7 @@ enum cancel_result {
 struct cancellation {
     struct span id;            /* of the job, or of the first of its chain */
     enum cancel_result result; /* starts as CANCELLED_NOTHING */
-    struct job_stop stop; /* with CANCELLED_RUNNING */
+    struct job_stop stop;      /* with CANCELLED_RUNNING */
 };
 
 /* Deletes a job for each id, in one search for them all. The results hold even if it fails. */
@@ -30,4 +30,5 @@ struct between_steps {
 /* The same for one job that was listed. It looks first where that was. */
 int cancel_listed_job(const struct store_queue *queue, enum queue_key place,
                       struct job_cursor cursor, struct cancellation *one,
-                      const struct deletion_listener *listener, const struct between_steps *between, struct error *error);
+                      const struct deletion_listener *listener, const struct between_steps *between,
+                      struct error *error);

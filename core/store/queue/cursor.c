@@ -243,8 +243,9 @@ static int find_bounds(const struct walk *walk, struct range *bounds)
         if (call_for_count(walk, request, i == 0 ? &below : &up_to) < 0)
             return -1;
     }
-    *bounds = walk->key->is_last_first ? (struct range){larger(0, walk->length - up_to), larger(0, walk->length - below)}
-                                       : (struct range){below, up_to};
+    *bounds = walk->key->is_last_first
+                  ? (struct range){larger(0, walk->length - up_to), larger(0, walk->length - below)}
+                  : (struct range){below, up_to};
     return 0;
 }
 

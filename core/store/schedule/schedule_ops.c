@@ -122,7 +122,7 @@ static void add_notice(struct redis_request *request, const struct task_notice *
     size_t timing_size = about.size - strlen("}");
     buffer_clear(&about);
     json_write(&about, JSON_SET(object, {"action", stored_text(span_of(task->action))},
- {"runs_when_paused", task->runs_when_paused ? json_true() : NULL}));
+                                {"runs_when_paused", task->runs_when_paused ? json_true() : NULL}));
 
     task_publish_add_repeated(request, .scope = span_of(task->scope), .about = buffer_span(&about),
                               .timing = span_head(buffer_span(&about), timing_size),
@@ -180,16 +180,16 @@ struct task_record task_record_of(const char *scope, const struct task_event *ev
         .is_outcome = event->status != TASK_STARTED && event->status != TASK_SKIPPED,
     };
 
-    json_write(&record.event,
-               JSON_OBJECT_OF({"task", stored_text(event->task)},
-                              {"status", json_string(task_status_name(event->status))},
-                              {"instant", stored_number(event->instant_ms)},
-                              {"time", stored_number(event->time_ms)},
-                              {"duration", stored_number(event->duration_ms)},
-                              {"scheduler", stored_text(event->scheduler)},
-                              {"reason", stored_text(event->reason)},
-                              {"output", stored_text(utf8_tail(event->output, LONGEST_TEXT))},
- {"is_output_cut", event->output.size > LONGEST_TEXT ? json_true() : NULL}));
+    json_write(
+        &record.event,
+        JSON_OBJECT_OF(
+            {"task", stored_text(event->task)},
+            {"status", json_string(task_status_name(event->status))},
+            {"instant", stored_number(event->instant_ms)}, {"time", stored_number(event->time_ms)},
+            {"duration", stored_number(event->duration_ms)},
+            {"scheduler", stored_text(event->scheduler)}, {"reason", stored_text(event->reason)},
+            {"output", stored_text(utf8_tail(event->output, LONGEST_TEXT))},
+            {"is_output_cut", event->output.size > LONGEST_TEXT ? json_true() : NULL}));
     return record;
 }
 

@@ -140,7 +140,7 @@ static void visit_task(struct reading *reading, const char *scope, const redisRe
         .next_ms = next > 0 ? next * 1000 : -1,
         .held_since_ms = holder.size ? reply_integer(reply_at(row, 4)) : -1,
         .is_paused = reply_integer(reply_at(row, 5)) ||
- (reply_integer(reply_at(row, 7)) && !runs_when_paused),
+                     (reply_integer(reply_at(row, 7)) && !runs_when_paused),
     };
 
     read_totals(&task, reply_at(row, reply_count(row) - 1));

@@ -46,9 +46,9 @@ struct task_view {
     struct span action; /* the command, or the job */
     int64_t next_ms;
     bool is_paused;
-    const struct task_event *last; /* NULL if it has no outcome yet */
+    const struct task_event *last;         /* NULL if it has no outcome yet */
     const struct task_event *last_failure; /* likewise */
-    struct span holder;            /* HOST:PID that has its lock */
+    struct span holder;                    /* HOST:PID that has its lock */
     int64_t held_since_ms;
     int64_t succeeded_ms;      /* negative if it never has */
     int64_t counts[TASK_LOST]; /* of its events, by status; starts are not counted */

@@ -113,7 +113,8 @@ static bool announces_code(struct span text)
     static const char endings[] =
         "status,signal,code,error,errno,err,exit,exception,sqlstate,http,https,smtp,ftp,sip,grpc,"
         "curl,response,returned,responded with,http/1.0,http/1.1,http/2,fehler,erreur,errore,erro,"
-        "código,codice,kod,код,ошибка,статус,码,碼,错误,錯誤,状态,コード,エラー,ステータス,코드,오류";
+        "código,codice,kod,код,ошибка,статус,码,碼,错误,錯誤,状态,コード,エラー,ステータス,코드,"
+        "오류";
     struct buffer lead = {0};
     bool is_found = false;
 
@@ -150,10 +151,9 @@ static bool is_code(struct span before, struct span word, struct span after)
         return true;
     if (span_ends_with(before, SPAN("HTTP/")) && word.size <= 3)
         return true;
-    if (is_reply_code(word) &&
-        (before.size == 0 || span_ends_with(before, SPAN(": ")) ||
-         (span_starts_with(after, SPAN(" ")) && next.size > 0 &&
-          (isupper((unsigned char)*next.data) || is_detailed_code(next)))))
+    if (is_reply_code(word) && (before.size == 0 || span_ends_with(before, SPAN(": ")) ||
+                                (span_starts_with(after, SPAN(" ")) && next.size > 0 &&
+                                 (isupper((unsigned char)*next.data) || is_detailed_code(next)))))
         return true;
     return word.size <= MAX_CODE_BYTES && !has_any(word, JOINERS) && announces_code(before);
 }

@@ -70,14 +70,15 @@ int answer_tasks(struct exchange *exchange, struct error *error)
                               exchange_text(exchange, "task"), .error = error};
     int64_t page = 0, is_paused;
 
-    if (exchange_count(exchange, "page", &page, error) < 0 || add_scheduler_state(exchange, error) < 0 ||
+    if (exchange_count(exchange, "page", &page, error) < 0 ||
+        add_scheduler_state(exchange, error) < 0 ||
         store_call_for_integer(exchange->store, schedule_pause_query(exchange->store), &is_paused,
                                error) < 0)
         return -1;
     JSON_SET(exchange->reply, {"is_paused", json_boolean(is_paused)},
              {"page_size", json_count(TASKS_PER_PAGE)});
-    schedule_read_timetable(exchange->store, (size_t)page * TASKS_PER_PAGE, reading.only_task ? SIZE_MAX : TASKS_PER_PAGE,
-                            &listener, &reading);
+    schedule_read_timetable(exchange->store, (size_t)page * TASKS_PER_PAGE,
+                            reading.only_task ? SIZE_MAX : TASKS_PER_PAGE, &listener, &reading);
     backend_wait(exchange->backend, &reading.has_ended);
     return reading.status;
 }

@@ -33,8 +33,9 @@ TEST(others_state_it_above_their_frames)
     assert_error("Exception in thread \"main\" a.Wrapped: x\n\tat A.main(A.java:3)\n"
                  "Caused by: java.io.IOException: full\n\tat A.f(A.java:9)\n\t... 1 more\n",
                  "java.io.IOException: full");
-    assert_error("thread 'main' panicked at j.rs:2:5:\nno card\nnote: run with `RUST_BACKTRACE=1`\n",
-                 "no card");
+    assert_error(
+        "thread 'main' panicked at j.rs:2:5:\nno card\nnote: run with `RUST_BACKTRACE=1`\n",
+        "no card");
 }
 
 TEST(any_other_output_ends_in_its_error)

@@ -39,8 +39,9 @@ TEST(case_is_folded_in_any_script)
 
 TEST(keys_and_settings_are_not_searched)
 {
-    const char *job = "{\"job\":\"send\",\"timeout\":600,\"tags\":[\"vip\"],\"lease\":\"web1:2/a:3\","
-                      "\"data\":{\"host\" :[17,\"b\"],\"user\":42}}";
+    const char *job =
+        "{\"job\":\"send\",\"timeout\":600,\"tags\":[\"vip\"],\"lease\":\"web1:2/a:3\","
+        "\"data\":{\"host\" :[17,\"b\"],\"user\":42}}";
 
     assert_true(takes_text("send", job) && takes_text("VIP", job) && takes_text("17", job));
     assert_true(takes_text("\"user\":42", job));

@@ -37,9 +37,10 @@ TEST(a_code_that_names_the_trouble_stays)
     assert_cause("第3次请求失败，状态码：502", "第*次请求失败，状态码：502");
 
     static const char *const unchanged[] = {
-        "SMTP 421", "S3 upload failed", "EC2 upload failed", "HTTP/1.1 429", "ORA-00942",
-        "E11000 duplicate key", "psycopg2.OperationalError", "'utf-8' codec", "[Errno 111]",
-        "curl: (22)", "HTTPError: 503 Server Error", "Ошибка 28", "x509: bad sha256",
+        "SMTP 421",         "S3 upload failed",     "EC2 upload failed",           "HTTP/1.1 429",
+        "ORA-00942",        "E11000 duplicate key", "psycopg2.OperationalError",   "'utf-8' codec",
+        "[Errno 111]",      "curl: (22)",           "HTTPError: 503 Server Error", "Ошибка 28",
+        "x509: bad sha256",
     };
     for (size_t i = 0; i < COUNT_OF(unchanged); i++)
         assert_cause(unchanged[i], unchanged[i]);
