@@ -1,7 +1,7 @@
 -- failed_remove: failed jobs are forgotten, or become ready again.
 -- QUEUE: failed, records, ready, notify, delayed, reserved, flows, expiries, batches, failed_export
 -- ARGV: is_retry:int
--- Then come an id, a time and, for a retry, a payload for each job, of which there are 1000 at most.
+-- Then come an id, a time and, for a retry, a payload for each of up to 1000 jobs.
 -- A job is left alone unless it failed in that millisecond, or the time is 0.
 -- Returns the number of records that were still there.
 

@@ -103,7 +103,8 @@ def test_the_parked_jobs_of_groups_are_listed_and_cancelled_as_ready(app, dashbo
 
     assert ids_of(ready) == [str(n) for n in range(130)]
     assert ids_of(dashboard.items("jobs", queue="default", state="delayed")) == ["500", "501"]
-    assert ids_of(app.ctl("jobs", "--json", "--reverse").rows) == ["501", "500"] + ids_of(ready)[::-1]
+    assert ids_of(app.ctl("jobs", "--json", "--reverse").rows)[::-1] == ids_of(ready) + [
+        "500", "501"]
     reply = dashboard.post("cancel", queue="default", id="5", cursor=ready[5]["cursor"])
     assert reply == {"result": "deleted"} and queue.counts() == Counts(ready=70, delayed=61)
 
@@ -150,7 +151,8 @@ def test_a_repeated_retry_spares_the_jobs_next_failure(app, dashboard, queue):
 
 
 def test_causes_come_from_each_jobs_own_error(app, dashboard):
-    program = "import os; [lambda: {}['name'], lambda: 1 / 0, lambda: int('x' + os.environ['JOB_ID'])]"
+    program = ("import os; [lambda: {}['name'], lambda: 1 / 0, "
+               "lambda: int('x' + os.environ['JOB_ID'])]")
     for number in (0, 1, 2, 2):
         app.send("--", sys.executable, "-c", f"{program}[{number}]()")
     app.drain("--allow-commands")
@@ -219,7 +221,7 @@ def test_a_batchs_cancellation_outlasts_a_lost_connection(app, queue, relay):
     queue.fill(9000)
     dashboard = Dashboard(app, "--queue=default", f"--redis={relay.url}")
     assert dashboard.request("POST", "/api/cancel-batch", queue="default", id="no").status == 404
-    relay.lose_reply_to(" 9002 ")  # The length of the list, in the cursor of the scan's second step.
+    relay.lose_reply_to(" 9002 ")  # The length of the list, in the scan's second request.
 
     dashboard.post("cancel-batch", queue="default", id=batch)
 

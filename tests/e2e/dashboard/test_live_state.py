@@ -103,6 +103,7 @@ def test_a_pause_spares_exempt_tasks_and_the_last_failure(dashboard, schedule):
 
     runs = dashboard.get("runs", task="broken")["items"]
     assert [run["status"] for run in runs].count("skipped") == 1
-    [broken], [exempt] = (dashboard.get("tasks", task=name)["items"] for name in ("broken", "exempt"))
+    [broken], [exempt] = (
+        dashboard.get("tasks", task=name)["items"] for name in ("broken", "exempt"))
     assert broken["is_paused"] and not exempt["is_paused"]
     assert broken["last_failure"]["is_output_cut"]
