@@ -328,7 +328,7 @@ def test_a_terminal_sees_a_bar_with_failures_rate_and_time_left(app, terminal, g
 @pytest.mark.parametrize(
     "words, problem",
     [
-        (["--batch"], "--batch goes with --each or --lines"),
+        (["--batch"], "--batch goes with --each, --lines or --csv"),
         (["--lines", "--then=b"], "need --batch"),
         (["--wait-timeout=1s"], "--wait-timeout goes with --wait"),
         (["--queue=a", "--then=b", "--queue=b"], "a batch or chain stays on one queue"),

@@ -56,7 +56,7 @@ def test_the_package_depends_on_each_library_that_is_linked_or_loaded(usr, deb, 
 
     named = {name.decode() for name in re.findall(rb"\0(lib[\w.-]+\.so[.\d]+)(?=\0)", programs)}
 
-    assert {"libc.so.6", "libssl.so.3"} <= named
+    assert {"libc.so.6", "libcsv.so.3", "libssl.so.3"} <= named
     assert named - {os.path.basename(path) for path in files} == set()
     assert "tzdata" in depends
 
