@@ -30,10 +30,20 @@ size_t utf8_character_size(struct span bytes)
     return size;
 }
 
+static bool starts_with_ascii_word(struct span bytes)
+{
+    uint64_t word;
+
+    if (bytes.size < sizeof word)
+        return false;
+    memcpy(&word, bytes.data, sizeof word);
+    return (word & UINT64_C(0x8080808080808080)) == 0;
+}
+
 bool utf8_is_valid(struct span bytes)
 {
     while (bytes.size > 0) {
-        size_t size = utf8_character_size(bytes);
+        size_t size = starts_with_ascii_word(bytes) ? sizeof(uint64_t) : utf8_character_size(bytes);
         if (size == 0)
             return false;
         bytes = span_after(bytes, size);

@@ -141,17 +141,21 @@ bool input_wait(const struct input *input, int wait_ms)
 /* Turns CRLF and a lone CR into LF, in place. Returns the new size. */
 static size_t unify_line_ends(struct input *input, size_t size)
 {
-    size_t kept = 0;
+    char *out = input->chunk;
+    struct span piece;
 
-    if (!input->is_after_cr && !memchr(input->chunk, '\r', size))
-        return size;
-    for (size_t i = 0; i < size; i++) {
-        char byte = input->chunk[i];
-        if (byte != '\n' || !input->is_after_cr)
-            input->chunk[kept++] = (char)(byte == '\r' ? '\n' : byte);
-        input->is_after_cr = byte == '\r';
+    for (struct span rest = {input->chunk, size}; span_split(&rest, '\r', &piece);) {
+        bool ends_in_cr = rest.data;
+
+        if (ends_in_cr || piece.size > 0) {
+            piece = span_after(piece, input->is_after_cr && span_starts_with(piece, SPAN("\n")));
+            input->is_after_cr = ends_in_cr;
+        }
+        out = (char *)memmove(out, piece.data, piece.size) + piece.size;
+        if (ends_in_cr)
+            *out++ = '\n';
     }
-    return kept;
+    return (size_t)(out - input->chunk);
 }
 
 int input_read(struct input *input, struct error *error)

@@ -149,6 +149,11 @@ static int take_brace(struct buffer *out, struct span *text, bool is_for_shell,
 {
     struct placeholder found;
 
+    if (!item->row.cells && span_starts_with(*text, SPAN("{}"))) { /* the commonest, for speed */
+        buffer_add(out, item->text);
+        *text = span_after(*text, 2);
+        return 1;
+    }
     if (item->row.cells && take_escape(out, text))
         return 0;
     if (!read_braces(*text, &found) || (is_for_shell && found.subject.size > 0)) {
