@@ -11,7 +11,6 @@
 
 enum {
     MAX_JOBS = 1000,
-    MAX_DEBOUNCED_JOBS = 100, /* each takes Redis ten commands */
     /* What a job of a mixed request costs Redis besides, in plain jobs. */
     UNIQUE_COST = 1,
     OWN_TIME_COST = 2,

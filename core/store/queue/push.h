@@ -4,6 +4,10 @@
 #include "core/store/store.h"
 #include "proto/job_options.h"
 
+enum {
+    MAX_DEBOUNCED_JOBS = 100 /* in a request, as each takes Redis ten commands */
+};
+
 struct push_request;
 
 /* Release by sending it, or with push_request_free. */

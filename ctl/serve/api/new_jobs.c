@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "core/startup/job_flags.h"
+#include "core/store/queue/push.h"
 #include "proto/scan.h"
 #include "proto/value.h"
 
@@ -206,12 +207,17 @@ static int read_array(struct new_jobs *jobs, struct span array, const struct acc
         return fail(error, EX_USAGE, "a request can have %d jobs at most", MAX_JOBS_PER_REQUEST);
 
     jobs->each = allocate(count, sizeof *jobs->each);
+    size_t debounced_count = 0;
     for (scanner = scan_array(array); scan_next(&scanner, &item);) {
         if (read_job(jobs, item.value, accepted, traceparent, error) < 0) {
             error_prefix(error, "the job at index %zu", jobs->count - 1);
             return -1;
         }
+        debounced_count += jobs->each[jobs->count - 1].options.debounce_ms > 0;
     }
+    if (debounced_count > MAX_DEBOUNCED_JOBS)
+        return fail(error, EX_USAGE, "a request can have %d debounced jobs at most",
+                    MAX_DEBOUNCED_JOBS);
     return 0;
 }
 

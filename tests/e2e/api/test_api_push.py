@@ -100,6 +100,7 @@ def test_a_bad_request_names_its_cause_and_pushes_nothing(api, server):
         ({"job": "a", "flow": {}}, '"flow"'), ({"job": "a", "then": [{}]}, '"then"'),
         ([{"job": "a"}, {"job": "a", "tries": -1}], 'index 1: "tries"'),
         ([{"job": "a"}] * 1001, "1000 jobs"),
+        ([{"job": "a", "unique": True, "debounce": "1h"}] * 101, "100 debounced jobs"),
     ]:
         response = api.post(body)
         assert response.status == 400 and cause in response.json()["error"], body
