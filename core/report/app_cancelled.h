@@ -8,8 +8,8 @@ struct app_cancelled {
     struct deletion_listener listener; /* for the calls that delete */
     const struct store *store;
     struct event_base *base; /* set it to have that loop run while PHP works */
-    struct buffer rows;   /* that PHP has yet to see */
-    int64_t untold_count; /* of PHP's jobs, if the store has no application */
+    struct buffer rows;      /* that PHP has yet to see */
+    int64_t untold_count;    /* of PHP's jobs, if the store has no application */
     struct error error;
     int status;
 };

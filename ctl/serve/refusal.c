@@ -23,7 +23,8 @@ static int64_t status_written(struct bufferevent *stream)
 
     evbuffer_peek(bufferevent_get_output(stream), -1, NULL, &first, 1);
     struct span line = {first.iov_base, first.iov_len};
-    if (span_split(&line, ' ', &word) && span_split(&line, ' ', &word))
+    span_split(&line, ' ', &word); /* the version */
+    if (span_split(&line, ' ', &word))
         span_to_count(word, &status);
     return status;
 }

@@ -111,13 +111,12 @@ static bool is_serialized(struct span text)
 /* Laravel's ciphertext is a JSON object in Base64, and PHP skips what is not of that alphabet. */
 static bool is_encrypted(struct span text)
 {
-    static const char digits[64] __attribute__((nonstring)) =
-        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     struct buffer bytes = {0};
     unsigned bits = 0, bit_count = 0;
 
     for (size_t i = 0; i < text.size; i++) {
-        const char *digit = memchr(digits, text.data[i], sizeof digits);
+        const char *digit = memchr(digits, text.data[i], sizeof digits - 1);
         if (!digit)
             continue;
         bits = (bits << 6 | (unsigned)(digit - digits)) & 0xffff;

@@ -11,8 +11,8 @@ struct accept_list {
     bool is_for_laravel; /* where any bare word may be the name of a class */
 };
 
-/* An option_reader: adds the patterns between the commas of `text`. */
-int accept_list_read(const char *text, void *list, struct error *error);
+/* An option_reader: adds the patterns between the commas of `text` to a struct accept_list. */
+int accept_list_read(const char *text, void *field, struct error *error);
 void accept_list_free(struct accept_list *list);
 
 int accept_check_name(const struct accept_list *list, struct span name, struct error *error);

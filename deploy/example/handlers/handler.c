@@ -38,7 +38,8 @@ static void say(const struct job *job, const char *word, const char *text)
     int tag_length = (int)strcspn(tag, ",");
 
     if (text)
-        fprintf(job->answers, "%s %.*s %.*s\n", word, tag_length, tag, (int)strcspn(text, "\n"), text);
+        fprintf(job->answers, "%s %.*s %.*s\n", word, tag_length, tag, (int)strcspn(text, "\n"),
+                text);
     else
         fprintf(job->answers, "%s %.*s\n", word, tag_length, tag);
 }

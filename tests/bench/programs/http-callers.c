@@ -40,7 +40,8 @@ static double now(void)
 
 static void join(struct caller *caller, long port, int epoll)
 {
-    struct sockaddr_in address = {.sin_family = AF_INET, .sin_port = htons((uint16_t)port),
+    struct sockaddr_in address = {.sin_family = AF_INET,
+                                  .sin_port = htons((uint16_t)port),
                                   .sin_addr = {htonl(INADDR_LOOPBACK)}};
 
     caller->fd = socket(AF_INET, SOCK_STREAM, 0);
@@ -66,7 +67,8 @@ static void post(struct caller *caller, long number)
 /* The only brace that closes in a reply is its last byte. */
 static bool has_whole_reply(struct caller *caller)
 {
-    ssize_t size = read(caller->fd, caller->reply + caller->size, sizeof caller->reply - caller->size);
+    ssize_t size =
+        read(caller->fd, caller->reply + caller->size, sizeof caller->reply - caller->size);
 
     if (size <= 0)
         errx(1, "the server closed the connection");

@@ -1,4 +1,5 @@
-/* Any body is refused, or gives payloads that name only accepted jobs and hold their data as sent. */
+/* Any body is refused, or gives payloads that name only accepted jobs and hold their data as sent.
+ */
 #include "ctl/serve/api/new_jobs.h"
 #include "fuzz.h"
 #include "proto/api_job.h"
