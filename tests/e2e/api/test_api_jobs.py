@@ -72,6 +72,7 @@ def test_the_cost_does_not_grow_with_the_queue(app, server, queue):
     api = Api(app, "--queue=default")
     queue.fill(20_000)
     job_id = api.push("a")
+    api.job(job_id)  # To connect.
     queue.fill(20_000, first=20_000)
     before = server.client.info("stats")["total_commands_processed"]
 

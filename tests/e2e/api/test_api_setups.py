@@ -1,5 +1,6 @@
 """The API through outages, and on other kinds of Redis."""
 
+import os
 import select
 
 import pytest
@@ -66,6 +67,7 @@ def test_while_redis_is_down_a_push_is_certainly_not_queued(api, server, queue):
     assert queue.ready()[-1]["uuid"] == job_id
 
 
+@pytest.mark.skipif(os.environ.get("REDIS_SETUP") == "proxy", reason="it calls a full shard broken")
 def test_a_full_redis_takes_none_of_an_array_but_answers_a_repeat(api, server, queue):
     first = api.push("a", key="k")
     server.client.config_set("maxmemory", 1)
