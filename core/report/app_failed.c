@@ -1,5 +1,6 @@
 #include "core/report/app_failed.h"
 
+#include "core/store/group/members.h"
 #include "base/clock.h"
 
 #include <inttypes.h>
@@ -60,6 +61,17 @@ static bool is_taken(const struct app_paging *paging, const struct failed_record
            failed_filter_takes(&filter, record);
 }
 
+/* A failure stops the walk at this record, and is reported at the end of the step. */
+static void match_group(struct app_paging *paging, struct failed_record *record)
+{
+    struct store_queue *queue = store_queue_new(paging->store, record->queue->name);
+
+    paging->has_failed = group_match(queue, paging->walk->filter.group, &record->payload, 1,
+                                     &record->is_in_group, &paging->failure) < 0;
+    paging->has_stopped = paging->has_failed;
+    store_queue_free(queue);
+}
+
 static void visit_row(struct app_paging *paging, const json_t *row)
 {
     struct store_queue queue = {.name = (char *)json_get_text(row, "queue").data};
@@ -76,6 +88,8 @@ static void visit_row(struct app_paging *paging, const json_t *row)
         .exception = json_get_text(row, "exception"),
     };
     record.age_ms = larger(0, unix_ms() - record.failed_at_ms);
+    if (paging->walk->filter.group)
+        match_group(paging, &record);
     if (is_taken(paging, &record, row)) {
         const struct failed_walk *walk = paging->walk;
         enum failed_choice choice = walk->choose ? walk->choose(walk->owner, &record) : FAILED_PICK;
@@ -148,6 +162,10 @@ int app_paging_step(struct app_paging *paging, struct error *error)
 
     if (ask(paging, page_question(paging), take_page, error) < 0)
         return -1;
+    if (paging->has_failed) {
+        *error = paging->failure;
+        return -1;
+    }
     if (json_array_size(paging->picked) == 0)
         return 0;
     return ask(paging,

@@ -21,7 +21,7 @@ int app_failed_walk(const struct store *store, const struct app_failed_scope *sc
 
 /* The same a page at a time. Set the first group of members. Release with app_paging_free. */
 struct app_paging {
-    const struct store *store;
+    struct store *store;
     struct laravel_session *session;
     struct app_failed_scope scope;
     struct failed_walk *walk; /* of its cursor, only `is_at_end` is used */
@@ -29,6 +29,8 @@ struct app_paging {
     char *cursor;             /* where to go on; NULL at the start */
 
     int64_t read_count;
+    bool has_failed; /* to ask Redis, for this reason: */
+    struct error failure;
     bool has_stopped;      /* by FAILED_STOP */
     json_t *picked;        /* the ids on this page that are for the action */
     int64_t refused_count; /* jobs that the application would not retry */

@@ -1,5 +1,7 @@
 #include "ctl/verbs/listing.h"
 
+#include "core/startup/limit_flags.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -27,6 +29,7 @@ const struct option_table filter_options = {
          "Those with this in their id, name, tags, data, reason or output", 0},
         {"tag", "TAG", option_text, FIELD(filter.tag), "Those with this tag", 0},
         {"batch", "ID", option_text, FIELD(filter.batch), "Those of this batch", 0},
+        {"group", "NAME", option_group, FIELD(filter.group), "Those of this group", 0},
         {"older-than", "DURATION", option_duration, FIELD(filter.older_than_ms),
          "Those that were dispatched, or failed, at least this long ago", 0},
         {"newer-than", "DURATION", read_newer_than, FIELD(filter.newer_than_ms),

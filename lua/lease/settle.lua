@@ -7,8 +7,9 @@
 --           holds:int, refund_lease_ms:int
 -- Each job also has a history key. core/store/lease/settle.h explains the arguments. A retry that
 -- brings the job's exceptions to `max_exceptions` fails it instead. A failure with no summary
--- leaves no record. If `reserved` is '', `payload` is a reference to a large job, whose bytes stay
--- as they are. A full Redis gets no attempts, the brief summary, and no long result.
+-- leaves no record. A retry that `holds` makes its group, or else its queue, wait as long.
+-- If `reserved` is '', `payload` is a reference to a large job, whose bytes stay as they are.
+-- A full Redis gets no attempts, the brief summary, and no long result.
 -- Returns a settle_result for each job.
 
 local notify, delayed, reserved, failed = KEYS.notify, KEYS.delayed, KEYS.reserved, KEYS.failed

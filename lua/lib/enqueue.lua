@@ -34,7 +34,8 @@ local function enqueue(when, jobs, first)
         for i = #jobs, first, -1 do
             reversed[#reversed + 1] = jobs[i]
         end
-        return enqueue_ready(reversed, 1, true)
+        enqueue_ready(reversed, 1, true)
+        return note_front(KEYS.control, #reversed)
     end
     local delayed, now = KEYS.delayed, server_time()
     local due = tonumber(when) / 1000 + (string.sub(when, 1, 1) == '+' and now or 0)

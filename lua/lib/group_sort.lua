@@ -55,7 +55,13 @@ local function old_position(set, job, returning_share)
     return share and drop_share(set, 'started', job, share)
 end
 
--- The control hash counts the jobs that were pushed to the front, which are the first in the list.
+-- Nothing in a payload says that it was pushed to the front, so the control hash counts those jobs.
+local function note_front(control, count)
+    if redis.call('HEXISTS', control, 'by') == 1 then
+        redis.call('HINCRBY', control, 'front', count)
+    end
+end
+
 -- Their positions are set aside at once, as sorting them may take several calls.
 local function claim_front(set)
     local totals = set.totals

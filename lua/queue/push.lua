@@ -1,5 +1,5 @@
 -- push: new jobs become ready or delayed, unless they are unique and already queued.
--- QUEUE: ready, notify, delayed, reserved, flows, expiries, batches
+-- QUEUE: ready, notify, delayed, reserved, flows, expiries, batches, control
 -- ARGV: when
 -- Then come the payloads. See enqueue for `when`, and admit for the reply.
 

@@ -1,5 +1,5 @@
 -- push_once: like push, but a call that repeats an earlier one queues nothing.
--- QUEUE: ready, notify, delayed, reserved, flows, expiries, batches
+-- QUEUE: ready, notify, delayed, reserved, flows, expiries, batches, control
 -- KEYS: receipt
 -- ARGV: when, receipt_ms:int
 -- Then come the payloads, as admit takes them.

@@ -1,5 +1,5 @@
 -- task_push: an instant of a task is claimed and its job is pushed, both or neither.
--- QUEUE: ready, notify, delayed, reserved, flows, expiries, batches
+-- QUEUE: ready, notify, delayed, reserved, flows, expiries, batches, control
 -- KEYS: claims
 -- ARGV: when, instant:int, owner
 -- Then comes the payload. See enqueue for `when`.

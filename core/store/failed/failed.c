@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "core/store/queue/queue_pipeline.h"
+#include "core/store/group/members.h"
 #include "lua/scripts.h"
 #include "proto/json.h"
 #include "proto/lease.h"
@@ -178,7 +179,7 @@ bool failed_filter_takes(const struct job_filter *filter, const struct failed_re
 {
     struct payload payload;
 
-    if (!filter_takes_age(filter, record->age_ms) || !has_name(filter, record))
+    if ((filter->group && !record->is_in_group) || !filter_takes_age(filter, record->age_ms) || !has_name(filter, record))
         return false;
     if (!filter_needs_payload(filter))
         return true;
@@ -218,7 +219,7 @@ static unsigned parts_needed(const struct failed_walk *walk)
 }
 
 static enum failed_choice choose(struct progress *progress, const struct records *records,
-                                 size_t index)
+                                 size_t index, bool is_in_group)
 {
     const struct failed_walk *walk = progress->walk;
     struct failed_record record = record_at(records, index);
@@ -227,12 +228,31 @@ static enum failed_choice choose(struct progress *progress, const struct records
     /* A job that we retried may have failed again already. */
     bool is_new = walk->acted_count > 0 && record.failed_at_ms > progress->started_ms;
 
+    record.is_in_group = is_in_group;
     progress->is_past_all = is_past_ages(walk, record.age_ms) || (is_new && !walk->is_newest_first);
     if (progress->is_past_all)
         return FAILED_STOP;
     if (is_new || has_left || !failed_filter_takes(&walk->filter, &record))
         return FAILED_KEEP;
     return walk->choose ? walk->choose(walk->owner, &record) : FAILED_PICK;
+}
+
+/* For each record, whether it is in the filter's group. Release with free; NULL on failure. */
+static bool *match_group(const struct progress *progress, const struct records *records,
+                         struct error *error)
+{
+    const char *group = progress->walk->filter.group;
+    bool *is_member = allocate(records->count + 1, sizeof *is_member);
+    struct span *payloads = allocate(records->count + 1, sizeof *payloads);
+
+    for (size_t i = 0; group && i < records->count; i++)
+        payloads[i] = reply_span(part_of(records, PART_PAYLOAD, i));
+    if (group && group_match(progress->queue, group, payloads, records->count, is_member, error) < 0) {
+        free(is_member);
+        is_member = NULL;
+    }
+    free(payloads);
+    return is_member;
 }
 
 /* Moves those that are picked to the front. Returns how many it has passed, or -1. */
@@ -248,13 +268,17 @@ static int64_t choose_among(struct progress *progress, struct failure *failures,
                          parts_needed(progress->walk), error) < 0)
             return -1;
         progress->started_ms = smaller(progress->started_ms, records.now_ms);
-        for (size_t i = 0; i < records.count && choice != FAILED_STOP; i++) {
-            choice = choose(progress, &records, i);
+        bool *is_in_group = match_group(progress, &records, error);
+        for (size_t i = 0; is_in_group && i < records.count && choice != FAILED_STOP; i++) {
+            choice = choose(progress, &records, i, is_in_group[i]);
             if (choice == FAILED_PICK)
                 failures[(*picked_count)++] = failures[passed];
             passed += choice != FAILED_STOP;
         }
         freeReplyObject(records.reply);
+        if (!is_in_group)
+            return -1;
+        free(is_in_group);
     }
     return (int64_t)passed;
 }

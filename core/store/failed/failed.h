@@ -14,6 +14,7 @@ struct failed_record {
     struct span history; /* a JSON array of attempts */
     struct span payload;
     struct span exception; /* with its trace; only from core/report/app_failed.h */
+    bool is_in_group;      /* the one that the filter names */
 };
 
 enum failed_choice {

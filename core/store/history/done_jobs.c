@@ -124,6 +124,7 @@ static bool is_taken(const struct done_walk *walk, const struct done_job *job)
     return (!walk->id || span_equals(entry->id, span_of(walk->id))) &&
            filter_takes_age(filter, job->age_ms) && filter_takes_name(filter, entry->name) &&
            (!filter->batch || span_equals(entry->batch, span_of(filter->batch))) &&
+           (!filter->group || span_equals(entry->group, span_of(filter->group))) &&
            filter_takes_tags(filter, entry->tags) &&
            (filter_takes_id(filter, entry->id) || filter_takes_text(filter, entry->name) ||
             filter_takes_values(filter, entry->tags) || filter_takes_text(filter, entry->group));

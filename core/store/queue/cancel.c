@@ -1,6 +1,7 @@
 #include "core/store/queue/cancel.h"
 
 #include "core/store/fleet/fleet.h"
+#include "core/store/group/members.h"
 #include "core/store/queue/history_and_results.h"
 #include "core/store/queue/scan_queue.h"
 #include "lua/scripts.h"
@@ -201,8 +202,7 @@ int cancel_listed_job(const struct store_queue *queue, enum queue_key place,
     struct buffer payload = {0};
     int status = jobs_find_near(queue, place, &cursor, one->id, &payload, error);
 
-    /* Only a cursor in a sorted set has a score, and a ready job of a group waits in one. */
-    if (place == KEY_READY && cursor.score != 0)
+    if (status > 0 && score_is_parked(cursor.score))
         place = KEY_DELAYED;
     if (status > 0)
         status = remove_seen(&search, one,

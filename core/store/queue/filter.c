@@ -15,7 +15,7 @@ enum {
 
 bool filter_needs_payload(const struct job_filter *filter)
 {
-    return filter->text || filter->tag || filter->batch;
+    return filter->text || filter->tag || filter->batch || filter->group;
 }
 
 bool filter_is_set(const struct job_filter *filter)

@@ -10,6 +10,7 @@ struct job_filter {
     const char *text;  /* in any case */
     const char *tag;   /* exactly */
     const char *batch; /* its id */
+    const char *group; /* exactly; walks test it with group_match */
     int64_t older_than_ms;
     int64_t newer_than_ms;
 };

@@ -1,10 +1,12 @@
 #include "core/store/queue/find_job.h"
 
+#include "core/store/group/members.h"
 #include "lua/scripts.h"
 #include "proto/flow.h"
 #include "proto/value.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 static bool is_sought(const struct job_finder *finder, const struct listed_job *job)
 {
@@ -33,6 +35,8 @@ static int read_due_time(struct listed_job *job, struct span bytes, struct error
         seconds >= (double)(INT64_C(1) << PARKED_SCORE_BITS))
         job->place = KEY_READY;
     job->until_ms = store_score_ms(score);
+    if (reply_span(score).data && score_is_parked(strtod(reply_span(score).data, NULL)))
+        job->place = KEY_READY;
     freeReplyObject(score);
     return 0;
 }

@@ -1,11 +1,12 @@
 #include "core/store/queue/jobs.h"
 
 #include "base/clock.h"
+#include "core/store/group/members.h"
 #include "lua/scripts.h"
 #include "proto/lease.h"
 #include "proto/value.h"
 
-#include <float.h>
+#include <stdlib.h>
 
 enum {
     LONGEST_PAGE = 1000
@@ -63,28 +64,27 @@ static bool is_taken(const struct job_filter *filter, const struct listed_job *j
            (filter_takes_id(filter, job->id) || filter_takes_payload_text(filter, &job->payload));
 }
 
-/*
- * In a queue with groups, ready jobs also wait in the delayed set, at scores above this one. They
- * are older than those in the list.
- */
-static const double PARKING_BORDER = (double)(INT64_C(1) << PARKED_SCORE_BITS) - 0.5;
-
+/* The walk through one key, or through a range of its scores. */
 struct visit {
     const struct store_queue *queue;
     struct jobs_walk *walk;
     enum queue_key key;
-    bool has_crossed_border;
+    struct score_range scores;
+    const char *group; /* that each job must be tested for, or NULL */
+    bool is_past_scores;
 };
 
-static bool is_parked(const struct page_entry *entry)
+static bool is_past_scores(const struct visit *visit, const struct page_entry *entry)
 {
-    double score;
-    return span_to_real(reply_span(entry->score), &score) && score > PARKING_BORDER;
+    double score = entry->score ? strtod(reply_span(entry->score).data, NULL) : 0;
+
+    return visit->key == KEY_DELAYED && (visit->walk->is_last_first
+                                             ? score < visit->scores.lowest
+                                             : score > visit->scores.highest);
 }
 
-static int64_t visit_page(void *owner, const struct page *page, UNUSED struct error *error)
+static int64_t visit_entries(struct visit *visit, const struct page *page, const bool *is_member)
 {
-    struct visit *visit = owner;
     const struct jobs_walk *walk = visit->walk;
     struct buffer text = {0};
     size_t index = 0;
@@ -97,10 +97,11 @@ static int64_t visit_page(void *owner, const struct page *page, UNUSED struct er
                                  .page = page,
                                  .index = index};
 
-        visit->has_crossed_border =
-            visit->key == KEY_DELAYED && is_parked(entry) != (walk->place == KEY_READY);
-        if (visit->has_crossed_border)
+        visit->is_past_scores = is_past_scores(visit, entry);
+        if (visit->is_past_scores)
             break;
+        if (visit->group && !is_member[index])
+            continue;
         jobs_read(&job, entry->member, &text);
         if (is_taken(&walk->filter, &job) && !walk->visit(walk->owner, &job))
             break;
@@ -109,33 +110,46 @@ static int64_t visit_page(void *owner, const struct page *page, UNUSED struct er
     return (int64_t)index;
 }
 
-static int walk_key(const struct store_queue *queue, struct jobs_walk *walk, enum queue_key key,
-                    struct error *error)
+static int64_t visit_page(void *owner, const struct page *page, struct error *error)
 {
-    struct visit visit = {queue, walk, key, false};
-    const struct paged_key paged = {
-        .redis = queue->store->redis,
-        .key = queue->keys[key],
-        .is_sorted_set = key != KEY_READY,
-        .is_last_first = walk->is_last_first,
+    struct visit *visit = owner;
+
+    if (!visit->group)
+        return visit_entries(visit, page, NULL);
+
+    struct span *payloads = allocate(page->count, sizeof *payloads);
+    bool *is_member = allocate(page->count, sizeof *is_member);
+    for (size_t i = 0; i < page->count; i++)
+        payloads[i] = page->entries[i].member;
+    int64_t passed =
+        group_match(visit->queue, visit->group, payloads, page->count, is_member, error) < 0
+            ? -1
+            : visit_entries(visit, page, is_member);
+    free(payloads);
+    free(is_member);
+    return passed;
+}
+
+static int walk_key(struct visit visit, struct error *error)
+{
+    const struct paged_key key = {
+        .redis = visit.queue->store->redis,
+        .key = visit.queue->keys[visit.key],
+        .is_sorted_set = visit.key != KEY_READY,
+        .is_last_first = visit.walk->is_last_first,
         .longest_page = LONGEST_PAGE,
         .visit = visit_page,
         .owner = &visit,
     };
-    int status = cursor_walk(&paged, &walk->cursor, error);
+    int status = cursor_walk(&key, &visit.walk->cursor, error);
 
-    walk->cursor.is_at_end |= visit.has_crossed_border;
+    visit.walk->cursor.is_at_end |= visit.is_past_scores;
     return status;
 }
 
-static int count_parked(const struct store_queue *queue, int64_t *count, struct error *error)
+static bool is_at_start(const struct job_cursor *cursor)
 {
-    struct redis_request *request = redis_command("ZCOUNT");
-
-    redis_add_key(request, queue->keys[KEY_DELAYED]);
-    redis_add_integer(request, (int64_t)PARKING_BORDER + 1);
-    redis_add(request, SPAN("(+inf"));
-    return store_call_for_integer(queue->store, request, count, error);
+    return cursor->offset == 0 && !cursor->next_mark;
 }
 
 static void move_cursor(struct job_cursor *cursor, struct job_cursor place)
@@ -145,33 +159,55 @@ static void move_cursor(struct job_cursor *cursor, struct job_cursor place)
     *cursor = place;
 }
 
-/* A cursor's score tells which of the two keys it is in. */
-static int walk_ready(const struct store_queue *queue, struct jobs_walk *walk, bool has_parked,
-                      struct error *error)
+static int walk_list(const struct store_queue *queue, struct jobs_walk *walk, struct error *error)
 {
     struct job_cursor *cursor = &walk->cursor;
-    bool is_first_key = (cursor->score >= PARKING_BORDER) != walk->is_last_first;
-    enum queue_key key = cursor->score >= PARKING_BORDER ? KEY_DELAYED : KEY_READY;
 
-    if (walk_key(queue, walk, key, error) < 0)
+    if (score_is_parked(cursor->score))
+        move_cursor(cursor, (struct job_cursor){0});
+    return walk_key((struct visit){queue, walk, KEY_READY, .group = walk->filter.group}, error);
+}
+
+static int walk_parked(const struct store_queue *queue, struct jobs_walk *walk, struct error *error)
+{
+    struct visit visit = {queue, walk, .key = KEY_DELAYED};
+
+    if (group_read_scores(queue, walk->filter.group, &visit.scores, error) < 0)
         return -1;
-    if (!cursor->is_at_end || !is_first_key || (key == KEY_READY && !has_parked))
+    if (visit.scores.lowest > visit.scores.highest) {
+        walk->cursor.is_at_end = true;
         return 0;
-    move_cursor(cursor, key == KEY_READY ? cursor_beyond(DBL_MAX) : (struct job_cursor){0});
-    return walk_key(queue, walk, key == KEY_READY ? KEY_DELAYED : KEY_READY, error);
+    }
+    if (walk->cursor.score < visit.scores.lowest || walk->cursor.score > visit.scores.highest)
+        move_cursor(&walk->cursor, cursor_beyond(walk->is_last_first ? visit.scores.highest : visit.scores.lowest));
+    return walk_key(visit, error);
+}
+
+/* Ready jobs are parked, or else in the list. A cursor's score tells which part it is in. */
+static int walk_ready(const struct store_queue *queue, struct jobs_walk *walk, struct error *error)
+{
+    struct job_cursor *cursor = &walk->cursor;
+    bool is_in_first_part =
+        is_at_start(cursor) || score_is_parked(cursor->score) != walk->is_last_first;
+
+    if (is_in_first_part) {
+        if ((walk->is_last_first ? walk_list : walk_parked)(queue, walk, error) < 0)
+            return -1;
+        if (!cursor->is_at_end)
+            return 0;
+    }
+    return (walk->is_last_first ? walk_parked : walk_list)(queue, walk, error);
 }
 
 int jobs_walk(const struct store_queue *queue, struct jobs_walk *walk, struct error *error)
 {
-    bool is_new = walk->cursor.next_mark == 0 && walk->cursor.offset == 0;
-    int64_t parked = 0;
+    struct visit visit = {queue, walk, walk->place, delayed_scores(), .group = walk->filter.group};
 
-    if (walk->place != KEY_RESERVED && count_parked(queue, &parked, error) < 0)
-        return -1;
-    if (is_new && parked > 0 && (walk->place == KEY_READY) != walk->is_last_first)
-        move_cursor(&walk->cursor, cursor_beyond(PARKING_BORDER));
-    return walk->place == KEY_READY ? walk_ready(queue, walk, parked > 0, error)
-                                    : walk_key(queue, walk, walk->place, error);
+    if (walk->place == KEY_READY)
+        return walk_ready(queue, walk, error);
+    if (walk->place == KEY_DELAYED && walk->is_last_first && is_at_start(&walk->cursor))
+        move_cursor(&walk->cursor, cursor_beyond(visit.scores.highest));
+    return walk_key(visit, error);
 }
 
 struct sought_job {

@@ -46,7 +46,8 @@ struct jobs_walk {
 
 /*
  * Visits the jobs that the filter takes, in the order in which they will run, reading about a
- * megabyte at a time. It misses none that stays in that place meanwhile.
+ * megabyte at a time. It misses none that stays in that place meanwhile, except one that joins
+ * its group then. In a queue with groups, the ready jobs come group by group.
  */
 int jobs_walk(const struct store_queue *queue, struct jobs_walk *walk, struct error *error);
 

@@ -34,6 +34,8 @@ struct push_request {
     struct redis_request *request;
     int64_t created_ms;
     struct job_timing timing;
+    const struct store_queue *queue;      /* only until the last options are noted */
+    struct redis_request *groups_request; /* gives the queue groups, if a job names one */
     size_t preamble_size; /* of the arguments before the first payload */
     struct buffer fronts; /* a struct front for each job */
     struct buffer ids;
@@ -68,9 +70,29 @@ static struct buffer format_when(const struct job_options *options)
     return when;
 }
 
+static struct redis_request *groups_request(const struct store_queue *queue)
+{
+    struct redis_request *request = redis_command("HSETNX");
+
+    redis_add_key(request, queue->keys[KEY_CONTROL]);
+    redis_add(request, SPAN("by"));
+    redis_add(request, SPAN(BY_GROUP));
+    return request;
+}
+
+/* It goes ahead of the jobs. Whatever makes it fail makes them fail too, and is reported there. */
+static void ask_for_groups(struct push_request *push)
+{
+    if (push->groups_request)
+        redis_send(push->redis, push->groups_request, NULL, NULL);
+    push->groups_request = NULL;
+}
+
 static void note_options(struct push_request *push, const struct job_options *options)
 {
     push->is_unique |= job_options_are_unique(options);
+    if (options->group && !push->groups_request)
+        push->groups_request = groups_request(push->queue);
     push->request->replicas = larger(push->request->replicas, options->replicas);
 }
 
@@ -83,6 +105,7 @@ static struct push_request *begin_push(const struct store_queue *queue,
     struct push_request *push = allocate(1, sizeof *push);
 
     push->when = format_when(options);
+    push->queue = queue;
     push->redis = queue->store->redis;
     push->created_ms = unix_ms();
     push->max_count = options->debounce_ms > 0 ? MAX_DEBOUNCED_JOBS : MAX_JOBS;
@@ -161,6 +184,7 @@ void push_request_free(struct push_request *push)
     if (!push)
         return;
     redis_request_free(push->request);
+    redis_request_free(push->groups_request);
     buffer_free(&push->when);
     buffer_free(&push->ids);
     buffer_free(&push->fronts);
@@ -326,6 +350,7 @@ void push_request_send(struct push_request *push, push_callback *callback, void 
 
     if (!push->is_mixed && unix_ms() - push->created_ms >= STALE_MS)
         renew_times(push);
+    ask_for_groups(push);
     push->request = push->is_unique ? redis_request_copy(request) : NULL;
     push->callback = callback;
     push->owner = owner;
@@ -341,6 +366,7 @@ struct redis_request *push_claiming(const struct store_queue *queue,
     struct redis_request *request = NULL;
 
     if (push_request_add(push, envelope, data, error) == 0) {
+        ask_for_groups(push);
         request = push->request;
         push->request = NULL;
     }

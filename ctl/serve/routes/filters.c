@@ -9,6 +9,7 @@ struct job_filter exchange_filter(const struct exchange *exchange)
         .text = exchange_text(exchange, "text"),
         .tag = exchange_text(exchange, "tag"),
         .batch = exchange_text(exchange, "batch"),
+        .group = exchange_text(exchange, "group"),
     };
 }
 
