@@ -33,11 +33,14 @@ static void add_member(struct buffer *out, struct span value)
     buffer_free(&text);
 }
 
-static void add_labels(struct buffer *out, struct span name, const struct payload *payload)
+static void add_labels(struct buffer *out, struct span name, struct span group, const struct payload *payload)
 {
     add_label(out, name);
     add_member(out, payload->flow.data ? flow_parse(payload->flow).members[FLOW_BATCH] : NO_SPAN);
-    add_member(out, payload->group);
+    if (group.data)
+        add_label(out, group);
+    else
+        add_member(out, payload->group);
     buffer_add_byte(out, '\t');
 
     size_t without_tags = out->size;
@@ -54,7 +57,7 @@ static void add_number(struct buffer *out, int64_t number)
         buffer_add_byte(out, (char)('0' + number));
 }
 
-bool done_chunk_add(struct done_chunk *chunk, struct span id, struct span name,
+bool done_chunk_add(struct done_chunk *chunk, struct span id, struct span name, struct span group,
                     const struct payload *payload, struct done_times times)
 {
     struct buffer *out = &chunk->text;
@@ -71,7 +74,7 @@ bool done_chunk_add(struct done_chunk *chunk, struct span id, struct span name,
 
     struct buffer labels = chunk->labels;
     labels.size = 0;
-    add_labels(&labels, name, payload);
+    add_labels(&labels, name, group, payload);
     if (old_size == 0 || !span_equals(buffer_span(&labels), buffer_span(&chunk->last_labels)))
         buffer_add(out, buffer_span(&labels));
 

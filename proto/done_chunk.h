@@ -39,8 +39,11 @@ struct done_chunk {
     struct buffer labels, last_labels; /* the last four fields */
 };
 
-/* Returns false, and adds nothing, if the chunk is full. An empty one takes any job. */
-bool done_chunk_add(struct done_chunk *chunk, struct span id, struct span name,
+/*
+ * Returns false, and adds nothing, if the chunk is full. An empty one takes any job. If `group` is
+ * absent, the job has the one that it was dispatched to.
+ */
+bool done_chunk_add(struct done_chunk *chunk, struct span id, struct span name, struct span group,
                     const struct payload *payload, struct done_times times);
 void done_chunk_clear(struct done_chunk *chunk);
 void done_chunk_free(struct done_chunk *chunk);

@@ -192,7 +192,7 @@ void app_paging_free(struct app_paging *paging)
     json_decref(paging->picked);
 }
 
-int app_failed_walk(const struct store *store, const struct app_failed_scope *scope,
+int app_failed_walk(struct store *store, const struct app_failed_scope *scope,
                     struct failed_walk *walk, struct error *error)
 {
     if (!store->app)

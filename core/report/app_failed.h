@@ -16,7 +16,7 @@ struct app_failed_scope {
  * As failed_walk, but with no cursor, and without running the loop. A record's `queue` has only a
  * name. Does nothing if the store belongs to no application.
  */
-int app_failed_walk(const struct store *store, const struct app_failed_scope *scope,
+int app_failed_walk(struct store *store, const struct app_failed_scope *scope,
                     struct failed_walk *walk, struct error *error);
 
 /* The same a page at a time. Set the first group of members. Release with app_paging_free. */

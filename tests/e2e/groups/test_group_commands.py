@@ -5,7 +5,6 @@ import time
 import pytest
 
 from support.groups import group_keys, groups, push_for
-from support.queues import Queue
 from support.waiting import eventually
 
 
@@ -161,32 +160,32 @@ def test_a_new_by_regroups_and_none_hands_all_back_in_order(app, queue, server):
     assert sorted(server.client.keys()) == [b"queues:default", b"queues:default:notify"]
 
 
-def run_flows(app, queue):
+def run_flows(app):
     app.job("noop", 'echo "$JOB_GROUP"')
     app.ctl("limit", "--ordered")
-    unique = app.send("noop", "--group=a", "--unique=key")
+    unique = app.send("noop", "--group=a", "--unique-key=key")
     app.dispatch("noop", "--group=b", "--then=noop")
     app.dispatch("noop", "--group=c", "--batch", "--then=noop", "--lines", feed=b"{}\n" * 3)
     doomed = app.send("noop", "--group=d", "--batch", "--lines", feed=b"{}\n" * 3)
-    app.send("noop", "--group=e", "--unique=other", "--debounce=1ms")
+    app.send("noop", "--group=e", "--unique-key=other", "--debounce=1ms")
     assert groups(app, "waiting") == {"a": (1,), "b": (1,), "c": (3,), "d": (3,)}
 
-    assert app.send("noop", "--group=a", "--unique=key") == unique
+    assert app.send("noop", "--group=a", "--unique-key=key") == unique
     app.ctl("cancel", doomed, "--force")
 
     assert len(app.drain("--concurrency=3").succeeded()) == 1 + 2 + 4 + 1
-    assert queue.is_empty() and groups(app) == {}
+    assert ids(app, "jobs") == [] and groups(app) == {}
 
 
-def test_flows_work_with_groups(app, queue, server):
-    run_flows(app, queue)
+def test_flows_work_with_groups(app, server):
+    run_flows(app)
     assert group_keys(server) == []
 
 
 def test_groups_work_on_a_cluster(app, new_cluster):
     cluster = new_cluster()
     app.use(cluster.url)
-    run_flows(app, Queue(cluster.client))
+    run_flows(app)
 
 
 def test_groups_work_behind_a_proxy(app, new_proxy, server):
