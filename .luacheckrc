@@ -1,3 +1,3 @@
 std = "lua51"
-read_globals = {"redis", "KEYS", "ARGV", "cjson", "cmsgpack"}
+read_globals = {"redis", "KEYS", "ARGV", "cjson", "cmsgpack", "struct"}
 max_line_length = 100

@@ -81,24 +81,36 @@ end
 --   starts      its recent ones, as in limit.lua
 --   own         its own limits, with the members of a set's `limits`
 --   turn, timer its scores in `turns` and `timers`
+-- Its record has the numbers that every job changes, with -1 for false. The members from
+-- `paused_ms` to `own` follow in MessagePack, which is slower, if any of them applies.
+local RECORD_FORMAT = '<i4i4i4di4ddd'
+local NEW_RECORD = struct.pack(RECORD_FORMAT, 0, 0, 0, 0, -1, -1, -1, -1)
+
 local function decode_group(name, record)
-    if not record then
-        return {name = name, waiting = 0, running = 0, returning = 0, ticket = 0}
+    local waiting, running, returning, ticket, range, head, turn, timer, rest =
+        struct.unpack(RECORD_FORMAT, record or NEW_RECORD)
+    local paused_ms, starts, own
+    if record and rest <= #record then
+        paused_ms, starts, own = cmsgpack.unpack(string.sub(record, rest))
     end
-    local waiting, running, returning, ticket, range, head, paused_ms, starts, own, turn, timer =
-        cmsgpack.unpack(record)
+    head = head >= 0 and head
     return {
         name = name, waiting = waiting, running = running, returning = returning, ticket = ticket,
-        range = range, head = head, paused_ms = paused_ms, starts = starts and read_starts(starts),
-        own = own, turn = turn, timer = timer, saved_size = waiting, saved_head = head,
+        range = range >= 0 and range, head = head, paused_ms = paused_ms or false,
+        starts = starts and read_starts(starts) or false, own = own or false,
+        turn = turn >= 0 and turn, timer = timer >= 0 and timer,
+        saved_size = record and waiting, saved_head = head, is_changed = false, next_turn = false,
     }
 end
 
 local function encode_group(group)
-    return cmsgpack.pack(group.waiting, group.running, group.returning, group.ticket,
-        group.range or false, group.head or false, group.paused_ms or false,
-        group.starts and starts_text(group.starts) or false, group.own or false,
-        group.turn or false, group.timer or false)
+    local record = struct.pack(RECORD_FORMAT, group.waiting, group.running, group.returning,
+        group.ticket, group.range or -1, group.head or -1, group.turn or -1, group.timer or -1)
+    if not (group.paused_ms or group.starts or group.own) then
+        return record
+    end
+    return record .. cmsgpack.pack(group.paused_ms or false,
+        group.starts and starts_text(group.starts) or false, group.own or false)
 end
 
 -- Puts up to 1000 groups in `set.loaded`, by name.

@@ -24,7 +24,7 @@ struct job_cursor {
 
 bool cursor_has_time(const struct job_cursor *cursor);
 
-/* In a sorted set, a cursor before the first entry that lies beyond a score which none has. */
+/* In a sorted set, a cursor before the first entry that has this score or lies beyond it. */
 struct job_cursor cursor_beyond(double score);
 
 /* Where it stands, in letters, digits and dots. */

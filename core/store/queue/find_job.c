@@ -6,7 +6,6 @@
 #include "proto/value.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 static bool is_sought(const struct job_finder *finder, const struct listed_job *job)
 {
@@ -31,12 +30,9 @@ static int read_due_time(struct listed_job *job, struct span bytes, struct error
         return -1;
 
     double seconds;
-    if (span_to_real(reply_span(score), &seconds) &&
-        seconds >= (double)(INT64_C(1) << PARKED_SCORE_BITS))
+    if (span_to_real(reply_span(score), &seconds) && score_is_parked(seconds))
         job->place = KEY_READY;
     job->until_ms = store_score_ms(score);
-    if (reply_span(score).data && score_is_parked(strtod(reply_span(score).data, NULL)))
-        job->place = KEY_READY;
     freeReplyObject(score);
     return 0;
 }
