@@ -33,7 +33,8 @@ static void add_member(struct buffer *out, struct span value)
     buffer_free(&text);
 }
 
-static void add_labels(struct buffer *out, struct span name, struct span group, const struct payload *payload)
+static void add_labels(struct buffer *out, struct span name, struct span group,
+                       const struct payload *payload)
 {
     add_label(out, name);
     add_member(out, payload->flow.data ? flow_parse(payload->flow).members[FLOW_BATCH] : NO_SPAN);

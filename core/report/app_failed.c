@@ -1,7 +1,7 @@
 #include "core/report/app_failed.h"
 
-#include "core/store/group/members.h"
 #include "base/clock.h"
+#include "core/store/group/members.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -236,5 +236,6 @@ bool job_search_cursor_parse(struct span text, struct job_search_cursor *cursor)
         if (!span_split(&text, '.', &word) || !span_to_count(word, numbers[i]))
             return false;
     snprintf(position->cursor, sizeof position->cursor, "%.*s", SPAN_ARGS(text));
-    return position->place <= LAST_PLACE && strspn(position->cursor, "0123456789 >.e+") == text.size;
+    return position->place <= LAST_PLACE &&
+           strspn(position->cursor, "0123456789 >.e+") == text.size;
 }

@@ -10,11 +10,11 @@ if not set then
     return {0, 0, 0}
 end
 if ARGV.begins_audit == '1' then
-    set.totals.audited_ms = 0
     for _, name in ipairs({'reserved', 'started', 'returning', 'groups'}) do
         owe_sweep(set, name)
     end
 end
+check_totals(set)
 
 local changes = update_groups(set, is_redis_full(set.control), false)
 save_groups(set)

@@ -75,13 +75,12 @@ end
 local function check_totals(set)
     local totals, parked = set.totals, count_parked(set.delayed)
     if parked > totals.parked then
-        totals.regrouping = 1 -- some belong to no group
+        totals.regrouping = totals.regrouping or 1 -- some belong to no group
     elseif parked == 0 and totals.parked > 0 then
         totals.owed.groups = true
     elseif parked == 0 and redis.call('EXISTS', set.started, set.returning) == 0 then
         totals.first, totals.last, totals.ticket = FIRST_POSITION, FIRST_POSITION, 0
     end
-    totals.audited_ms = math.floor(set.now_ms)
 end
 
 -- Returns whether a sweep that is owed could go on at once.
@@ -91,6 +90,7 @@ local function audit_groups(set)
     local surplus = redis.call('HLEN', set.started) - redis.call('ZCARD', set.reserved)
     if is_due then
         check_totals(set)
+        set.totals.audited_ms = math.floor(set.now_ms)
     end
     if is_due or owed.reserved or surplus < 0 then
         sweep_key(set, 'reserved', adopt_reserved)

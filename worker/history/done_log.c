@@ -49,7 +49,8 @@ void done_log_add(struct done_log *log, const struct job *job, int64_t wait_ms)
         .wait_ms = wait_ms,
         .attempts = job->attempt,
     };
-    while (!done_chunk_add(&log->chunk, job->id, job->name, span_of(job->group), &job->payload, times))
+    while (
+        !done_chunk_add(&log->chunk, job->id, job->name, span_of(job->group), &job->payload, times))
         close_chunk(log);
     if (log->request && log->request->arguments.size >= ENOUGH_BYTES) {
         log->request->may_be_overtaken = true;

@@ -1,8 +1,8 @@
 #include "core/store/failed/failed.h"
 
 #include "base/clock.h"
-#include "core/store/queue/queue_pipeline.h"
 #include "core/store/group/members.h"
+#include "core/store/queue/queue_pipeline.h"
 #include "lua/scripts.h"
 #include "proto/json.h"
 #include "proto/lease.h"
@@ -179,7 +179,8 @@ bool failed_filter_takes(const struct job_filter *filter, const struct failed_re
 {
     struct payload payload;
 
-    if ((filter->group && !record->is_in_group) || !filter_takes_age(filter, record->age_ms) || !has_name(filter, record))
+    if ((filter->group && !record->is_in_group) || !filter_takes_age(filter, record->age_ms) ||
+        !has_name(filter, record))
         return false;
     if (!filter_needs_payload(filter))
         return true;
@@ -247,7 +248,8 @@ static bool *match_group(const struct progress *progress, const struct records *
 
     for (size_t i = 0; group && i < records->count; i++)
         payloads[i] = reply_span(part_of(records, PART_PAYLOAD, i));
-    if (group && group_match(progress->queue, group, payloads, records->count, is_member, error) < 0) {
+    if (group &&
+        group_match(progress->queue, group, payloads, records->count, is_member, error) < 0) {
         free(is_member);
         is_member = NULL;
     }

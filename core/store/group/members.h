@@ -9,7 +9,8 @@ struct score_range {
     double highest;
 };
 
-/* Whether a job with this score in the delayed set is ready, and waits there for its group's turn. */
+/* Whether a job with this score in the delayed set is ready, and waits there for its group's turn.
+ */
 bool score_is_parked(double score);
 
 /* The scores of all jobs that are really delayed. */

@@ -78,9 +78,9 @@ static bool is_past_scores(const struct visit *visit, const struct page_entry *e
 {
     double score = entry->score ? strtod(reply_span(entry->score).data, NULL) : 0;
 
-    return visit->key == KEY_DELAYED && (visit->walk->is_last_first
-                                             ? score < visit->scores.lowest
-                                             : score > visit->scores.highest);
+    return visit->key == KEY_DELAYED &&
+           (visit->walk->is_last_first ? score < visit->scores.lowest
+                                       : score > visit->scores.highest);
 }
 
 static int64_t visit_entries(struct visit *visit, const struct page *page, const bool *is_member)
@@ -179,7 +179,8 @@ static int walk_parked(const struct store_queue *queue, struct jobs_walk *walk, 
         return 0;
     }
     if (walk->cursor.score < visit.scores.lowest || walk->cursor.score > visit.scores.highest)
-        move_cursor(&walk->cursor, cursor_beyond(walk->is_last_first ? visit.scores.highest : visit.scores.lowest));
+        move_cursor(&walk->cursor, cursor_beyond(walk->is_last_first ? visit.scores.highest
+                                                                     : visit.scores.lowest));
     return walk_key(visit, error);
 }
 

@@ -36,8 +36,8 @@ struct push_request {
     struct job_timing timing;
     const struct store_queue *queue;      /* only until the last options are noted */
     struct redis_request *groups_request; /* gives the queue groups, if a job names one */
-    size_t preamble_size; /* of the arguments before the first payload */
-    struct buffer fronts; /* a struct front for each job */
+    size_t preamble_size;                 /* of the arguments before the first payload */
+    struct buffer fronts;                 /* a struct front for each job */
     struct buffer ids;
     size_t max_count;
     bool is_unique;
