@@ -54,7 +54,8 @@ local function conclude(queue)
 
     local parked = set.is_closed and 0 or math.max(0, set.totals.parked)
     local open, each = redis.call('ZCARD', set.turns), concurrency_of(set, {})
-    queue.waiting = math.min(parked, open * (each or parked)) + (set.may_sort and 0 or set.unsorted)
+    local left_unsorted = is_full and not set.may_sort and set.unsorted or 0
+    queue.waiting = math.min(parked, open * (each or parked)) + left_unsorted
     if queue.waiting == 0 and queue.state ~= QUEUE_PAUSED and queue.state ~= QUEUE_EMPTY then
         queue.state = parked > 0 and closed_state(set) or QUEUE_OPEN
     end

@@ -55,7 +55,8 @@ local function read_context(job, key)
     for _, part in ipairs({'data', 'hidden'}) do
         local value = member_of(member_of(job['illuminate:log:context'], part), key)
         if type(value) == 'string' then
-            return php_scalar(value, 1)
+            local model_key = string.sub(value, 1, 1) == 'O' and php_member(value, 1, 'id')
+            return php_scalar(value, model_key or 1)
         end
     end
 end

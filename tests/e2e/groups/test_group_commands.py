@@ -40,6 +40,7 @@ MODEL = 'O:5:"Model":2:{s:5:"class";s:4:"User";s:2:"id";i:17;}'
     ("data.user", php_job(php_text("user") + "s:99999:"), ""),
     ("context.tenantId", {"illuminate:log:context": {"data": {"tenantId": "i:7;"}}}, "7"),
     ("context.a.b", {"illuminate:log:context": {"data": [], "hidden": {"a.b": 's:1:"x";'}}}, "x"),
+    ("context.user", {"illuminate:log:context": {"data": {"user": MODEL}}}, "17"),
     ("tag:shop:", {"tags": [1, "user:1", "shop:2", "shop:3"]}, "shop:2"),
     ("payload.meta.cost", {"meta": {"cost": 1.5}}, "1.5"),
 ])

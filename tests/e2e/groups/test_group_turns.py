@@ -5,6 +5,7 @@ import json
 import pytest
 
 from support.groups import group_keys, groups, push_for, started
+from support.queues import Queue
 from support.waiting import eventually, throughout
 
 
@@ -246,3 +247,16 @@ def test_a_full_redis_is_drained(app, queue, server):
 
     assert app.work("--stop-when-empty").succeeded() == ["a1", "b1", "a2"]
     server.client.config_set("maxmemory", 0)
+
+
+def test_one_call_serves_queues_with_and_without_groups(app, queue, server):
+    app.job("noop")
+    app.ctl("limit", "--ordered")
+    push_for(queue, "a1", "a2")
+    push_for(Queue(server.client, "first"), "x1", "x2")
+    push_for(Queue(server.client, "last"), "y1")
+
+    worker = app.work("--queue=first,default,last", "--concurrency=4", "--stop-when-empty")
+
+    done = worker.succeeded()
+    assert sorted(done) == ["a1", "a2", "x1", "x2", "y1"] and done.index("a1") < done.index("a2")

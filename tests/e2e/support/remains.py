@@ -11,7 +11,8 @@ from .waiting import LONG
 
 QUEUE_KEY = re.compile(
     rb"(?P<prefix>.*?)queue-work:(?:\{(?P<plain>.*)\}|queue:(?P<tagged>.*)):"
-    rb"(?P<kind>flows|expiries|batches|failed|records|handover|history(?=:)|results(?=:))(:.*)?",
+    rb"(?P<kind>groups:(?:turns|heads|started|returning|ended)|"
+    rb"flows|expiries|batches|failed|records|handover|history(?=:)|results(?=:))(:.*)?",
     re.DOTALL,
 )
 MOST_KEYS = 30_000  # A test with more keys or failed jobs is about scale, and is passed over.
