@@ -14,6 +14,7 @@ pass_memory_limit(KEYS.notify)
 
 local read_name, php_objects = group_reader(by), {}
 local range = decode_group(name, redis.call('HGET', KEYS.groups, name)).range
+local lowest, highest = range_bounds(range or 0)
 local place, cursor, deleted = cancel_matching(tonumber(ARGV.place), ARGV.cursor,
     function(job, place)
         if read_name(unmark_twin(job)) ~= name then
@@ -23,6 +24,6 @@ local place, cursor, deleted = cancel_matching(tonumber(ARGV.place), ARGV.cursor
             php_objects[last + 1], php_objects[last + 2] = place, job
         end
         return true, read_flow(job)
-    end, {range_bounds(range or 0)})
+    end, {lowest = lowest, highest = highest, fraction = 1 / 4})
 save_flows()
 return {place or 0, cursor or '0', deleted, jobs_with_keys, php_objects}

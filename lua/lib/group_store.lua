@@ -13,10 +13,12 @@
 --   ended      list: the shares that their groups have yet to be given back
 
 -- A job's position is its order of arrival in the whole queue. Those put in front count down.
-local POSITIONS, FIRST_POSITION = 2 ^ 40, 2 ^ 36
+local POSITIONS = 2 ^ 40
+local FIRST_POSITION = 2 ^ 36
 
 -- A double has room for 4096 ranges at each power of two. Range 0 belongs to no group.
-local RANGES_PER_POWER, RANGES = 4096, 4096 * 960
+local RANGES_PER_POWER = 4096
+local RANGES = RANGES_PER_POWER * 960
 
 local function parked_score(range, position)
     return (PARKED_SCORE + range % RANGES_PER_POWER * POSITIONS + position)

@@ -88,7 +88,7 @@ end
 
 -- One step of a scan that deletes the jobs for which `match` gives true, and then what read_flow
 -- does. Returns what scan_queue does, and the number deleted.
-local function cancel_matching(place, cursor, match, parked_scores)
+local function cancel_matching(place, cursor, match, scope)
     local DELETED = 'deleted by a scan'
     local deleted, deleted_ready, deleted_index = 0, 0, 0
 
@@ -105,7 +105,7 @@ local function cancel_matching(place, cursor, match, parked_scores)
         finish_cancelled(job, flow, id)
         note_if_has_keys(job)
         deleted = deleted + 1
-    end, parked_scores)
+    end, scope)
 
     if deleted_ready > 0 then
         remove_job(PLACE_READY, DELETED, deleted_index, deleted_ready)

@@ -82,12 +82,14 @@ end
 
 -- Passes a queue's jobs to `visit` with their place, and a ready one with its index. It goes in
 -- the order that jobs move, so it can miss only one that goes back from reserved meanwhile.
--- Parked jobs come after the ready list, with PLACE_DELAYED; only those between two `parked_scores`
--- if they are given. A scan starts at PLACE_DELAYED and cursor '0'.
+-- Parked jobs come after the ready list, with PLACE_DELAYED; a `scope` may narrow them to its
+-- `lowest` and `highest` score, and make a step a `fraction` of the usual for a slow `visit`.
+-- A scan starts at PLACE_DELAYED and cursor '0'.
 -- Returns the place and cursor to go on from, or nil if it has seen them all.
-local function scan_queue(place, cursor, visit, parked_scores)
-    local jobs_left, room, step = 1100, 1024 * 1024, 1
-    local lowest, highest = unpack(parked_scores or {PARKED_SCORE, '(+inf'})
+local function scan_queue(place, cursor, visit, scope)
+    scope = scope or {lowest = PARKED_SCORE, highest = '(+inf', fraction = 1}
+    local jobs_left, room, step = 1100 * scope.fraction, 1024 * 1024 * scope.fraction, 1
+    local lowest, highest = scope.lowest, scope.highest
 
     local function count(job, job_place, index)
         jobs_left, room = jobs_left - 1, room - #job

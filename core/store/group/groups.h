@@ -5,7 +5,7 @@
 #pragma once
 
 #include "core/store/queue/jobs.h"
-#include "core/store/queue/limits.h"
+#include "core/store/queue/queue_limits.h"
 
 /* One step of groups_update. */
 struct redis_request *groups_update_request(const struct store_queue *queue, bool begins_audit);

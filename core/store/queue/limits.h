@@ -2,13 +2,7 @@
 #pragma once
 
 #include "core/store/history/done_jobs.h"
-
-/* Across all workers. 0 is no limit. */
-struct queue_limits {
-    int64_t rate; /* how many jobs may start in any `period_ms` */
-    int64_t period_ms;
-    int64_t concurrency;
-};
+#include "core/store/queue/queue_limits.h"
 
 enum order_setting {
     ORDER_AS_IT_IS = -1,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/store/queue/jobs.h"
-#include "core/store/queue/limits.h"
+#include "core/store/queue/queue_limits.h"
 #include "core/store/queue/queue_pipeline.h"
 
 struct queue_counts {
