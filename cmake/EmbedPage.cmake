@@ -3,7 +3,7 @@ cmake_minimum_required(VERSION 3.20)
 include(${CMAKE_CURRENT_LIST_DIR}/CString.cmake)
 
 set(source "#include \"ctl/serve/page_files.h\"\n\nconst struct page_file page_files[] = {\n")
-file(GLOB names RELATIVE ${SOURCE} ${SOURCE}/*.html ${SOURCE}/*.css ${SOURCE}/*.js ${SOURCE}/*.svg)
+file(GLOB_RECURSE names RELATIVE ${SOURCE} ${SOURCE}/*.html ${SOURCE}/*.css ${SOURCE}/*.js ${SOURCE}/*.svg)
 foreach(name IN LISTS names)
     file(READ ${SOURCE}/${name} text)
     string(LENGTH "${text}" size)

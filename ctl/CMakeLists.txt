@@ -5,7 +5,7 @@ add_module(ctl_doctor USES ctl_verbs)
 add_module(ctl_serve USES ctl_verbs)
 add_program(queue-ctl ctl_doctor ctl_serve)
 
-file(GLOB page CONFIGURE_DEPENDS serve/page/*)
+file(GLOB_RECURSE page CONFIGURE_DEPENDS serve/page/*)
 add_custom_command(
     OUTPUT page_files.c
     COMMAND ${CMAKE_COMMAND} -DSOURCE=${CMAKE_CURRENT_SOURCE_DIR}/serve/page -DOUTPUT=page_files.c

@@ -15,6 +15,7 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
+from support.browser import Browser  # noqa: E402
 from support.certificates import Authority  # noqa: E402
 from support.cluster import Cluster  # noqa: E402
 from support.gate import Gate  # noqa: E402
@@ -162,6 +163,22 @@ def laravel(runner, server):
 @pytest.fixture
 def project(runner, server):
     return Project(runner, server)
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    with closing(Browser()) as browser:
+        yield browser
+
+
+@pytest.fixture
+def browser(chromium):
+    """The process's one Chromium, as it is costly to start. The page must raise no error."""
+    chromium.emulate()
+    yield chromium
+    chromium.evaluate("location.protocol === 'http:' && localStorage.clear()")
+    chromium.open("about:blank")
+    assert chromium.faults() == []
 
 
 @pytest.fixture(scope="session")

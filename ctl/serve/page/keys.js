@@ -1,10 +1,10 @@
 // Keyboard shortcuts. Everything can also be reached with Tab.
 
-import { h } from "./dom.js";
-import { ask } from "./screen.js";
+import { h } from "./lib/dom.js";
+import { ask } from "./lib/screen.js";
 
 const HELP = {
-  "1 – 5": "Go to a section",
+  "1 – 6": "Go to a section",
   "j, k": "Next and previous row",
   Enter: "Open the row",
   x: "Select the row",
@@ -40,8 +40,8 @@ function moveRow(step) {
 const SHORTCUTS = {
   j: () => moveRow(1),
   k: () => moveRow(-1),
-  x: () => find(focusedRow(), "[type=checkbox]")?.click(),
-  "/": () => find(document, "[type=search]")?.focus(),
+  x: () => find(focusedRow(), "body:not(.read-only) [type=checkbox]")?.click(),
+  "/": () => (find(document, "main [type=search]") ?? find(document, "[type=search]"))?.focus(),
   "?": showShortcuts,
 };
 

@@ -1,12 +1,13 @@
 // What surrounds every view: the sections, the state of the connection, and signing in.
 
-import { post, setToken } from "./api.js";
-import { h } from "./dom.js";
-import * as format from "./format.js";
 import { showShortcuts } from "./keys.js";
-import { sum } from "./lists.js";
-import { redraw, reload } from "./screen.js";
-import { action, badge } from "./widgets.js";
+import { setToken } from "./lib/api.js";
+import { sum } from "./lib/arrays.js";
+import { h } from "./lib/dom.js";
+import * as format from "./lib/format.js";
+import { redraw, reload } from "./lib/screen.js";
+import { maintenanceButton } from "./views/workers.js";
+import { badge, banner, searchBox } from "./widgets/parts.js";
 
 /** @typedef {import("./types.js").Overview} Overview */
 
@@ -19,6 +20,7 @@ const SECTIONS = [
   ["failed", "Failed", "M12 4l9 16H3zM12 10v4M12 17h.01"],
   ["batches", "Batches", "M12 4l9 4.5-9 4.5L3 8.5zM3 12.5l9 4.5 9-4.5M3 16.5l9 4.5 9-4.5"],
   ["schedule", "Schedule", "M12 3a9 9 0 100 18 9 9 0 000-18zM12 7v5l3 2"],
+  ["names", "Names", "M5 20v-8M12 20V4M19 20V9"],
 ];
 
 function theme() {
@@ -43,12 +45,12 @@ function useToken(token) {
 
 function brand() {
   return h("a", { class: "brand", href: "#overview" },
-    h("img", { src: "icon.svg", alt: "" }), "queue-work");
+    h("img", { src: "icon.svg", alt: "" }), h("span", {}, "queue-work"));
 }
 
 /** @param {string} current @param {Overview | null} overview */
 function sections(current, overview) {
-  /** @param {"failed" | "batches"} figure @param {import("./widgets.js").Tone} tone */
+  /** @param {"failed" | "batches"} figure @param {import("./widgets/parts.js").Tone} tone */
   const total = (figure, tone) => {
     const value = sum(overview?.queues.map((queue) => queue[figure]) ?? []);
     return value > 0 && badge(format.compact(value), tone);
@@ -63,10 +65,14 @@ function sections(current, overview) {
       name === "workers" && Boolean(overview?.silent_workers) && badge("silent", "bad"))));
 }
 
-/** @param {string} section @param {Overview | null} overview @param {boolean} isLive */
-export function sidebar(section, overview, isLive) {
+/**
+ * @param {import("./types.js").View} view @param {Overview | null} overview
+ * @param {boolean} isLive
+ */
+export function sidebar({ section, search = {} }, overview, isLive) {
   return h("aside", { class: "sidebar" },
     brand(),
+    searchBox("search", search, "Id, tag or text"),
     sections(section, overview),
     h("footer", {},
       h("p", { class: isLive ? "pulse good" : "pulse bad" },
@@ -77,16 +83,13 @@ export function sidebar(section, overview, isLive) {
       h("button", { onclick: () => useToken(null) }, "Sign out")));
 }
 
-/** @param {string} problem @param {Overview | null} overview */
-export function banners(problem, overview) {
+/** @param {Error | null} outage @param {Overview | null} overview */
+export function banners(outage, overview) {
   const stale = overview && ` What you see is from ${format.moment(overview.now_ms)}.`;
-  return [
-    problem !== "" && h("p", { class: "banner bad", role: "alert", key: "problem" },
-      h("span", {}, h("b", {}, problem), ". Trying again.", stale)),
-    overview?.is_down && h("p", { class: "banner warn", key: "down" },
-      h("span", {}, h("b", {}, "Down for maintenance. "), "Workers take no new jobs."),
-      action("Bring up", () => post("up").then(() => "Workers take jobs again"))),
-  ];
+  return h("div", { class: "banners" },
+    outage && banner("bad", `${outage.message}.`, ["Trying again.", stale]),
+    overview?.is_down && banner("warn", "Down for maintenance.", "Workers take no new jobs.",
+      maintenanceButton(true)));
 }
 
 /** @param {boolean} wasRefused */

@@ -1,12 +1,14 @@
 // What the server answers, and what a view is. Only the type checker reads this file.
 
-import { Content } from "./dom.js";
+import { Content } from "./lib/dom.js";
 
 export interface View {
   title: string;
   section: string;
+  /** What the sidebar's search box starts from. */
+  search?: Record<string, string>;
   /** Called before the first `render`, and then every few seconds and after each action. */
-  load(overview: Overview, hasActed: boolean): Promise<void>;
+  load(overview: Overview, isStale: boolean): Promise<void>;
   render(overview: Overview): Content;
   close?(): void;
 }
@@ -18,7 +20,10 @@ export interface Overview {
   is_read_only: boolean;
   is_down: boolean;
   workers: number;
+  busy_workers: number;
   silent_workers: number;
+  scheduler: "alive" | "missing" | "none";
+  app_store: { state: "ok" | "counting" | "away"; error: string | null } | null;
   queues: Queue[];
 }
 
@@ -27,19 +32,37 @@ export interface Queue {
   ready: number;
   delayed: number;
   reserved: number;
+  lapsed: number;
   failed: number;
   app_failed: number;
+  app_until: number | string | null;
   is_paused: boolean;
   rate_limit: number;
   rate_period_ms: number;
   concurrency_limit: number;
+  /** What its jobs are grouped by, if they are. */
+  by?: string | null;
   batches: number;
   last_failed_ms: number | null;
   oldest_wait_ms: number | null;
   workers: number;
+  busy_workers: number;
   done_rate: number;
   failure_rate: number;
   run_ms: number | null;
+}
+
+export interface Group {
+  queue: string;
+  name: string;
+  waiting: number;
+  running: number;
+  oldest_wait_ms: number | null;
+  is_paused: boolean;
+  resumes_in_ms: number | null;
+  max_rate?: string | null;
+  max_running?: number | null;
+  is_ordered: boolean;
 }
 
 interface Times {
@@ -48,33 +71,99 @@ interface Times {
   longest_ms: number;
 }
 
-export interface History {
+interface Steps {
   now_ms: number;
   first_ms: number;
   step_ms: number;
-  points: { done: number; retried: number; failed: number; wait: Times; run: Times }[];
 }
 
-export interface Job {
+interface Counts {
+  done: number;
+  retried: number;
+  failed: number;
+}
+
+export interface Outcomes extends Steps {
+  points: Counts[];
+}
+
+export interface History extends Steps {
+  points: (Counts & { wait: Times; run: Times })[];
+}
+
+export interface Figures extends Counts {
+  count: number;
+  wait_median_ms: number | null;
+  wait_p95_ms: number | null;
+  run_median_ms: number | null;
+  run_p95_ms: number | null;
+}
+
+export interface NameFigures extends Figures {
+  queue: string;
+  job: string;
+  points?: Figures[];
+}
+
+export interface Names extends Steps {
+  items: NameFigures[];
+}
+
+export interface JobName {
   queue: string;
   id: string;
   job: string;
-  cursor: number;
+  tags?: string[];
+  /** "app" for a Laravel application's own store. */
+  store?: string;
+}
+
+export interface Job extends JobName {
+  state: string;
+  cursor: string;
   attempts: number;
   age_ms: number | null;
   until_ms: number | null;
   worker: string;
   data: string;
+  is_data_cut: boolean;
   payload: string;
-  is_cut: boolean;
+  wait_ms?: number | null;
+  run_ms?: number | null;
+  finished_ms?: number;
 }
 
-export interface FailedJob {
-  queue: string;
-  id: string;
-  job: string;
+export interface FailedJob extends JobName {
   reason: string;
+  error?: string;
   failed_at_ms: number;
+}
+
+/** Which members it has depends on its state. */
+export interface JobStatus
+  extends JobName, Partial<Omit<Job & FailedJob, keyof JobName | "attempts">> {
+  state: string;
+  /** A failed job has the list, and others have that in `failures`. */
+  attempts?: number | Attempt[];
+  failures?: Attempt[];
+  attempts_left_out?: number;
+  group?: string | null;
+  batch?: string | null;
+  due_ms?: number;
+  running_ms?: number;
+  progress?: number;
+  note?: string;
+  step?: string;
+  result?: string;
+  exception?: string;
+  payload_bytes?: number;
+  is_cut?: boolean;
+}
+
+export interface DoneExtent {
+  since_ms: number | null;
+  keep_ms: number;
+  keep_bytes: number;
 }
 
 export interface Cause {
@@ -93,16 +182,7 @@ export interface Attempt {
   duration: number | null;
   ended_at: number;
   output: string;
-}
-
-export interface Failure {
-  job: string;
-  reason: string;
-  failed_at_ms: number;
-  payload: string;
-  payload_bytes: number;
-  is_cut: boolean;
-  attempts: Attempt[];
+  is_output_cut?: boolean;
 }
 
 export interface RunningJob {
@@ -143,6 +223,7 @@ export interface Run {
   scheduler: string;
   reason: string;
   output: string;
+  is_output_cut?: boolean;
 }
 
 export interface Task {
@@ -156,9 +237,11 @@ export interface Task {
   holder: string;
   held_since_ms: number | null;
   last?: Run;
+  last_failure?: Run;
 }
 
 export interface Batch {
+  store?: string;
   queue: string;
   id: string;
   job: string;

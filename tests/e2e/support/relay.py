@@ -100,9 +100,9 @@ class Relay:
             for link in self._links:
                 link.swallowing = True
 
-    def lose_reply_to(self, mark: str) -> None:
+    def lose_reply_to(self, mark: str, then_refuse: bool = False) -> None:
         """Forwards the next request with this text, and closes in place of its reply."""
-        self._aim(request_mark=mark.encode())
+        self._aim(request_mark=mark.encode(), then_refuse=then_refuse)
 
     def lose_reply_with(self, mark: str, then_refuse: bool = False) -> None:
         """Closes in place of the next reply with this text, and perhaps refuses from then on."""

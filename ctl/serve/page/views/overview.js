@@ -1,15 +1,15 @@
 // All queues at a glance.
 
-import { h } from "./dom.js";
-import * as format from "./format.js";
-import { historyPanel, loadHistory } from "./history.js";
-import { pauseButton, queueBadges, queueTiles } from "./queue.js";
-import { address } from "./screen.js";
-import {
-  FOLDED_ROWS, amount, foldedTable, heading, muted, panel, queueLink, searchBox,
-} from "./widgets.js";
+import { h } from "../lib/dom.js";
+import * as format from "../lib/format.js";
+import { address } from "../lib/screen.js";
+import { historyPanel, loadHistory } from "../widgets/history.js";
+import { amount, heading, muted, panel, queueLink, searchBox } from "../widgets/parts.js";
+import { FOLDED_ROWS, foldedTable } from "../widgets/table.js";
+import { pauseButton, queueBadges, queueTiles, runningIn } from "./queue.js";
+import { schedulerNotice } from "./schedule.js";
 
-/** @typedef {import("./types.js").Queue} Queue */
+/** @typedef {import("../types.js").Queue} Queue */
 
 /** @param {Queue} queue */
 function failedLink({ name, failed }) {
@@ -22,11 +22,11 @@ function unlessIdle(value, show) {
   return value ? show(value) : muted(format.NOTHING);
 }
 
-/** @type {import("./widgets.js").Column<Queue>[]} */
+/** @type {import("../widgets/table.js").Column<Queue>[]} */
 const COLUMNS = [
   { title: "Queue", kind: "main", cell: (queue) => [queueLink(queue.name), queueBadges(queue)] },
   { title: "Ready", kind: "number", cell: (queue) => amount(queue.ready) },
-  { title: "Running", kind: "number", cell: (queue) => amount(queue.reserved) },
+  { title: "Running", kind: "number", cell: (queue) => amount(runningIn(queue)) },
   { title: "Delayed", kind: "number", cell: (queue) => amount(queue.delayed) },
   { title: "Failed", kind: "number", cell: failedLink },
   { title: "Waiting", kind: "number", cell: (queue) =>
@@ -37,9 +37,9 @@ const COLUMNS = [
   { title: "Actions", kind: "actions", cell: pauseButton },
 ];
 
-/** @param {Record<string, string>} parameters @returns {import("./types.js").View} */
+/** @param {Record<string, string>} parameters @returns {import("../types.js").View} */
 export function openOverview(parameters) {
-  /** @type {import("./types.js").History} */
+  /** @type {import("../types.js").History} */
   let history;
   const table = foldedTable();
   const text = parameters.text?.toLowerCase() ?? "";
@@ -56,11 +56,12 @@ export function openOverview(parameters) {
     title: "Queues",
     section: "overview",
     async load() {
-      history = await loadHistory(parameters.range);
+      history = await loadHistory(parameters);
     },
     render: (overview) => [
       heading("Queues"),
-      queueTiles(overview.queues, overview.workers),
+      schedulerNotice(overview),
+      queueTiles(overview.queues, overview.busy_workers),
       historyPanel(history, "overview", parameters),
       queuesPanel(overview.queues),
     ],

@@ -1,10 +1,10 @@
 // The parts that views are made of.
 
-import { h } from "./dom.js";
-import * as format from "./format.js";
-import { act, address, ask, redraw } from "./screen.js";
+import { h } from "../lib/dom.js";
+import * as format from "../lib/format.js";
+import { address } from "../lib/screen.js";
 
-/** @typedef {import("./dom.js").Content} Content */
+/** @typedef {import("../lib/dom.js").Content} Content */
 /** @typedef {"good" | "warn" | "bad" | "info" | "plain"} Tone */
 
 /**
@@ -15,53 +15,6 @@ import { act, address, ask, redraw } from "./screen.js";
  * @property {Tone | false} [tone]
  * @property {string} [href]
  */
-
-/**
- * @template Row
- * @typedef {object} Column
- * @property {string} title
- * @property {(row: Row) => Content} cell
- * @property {"main" | "number" | "wide" | "actions"} [kind]
- */
-
-export const FOLDED_ROWS = 100;
-
-/**
- * On a phone each row becomes a card, whose cells carry their titles.
- * @template Row
- * @param {Column<Row>[]} columns
- * @param {Row[]} rows
- * @param {(row: Row) => string} keyOf
- * @param {Content} whenEmpty
- */
-export function table(columns, rows, keyOf, whenEmpty) {
-  if (rows.length === 0) return empty(whenEmpty);
-  return h("table", {},
-    h("thead", {}, h("tr", {}, columns.map(({ title, kind }) =>
-      h("th", { class: kind, scope: "col" }, h("span", {}, title))))),
-    h("tbody", {}, rows.map((row) => h("tr", { key: keyOf(row) },
-      columns.map(({ title, kind, cell }) =>
-        h("td", { class: kind, "data-title": title }, cell(row)))))));
-}
-
-/** Makes a `table` that keeps to its first rows until asked, as a thousand are slow to draw. */
-export function foldedTable() {
-  let isFolded = true;
-  const onclick = () => {
-    isFolded = false;
-    redraw();
-  };
-  /**
-   * @template Row
-   * @param {Column<Row>[]} columns @param {Row[]} rows @param {(row: Row) => string} keyOf
-   * @param {Content} whenEmpty
-   */
-  return (columns, rows, keyOf, whenEmpty) => [
-    table(columns, isFolded ? rows.slice(0, FOLDED_ROWS) : rows, keyOf, whenEmpty),
-    isFolded && rows.length > FOLDED_ROWS && h("footer", {}, h("button", { onclick }, "Show all"),
-      `These are ${FOLDED_ROWS} of ${format.count(rows.length)}.`),
-  ];
-}
 
 /** @param {Content} content */
 export function empty(content) {
@@ -93,9 +46,9 @@ export function facts(items) {
     value ? h("div", {}, h("dt", {}, title), h("dd", {}, value)) : null));
 }
 
-/** @param {string} text @param {Tone} tone */
+/** A space keeps it apart when it is read aloud. @param {string} text @param {Tone} tone */
 export function badge(text, tone) {
-  return h("span", { class: `badge ${tone}` }, text);
+  return h("span", {}, " ", h("span", { class: `badge ${tone}` }, text));
 }
 
 /** @param {Content} content */
@@ -111,6 +64,15 @@ export function aside(content) {
 /** Two lines at most. @param {string} text */
 export function clamped(text) {
   return h("span", { class: "clamped", title: text }, text);
+}
+
+/**
+ * What is wrong, or out of the ordinary.
+ * @param {Tone} tone @param {string} headline @param {Content} text @param {Content} [button]
+ */
+export function banner(tone, headline, text, button) {
+  return h("p", { class: `banner ${tone}`, key: headline, role: tone === "bad" && "alert" },
+    h("span", {}, h("b", {}, headline), " ", text), button);
 }
 
 /** @param {number} value */
@@ -135,6 +97,17 @@ export function queueLink(name) {
   return h("a", { href: address("queue", { name }) }, name);
 }
 
+/**
+ * The filters that are in force, each as a link to the view without it.
+ * @param {Record<string, string>} titles by parameter
+ * @param {string} view @param {Record<string, string>} parameters
+ */
+export function filterChips(titles, view, parameters) {
+  return Object.entries(titles).filter(([name]) => parameters[name]).map(([name, title]) => h("a",
+    { href: address(view, { ...parameters, [name]: "" }), title: "Remove this filter" },
+    badge(`${title}: ${parameters[name]} ×`, "info")));
+}
+
 /** @param {{title: Content, href: string, isCurrent: boolean}[]} items @param {string} label */
 export function tabs(items, label) {
   return h("nav", { class: "tabs", "aria-label": label }, items.map(({ title, href, isCurrent }) =>
@@ -142,30 +115,18 @@ export function tabs(items, label) {
 }
 
 /**
- * Puts what is entered in the address, as `text`.
- * @param {string} view @param {Record<string, string>} parameters @param {string} hint
+ * Goes to a view, with what is entered as its `text`.
+ * @param {string} view @param {Partial<Record<string, string>>} parameters @param {string} hint
  */
 export function searchBox(view, parameters, hint) {
-  /** @param {Event & {target: HTMLInputElement}} event */
-  const search = ({ type, target }) => {
+  /** @param {KeyboardEvent & {target: HTMLInputElement}} event */
+  const search = ({ type, key, target }) => {
     const text = target.value.trim();
-    if (type === "change" || text === "") location.assign(address(view, { ...parameters, text }));
+    const isWanted = type === "input" ? text === "" && parameters.text : key === "Enter";
+    if (isWanted) location.assign(address(view, { ...parameters, text }));
   };
   return h("input", {
     type: "search", value: parameters.text, placeholder: hint, "aria-label": hint, maxlength: 200,
-    key: view, onchange: search, oninput: search,
+    key: view, onkeydown: search, oninput: search,
   });
-}
-
-/**
- * A button that changes something in Redis; a read-only dashboard shows none.
- * @param {string} label
- * @param {() => Promise<string | void>} work gives what to tell the user
- * @param {{question?: string, warning?: string, isDangerous?: boolean}} options
- */
-export function action(label, work, { question, warning, isDangerous } = {}) {
-  const onclick = async () => {
-    if (!question || (await ask(question, h("p", {}, warning), label))) await act(work);
-  };
-  return h("button", { class: isDangerous ? "change danger" : "change", onclick }, label);
 }

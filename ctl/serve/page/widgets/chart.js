@@ -1,10 +1,11 @@
 // Lines over time. All charts share one cursor, which follows the pointer or the arrow keys.
 
-import { h } from "./dom.js";
-import { NOTHING } from "./format.js";
-import { redraw } from "./screen.js";
+import { h } from "../lib/dom.js";
+import * as format from "../lib/format.js";
+import { redraw } from "../lib/screen.js";
 
-/** @typedef {{title: string, tone: string, values: (number | null)[], overall: string}} Series */
+/** @typedef {{tone: string, values: (number | null)[]}} Line */
+/** @typedef {Line & {title: string, overall: string}} Series */
 /** @typedef {{firstMs: number, stepMs: number, count: number}} Axis */
 /** @typedef {(value: number) => number} Scale */
 
@@ -41,7 +42,7 @@ function roundUp(value, units) {
 
 /**
  * Each unbroken run of values, as the points of a path.
- * @param {Series} series @param {Scale} scale
+ * @param {Line} series @param {Scale} scale
  */
 function runsOf({ values }, scale) {
   /** @type {{from: number, to: number, points: string}[]} */
@@ -56,7 +57,7 @@ function runsOf({ values }, scale) {
   return runs;
 }
 
-/** @param {Series} series @param {Scale} scale */
+/** @param {Line} series @param {Scale} scale */
 function draw(series, scale) {
   const runs = runsOf(series, scale);
   const line = runs.map((run) => `M${run.points}`).join("");
@@ -95,13 +96,30 @@ function cursorListeners(last) {
     moveTo((cursor ?? last + 1) + step);
   };
   const leave = () => moveCursor(null);
-  return { onpointermove: follow, onpointerleave: leave, onblur: leave, onkeydown };
+  // A finger leaves as soon as it is lifted, so its reading stays until the next tap elsewhere.
+  /** @param {PointerEvent} event */
+  const onpointerleave = ({ pointerType }) => pointerType === "touch" || leave();
+  return { onpointerdown: follow, onpointermove: follow, onpointerleave, onblur: leave, onkeydown };
+}
+
+/** @param {Line[]} lines */
+function highestOf(lines) {
+  return Math.max(0, ...lines.flatMap(({ values }) => values.map((value) => value ?? 0)));
+}
+
+/** A chart for a table's cell, with no scales. @param {string} label @param {Line[]} lines */
+export function sparkline(label, lines) {
+  const top = highestOf(lines) || 1;
+  return h("svg", {
+    class: "sparkline", viewBox: `0 0 ${lines[0].values.length - 1} ${HEIGHT}`,
+    preserveAspectRatio: "none", role: "img", "aria-label": label,
+  }, lines.flatMap((line) => draw(line, (value) => value / top)));
 }
 
 /** @param {Kind} kind @param {Axis} axis @param {Series[]} series */
 export function chart({ title, hint, show, units, middle }, axis, series) {
   const last = axis.count - 1;
-  const highest = Math.max(0, ...series.flatMap(({ values }) => values.map((value) => value ?? 0)));
+  const highest = highestOf(series);
   const top = roundUp(highest, units);
   /** @type {Scale} */
   const scale = (value) => (value / top) ** (Math.log(0.5) / Math.log(middle));
@@ -111,7 +129,7 @@ export function chart({ title, hint, show, units, middle }, axis, series) {
   const reading = ({ values, overall }) => {
     if (at === null) return overall;
     const value = values[at];
-    return value === null ? NOTHING : show(value);
+    return value === null ? format.NOTHING : show(value);
   };
   return h("figure", { class: "chart", key: title },
     h("figcaption", {},

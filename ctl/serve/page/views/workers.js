@@ -1,14 +1,16 @@
 // The workers, and the jobs that they are running.
 
-import { get, post } from "./api.js";
-import { h } from "./dom.js";
-import * as format from "./format.js";
-import { sum } from "./lists.js";
-import { cancelButton } from "./queue.js";
-import { action, aside, badge, heading, meter, panel, queueLink, table, tiles } from "./widgets.js";
+import { get } from "../lib/api.js";
+import { sum } from "../lib/arrays.js";
+import { h } from "../lib/dom.js";
+import * as format from "../lib/format.js";
+import { action } from "../widgets/action.js";
+import { aside, badge, heading, meter, panel, queueLink, tiles } from "../widgets/parts.js";
+import { table } from "../widgets/table.js";
+import { cancelButton, jobTitle } from "./job_parts.js";
 
-/** @typedef {import("./types.js").Worker} Worker */
-/** @typedef {import("./types.js").RunningJob & {worker: string}} RunningJob */
+/** @typedef {import("../types.js").Worker} Worker */
+/** @typedef {import("../types.js").RunningJob & {job: string, worker: string}} RunningJob */
 
 const MOST_JOBS = 200;
 const MOST_QUEUES = 10;
@@ -35,7 +37,7 @@ function queuesOf({ presence }) {
   ];
 }
 
-/** @type {import("./widgets.js").Column<Worker>[]} */
+/** @type {import("../widgets/table.js").Column<Worker>[]} */
 const WORKER_COLUMNS = [
   { title: "Worker", kind: "main", cell: (worker) => [
     nameOf(worker), stateOf(worker), aside(worker.presence.problem || worker.presence.name),
@@ -48,31 +50,43 @@ const WORKER_COLUMNS = [
   { title: "Up for", kind: "number", cell: ({ presence }) => format.duration(presence.uptime_ms) },
 ];
 
-/** @type {import("./widgets.js").Column<RunningJob>[]} */
+/** @type {import("../widgets/table.js").Column<RunningJob>[]} */
 const JOB_COLUMNS = [
-  { title: "Job", kind: "main", cell: (job) => [job.name, aside(job.id)] },
+  { title: "Job", kind: "main", cell: jobTitle },
   { title: "Queue", cell: (job) => queueLink(job.queue) },
   { title: "Worker", cell: (job) => job.worker },
   { title: "Attempt", kind: "number", cell: (job) => format.count(job.attempt) },
   { title: "Running for", kind: "number", cell: (job) => format.duration(job.age_ms) },
   { title: "Progress", kind: "wide", cell: ({ percent, note }) =>
     percent >= 0 && [meter(percent, 100, `${percent}%`), aside(note)] },
-  { title: "Actions", kind: "actions", cell: (job) => cancelButton(job, "reserved") },
+  { title: "Actions", kind: "actions", cell: (job) => cancelButton({ ...job, state: "reserved" }) },
 ];
 
 /** @param {boolean} isDown */
-function fleetButtons(isDown) {
-  return [
-    action("Restart handlers", () => post("restart").then(() => "Handlers restart between jobs"), {
-      question: "Restart every resident handler?",
-      warning: "Each is replaced once its running jobs have finished.",
-    }),
-    !isDown && action("Take down", () => post("down").then(() => "Down for maintenance"), {
-      isDangerous: true,
-      question: "Take everything down for maintenance?",
+export function maintenanceButton(isDown) {
+  const done = isDown ? "Workers take jobs again" : "Down for maintenance";
+  return action({
+    label: isDown ? "Bring up" : "Take down",
+    subject: "maintenance",
+    run: (work) => work.send(isDown ? "up" : "down").then(() => done),
+    isDangerous: !isDown,
+    question: isDown ? undefined : {
+      title: "Take everything down for maintenance?",
       warning: "Running jobs finish. No job or scheduled task starts until you bring it up again.",
-    }),
-  ];
+    },
+  });
+}
+
+function restartButton() {
+  return action({
+    label: "Restart handlers",
+    subject: "handlers",
+    run: (work) => work.send("restart").then(() => "Handlers restart between jobs"),
+    question: {
+      title: "Restart every resident handler?",
+      warning: "Each is replaced once its running jobs have finished.",
+    },
+  });
 }
 
 /** @param {Worker[]} workers @param {boolean} isDown */
@@ -81,13 +95,14 @@ function render(workers, isDown) {
   /** @param {"busy" | "concurrency" | "memory_bytes"} figure */
   const total = (figure) => sum(live.map(({ presence }) => presence[figure]));
   const jobs = live
-    .flatMap((worker) => worker.presence.jobs.map((job) => ({ ...job, worker: nameOf(worker) })))
+    .flatMap((worker) =>
+      worker.presence.jobs.map((job) => ({ ...job, job: job.name, worker: nameOf(worker) })))
     .sort((a, b) => b.age_ms - a.age_ms)
     .slice(0, MOST_JOBS);
   const silent = workers.length - live.length;
 
   return [
-    heading("Workers", fleetButtons(isDown)),
+    heading("Workers", restartButton(), !isDown && maintenanceButton(false)),
     tiles([
       {
         title: "Workers", value: format.count(live.length),
@@ -103,12 +118,12 @@ function render(workers, isDown) {
       ["No worker is running. Start one with ", h("code", {}, "queue-work"), "."])),
     panel("Running jobs", null,
       table(JOB_COLUMNS, jobs, (job) => `${job.worker} ${job.id}`, "No job is running."),
-      jobs.length < total("busy")
-        && h("footer", {}, `These are ${jobs.length} of ${format.count(total("busy"))}.`)),
+      jobs.length < total("busy") && h("footer", {},
+        `These are the oldest ${jobs.length} of ${format.count(total("busy"))}.`)),
   ];
 }
 
-/** @returns {import("./types.js").View} */
+/** @returns {import("../types.js").View} */
 export function openWorkers() {
   /** @type {Worker[]} */
   let workers;
