@@ -40,12 +40,12 @@ function showNotices(wanted) {
 }
 
 /**
- * Replaces the notice about the same subject, and those of work that has ended.
+ * Replaces the notice about the same subject, and those of work that went well.
  * @param {string} text @param {"good" | "bad" | "info" | "warn"} tone
  */
 export function notify(text, tone, subject = "") {
   const notice = { text, tone, subject };
-  const lasting = notices.filter((old) => old.subject !== subject && !NOTICE_MS.has(old.tone));
+  const lasting = notices.filter((old) => old.subject !== subject && old.tone !== "good");
   const remove = () => showNotices(notices.filter((other) => other !== notice));
   showNotices([...lasting, notice]);
   if (NOTICE_MS.has(tone)) setTimeout(remove, NOTICE_MS.get(tone));

@@ -41,6 +41,7 @@ def test_signing_in_and_steering_live_work(app, browser, queue, gate, server):
     browser.see(f":{worker.pid}", panel("All workers"))
     browser.see("40% page two", panel("Running jobs"))
     browser.confirm("Cancel job", row=held)
+    browser.see("Stopped and deleted held", "#toast")
     browser.see("No job is running")
     assert queue.is_empty() and len(worker.succeeded()) == 1
 
