@@ -82,10 +82,11 @@ function standsStill(scan) {
  * @param {Record<string, string>} parameters @param {number} nowMs
  */
 function jobsPanel(queue, state, scan, parameters, nowMs) {
+  const counts = { ...queue, reserved: runningIn(queue) };
   const tools = [
     standsStill(scan) && h("button", { onclick: reload }, "Refresh"),
     tabs(STATES.map(([name, title]) => ({
-      title: name === "done" ? title : `${title} ${format.compact(queue[name])}`,
+      title: name === "done" ? title : `${title} ${format.compact(counts[name])}`,
       href: address("queue", { ...parameters, state: name }),
       isCurrent: name === state,
     })), "State"),
@@ -97,6 +98,8 @@ function jobsPanel(queue, state, scan, parameters, nowMs) {
     table(jobColumns(state, nowMs), distinct(scan.items, keyOf).slice(0, scan.wanted), keyOf,
       scan.isComplete ? "There are none." : scan.noMatch()),
     scan.footer(state === "done" ? undefined : queue[state]),
+    state === "reserved" && queue.lapsed > 0 && h("footer", {},
+      `${format.count(queue.lapsed)} of these lost their worker, and wait for another.`),
     historyReach(extentsIn(scan), nowMs));
 }
 

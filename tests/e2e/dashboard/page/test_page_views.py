@@ -178,6 +178,9 @@ def test_a_killed_workers_jobs_do_not_count_as_running(app, browser, queue, gate
         server.client.zadd(queue.reserved_key, {payload: 1})
     browser.see("Running 0 2 more lost their worker", ".tiles")
     browser.see("default no worker", panel("All queues"))
+    browser.click("default")
+    browser.click("Running 0")
+    browser.see("2 of these lost their worker")
 
 
 def test_job_names_have_figures_and_charts(app, browser, queue):
