@@ -46,8 +46,15 @@ enum queue_key {
 enum queue_state {
     QUEUE_OPEN,
     QUEUE_PAUSED,
-    QUEUE_EMPTY,   /* of delayed and reserved jobs too */
-    QUEUE_LIMITED, /* it has ready jobs, but its rate or concurrency allows no more for now */
+    QUEUE_EMPTY,      /* of delayed and reserved jobs too */
+    QUEUE_LIMITED,    /* it has ready jobs, but its rate or concurrency allows no more for now */
+    QUEUE_UNDECLARED, /* the caller has declared settings for it, and Redis lacks them */
+};
+
+enum declare_result {
+    DECLARATION_KEPT, /* it was in force already */
+    DECLARATION_APPLIED,
+    DECLARATION_DEFERRED,
 };
 
 /* In a reserve call's report, in place of a time. */

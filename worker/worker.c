@@ -223,6 +223,7 @@ static int apply_file(struct worker *worker, json_t *horizon_plan, struct error 
 
     if (!config)
         return -1;
+    pool_config_mark_edits(config, worker->latest);
     int status = config->is_from_file
                      ? make_sessions(worker, config, &made, error)
                      : fail(error, EX_CONFIG, "the file has no pool for this worker any more");
@@ -237,6 +238,7 @@ static int apply_file(struct worker *worker, json_t *horizon_plan, struct error 
         log_info("reloaded %s", config->document->path);
     else if (config->horizon.plan != worker->latest->horizon.plan)
         horizon_source_log(&config->horizon);
+    pool_config_warn_of_unserved(config);
     pool_config_release(worker->latest);
     worker->latest = config;
     monitors_update(worker->monitors, config, worker->is_paused);
@@ -357,6 +359,7 @@ static int start(struct worker *worker, struct event_base *base, struct error *e
     worker->latest = worker->config;
     worker->latest->users++;
     horizon_source_log(&worker->config->horizon);
+    pool_config_warn_of_unserved(worker->config);
     worker->monitors = monitors_new(worker->context.guards, &listener, worker);
     monitors_update(worker->monitors, worker->config, false);
 

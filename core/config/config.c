@@ -16,8 +16,8 @@ enum {
     MAX_TYPO_DISTANCE = 2, /* in edits */
 };
 
-static const char *const SECTIONS[] = {"redis",      "prefix", "laravel",  "php",
-                                       "connection", "pools",  "schedule", NULL};
+static const char *const SECTIONS[] = {"redis", "prefix", "laravel",  "php", "connection",
+                                       "pools", "queues", "schedule", NULL};
 
 struct suggestion {
     const char *typed;
@@ -234,6 +234,11 @@ int config_apply(const struct node *mapping, const struct config_target *targets
             return -1;
     }
     return 0;
+}
+
+int config_check_keys(const struct node *mapping, const char *const *keys, struct error *error)
+{
+    return config_apply(mapping, &(struct config_target){0}, keys, error);
 }
 
 int config_expect_mapping(const struct node *node, struct error *error)

@@ -41,6 +41,9 @@ struct config_target {
 int config_apply(const struct node *mapping, const struct config_target *targets,
                  const char *const *own_keys, struct error *error);
 
+/* Fails unless it is a mapping with none but these keys, which end in NULL. */
+int config_check_keys(const struct node *mapping, const char *const *keys, struct error *error);
+
 /* Passes a mapping, or nothing at all. */
 int config_expect_mapping(const struct node *node, struct error *error);
 

@@ -1,6 +1,7 @@
 /* limit: how fast, and how many at once, all workers together may run a queue's jobs. */
 #include "core/startup/limit_flags.h"
 #include "core/startup/location.h"
+#include "core/store/queue/declaration.h"
 #include "ctl/verbs/groups.h"
 #include "ctl/views/done_job.h"
 #include "ctl/views/queue.h"
@@ -42,6 +43,21 @@ static int show_limits(const struct invocation *call, char *const *names, struct
     return status;
 }
 
+static void warn_of_declaration(const char *queue)
+{
+    verb_warn("queue.yaml declares otherwise for the queue %s: this change lasts until the queue's "
+              "entry there changes, or Redis loses its data",
+              queue);
+}
+
+static int set_limits(struct store *store, char *const *names,
+                      const struct limit_settings *settings, struct error *error)
+{
+    if (queues_set_limits(store, names, settings, error) < 0)
+        return -1;
+    return declarations_compare(store, names, settings, warn_of_declaration, error);
+}
+
 static int run_limit(const struct invocation *call, struct error *error)
 {
     const struct limit_settings *settings = call->settings;
@@ -52,7 +68,7 @@ static int run_limit(const struct invocation *call, struct error *error)
     if (!names)
         return -1;
 
-    int status = changes_any ? queues_set_limits(call->store, names, settings, error) : 0;
+    int status = changes_any ? set_limits(call->store, names, settings, error) : 0;
     if (status == 0)
         status = settings->group_name ? print_group(call, names, settings->group_name, error)
                                       : show_limits(call, names, error);

@@ -10,9 +10,7 @@ if not set then
     return {0, 0, 0}
 end
 if ARGV.begins_audit == '1' then
-    for _, name in ipairs({'reserved', 'started', 'returning', 'groups'}) do
-        owe_sweep(set, name)
-    end
+    begin_audit(set)
 end
 check_totals(set)
 

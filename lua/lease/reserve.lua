@@ -2,7 +2,7 @@
 -- QUEUE: ready, notify, delayed, reserved, control, last_serial
 -- ARGV: owner, call_number:int, wanted:int, lease_ms:int, horizon_ms:int, expects_nothing:int
 -- REPEATED: quota:int, should_promote:int, was_woken:int, reclaim_before_ms:int,
---           reclaim_max_lease_ms:int, expected_ms:int, confirmed_serial:int
+--           reclaim_max_lease_ms:int, expected_ms:int, is_declared:int, confirmed_serial:int
 -- The keys repeat for each queue too, in the order to serve them. core/store/lease/lease_ops.h
 -- explains the arguments. A queue gives up to its quota first; what is still wanted then comes
 -- from any, in order. The call's jobs get the serials CALL000, CALL001 and so on.

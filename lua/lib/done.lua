@@ -13,6 +13,19 @@ local function read_retention()
     return tonumber(kept[1]) or DEFAULT_KEEP_MS, tonumber(kept[2]) or DEFAULT_KEEP_BYTES
 end
 
+-- Each is a string, and '-1' leaves it as it is. A default is not stored, so that the key can go.
+local function write_retention(keep_ms, keep_bytes)
+    local function set(field, value, default)
+        if tonumber(value) == default then
+            redis.call('HDEL', KEYS.retention, field)
+        elseif value ~= '-1' then
+            redis.call('HSET', KEYS.retention, field, value)
+        end
+    end
+    set('ms', keep_ms, DEFAULT_KEEP_MS)
+    set('bytes', keep_bytes, DEFAULT_KEEP_BYTES)
+end
+
 local function count_chunks()
     return math.floor(redis.call('LLEN', KEYS.done) / 2)
 end

@@ -83,6 +83,13 @@ local function check_totals(set)
     end
 end
 
+-- The next calls check every group and share.
+local function begin_audit(set)
+    for _, name in ipairs({'reserved', 'started', 'returning', 'groups'}) do
+        owe_sweep(set, name)
+    end
+end
+
 -- Returns whether a sweep that is owed could go on at once.
 local function audit_groups(set)
     local owed = set.totals.owed

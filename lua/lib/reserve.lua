@@ -98,6 +98,11 @@ end
 local function read_control(queue)
     local control = redis.call('HMGET', queue.control, 'paused', 'rate', 'concurrency',
         'held_until', 'by')
+    if queue.options.is_declared == 1 and redis.call('HEXISTS', queue.control, 'declaration') == 0
+    then
+        queue.state, queue.has_groups = QUEUE_UNDECLARED, false
+        return
+    end
     queue.has_groups = control[5]
     if control[4] and tonumber(control[4]) <= call_time * 1000 then
         control[4] = redis.call('HDEL', queue.control, 'held_until') and false

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "core/laravel/ask.h"
+#include "worker/config/queues_section.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -36,6 +37,7 @@ static struct pool_spec *add_spec(struct pool_config *config, const char *key,
 {
     config->specs = reallocate(config->specs, config->count + 1, sizeof *config->specs);
     config->specs[config->count] = (struct pool_spec){config, key, *settings, .digest = ""};
+    config->specs[config->count].settings.declarations = &config->declarations;
     return &config->specs[config->count++];
 }
 
@@ -191,6 +193,14 @@ static const char *digest_of(const struct pool_spec *spec, const struct node *po
     buffer_printf(&digest, "\n%s\n%s\n%s\n%p", pool->document->folder, spec->location.url,
                   spec->location.prefix, (void *)spec->location.app);
     buffer_printf(&digest, "\n%s", spec->settings.worker_name ? spec->settings.worker_name : "");
+
+    size_t count;
+    char **queues = queue_names_split(spec->settings.queues, &count);
+    for (size_t i = 0; i < count; i++) {
+        const char *text = declarations_find(spec->settings.declarations, queues[i]).text;
+        buffer_printf(&digest, "\n%s", text ? text : "");
+    }
+    texts_free(queues);
     return document_keep(pool->document, digest.data);
 }
 
@@ -300,6 +310,7 @@ struct pool_config *pool_config_read(const struct command_line *line, json_t *ho
     if (command_line_apply(line, &pool_options, &flags, error) < 0 ||
         command_line_apply(line, &pool_config_options, &selection, error) < 0 ||
         config_open(line, &config->document, error) < 0 ||
+        queues_section_read(config->document, &config->declarations, error) < 0 ||
         add_pools(config, line, &selection, horizon_plan, error) < 0 ||
         command_line_apply(line, &log_options, &config->log, error) < 0) {
         pool_config_release(config);
@@ -312,6 +323,34 @@ struct pool_config *pool_config_read(const struct command_line *line, json_t *ho
     config->is_selection =
         selection.pools || selection.queues || (names_a_handler(line) && !is_whole_app);
     return config;
+}
+
+void pool_config_mark_edits(struct pool_config *config, const struct pool_config *previous)
+{
+    for (size_t i = 0; i < config->declarations.count; i++) {
+        struct declaration *declaration = &config->declarations.items[i];
+        const char *old = declarations_find(&previous->declarations, declaration->queue).text;
+        declaration->is_edited = !old || strcmp(old, declaration->text) != 0;
+    }
+}
+
+static bool serves(const struct pool_config *config, struct span queue)
+{
+    for (size_t i = 0; i < config->count; i++)
+        if (list_position(span_of(config->specs[i].settings.queues), queue) >= 0)
+            return true;
+    return false;
+}
+
+void pool_config_warn_of_unserved(const struct pool_config *config)
+{
+    for (size_t i = 0; i < config->declarations.count && !config->is_selection; i++) {
+        const char *queue = config->declarations.items[i].queue;
+        if (!serves(config, span_of(queue)))
+            log_warning("%s declares the queue %s, which no pool here serves: only a worker of "
+                        "that queue puts its settings in force",
+                        config->document->path, queue);
+    }
 }
 
 void pool_config_release(struct pool_config *config)

@@ -17,6 +17,7 @@ struct pool_spec {
 struct pool_config {
     struct document *document; /* or NULL */
     struct horizon_source horizon;
+    struct declarations declarations;
     struct pool_spec *specs;
     size_t count;
     struct log_settings log;
@@ -30,6 +31,12 @@ extern const struct option_table pool_config_options;
 /* Returns NULL on failure. The caller is its first user. See horizon_source_open for the plan. */
 struct pool_config *pool_config_read(const struct command_line *line, json_t *horizon_plan,
                                      struct error *error);
+
+/* Marks the declarations that differ from those of the previous reading. */
+void pool_config_mark_edits(struct pool_config *config, const struct pool_config *previous);
+
+/* Logs each declared queue that none of the file's pools serves, as its name may be misspelled. */
+void pool_config_warn_of_unserved(const struct pool_config *config);
 
 /* Frees it once it has no user left. */
 void pool_config_release(struct pool_config *config);

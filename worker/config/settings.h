@@ -3,6 +3,7 @@
 
 #include "core/config/document.h"
 #include "core/laravel/application.h"
+#include "core/store/queue/declaration.h"
 #include "worker/config/artisan_flags.h"
 #include "worker/job/policy.h"
 
@@ -14,6 +15,7 @@ enum {
 /* What it points to is not owned. A limit of 0 is none. */
 struct pool_settings {
     const char *queues;
+    const struct declarations *declarations; /* of any queues, not only its own */
     struct number_list weights;
     int64_t concurrency;
     int64_t min_per_queue;

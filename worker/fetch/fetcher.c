@@ -154,6 +154,10 @@ struct fetcher *fetcher_new(struct lease_owner *holder, const struct fetcher_set
     TAILQ_INIT(&fetcher->abandoned);
     for (size_t i = 0; i < count; i++) {
         fetcher->views[i].leases = leases_new(holder, settings->queues[i]);
+        fetcher->views[i].declarer =
+            declarer_new(holder->base, fetcher->views[i].leases->hold.queue,
+                         declarations_find(settings->declarations, settings->queues[i]),
+                         announce_change, fetcher);
         fetcher->views[i].expired_lease_ms = NEVER;
         fetcher->inputs[i].group = join_group(fetcher, view_key(&fetcher->views[i], KEY_NOTIFY));
         fetcher->inputs[i].weight = number_list_at(settings->weights, i);
@@ -172,6 +176,8 @@ void fetcher_close(struct fetcher *fetcher)
         free(fetcher->groups[i].notify_keys);
     }
     fetcher->group_count = 0;
+    for (size_t i = 0; i < fetcher->count; i++)
+        declarer_close(fetcher->views[i].declarer);
     kept_slots_close(fetcher->kept);
     timer_stop(fetcher->alarm);
 }
@@ -181,8 +187,10 @@ void fetcher_free(struct fetcher *fetcher)
     if (!fetcher)
         return;
     fetcher_close(fetcher);
-    for (size_t i = 0; i < fetcher->count; i++)
+    for (size_t i = 0; i < fetcher->count; i++) {
+        declarer_free(fetcher->views[i].declarer);
         leases_free(fetcher->views[i].leases);
+    }
     TAILQ_CONCAT(&fetcher->calls, &fetcher->abandoned, next);
     for (struct call *call, *next = TAILQ_FIRST(&fetcher->calls); (call = next); free(call))
         next = TAILQ_NEXT(call, next);
@@ -369,7 +377,7 @@ static void set_alarm(struct fetcher *fetcher)
 
     for (const struct queue_view *view = fetcher->views; view < fetcher->views + fetcher->count;
          view++)
-        if (view->polls_in_flight == 0 && leases_is_sure(view->leases) && !view->is_skipped)
+        if (view->polls_in_flight == 0 && view_is_usable(view))
             next_ms = smaller(next_ms, larger(1, poll_round_next_ms(&fetcher->round, view)));
 
     /* With calls in flight and no poll overdue, a reply will bring us here again. */

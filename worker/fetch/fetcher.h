@@ -1,11 +1,13 @@
 /* Gets a pool its jobs. It decides when to poll which queue, and wakes when a job is pushed. */
 #pragma once
 
+#include "core/store/queue/declaration.h"
 #include "worker/lease/queue_leases.h"
 
 struct fetcher_settings {
     char *const *queues;
     size_t queue_count;
+    const struct declarations *declarations;
     const struct number_list *weights; /* one for each queue; empty for strict order */
     size_t min_per_queue;
     int64_t sleep_ms;

@@ -19,7 +19,8 @@ int64_t view_backlog(const struct queue_view *view)
 
 bool view_is_usable(const struct queue_view *view)
 {
-    return leases_is_sure(view->leases) && view->polls_abandoned == 0 && !view->is_skipped;
+    return leases_is_sure(view->leases) && view->polls_abandoned == 0 && !view->is_skipped &&
+           declarer_is_ready(view->declarer);
 }
 
 static bool needs_promotion(const struct queue_view *view, int64_t now_ms)
@@ -63,6 +64,7 @@ struct reserve_options view_begin_poll(struct queue_view *view, const struct que
         .should_promote = needs_promotion(view, poll->sent_us / 1000),
         .was_woken = view->was_woken,
         .reclaim = view->reclaim,
+        .is_declared = declarer_is_required(view->declarer),
         .expected_ms = lease_watch_expected_ms(&view->watch, poll->sent_us / 1000),
     };
 
@@ -153,4 +155,8 @@ void view_end_poll(struct queue_view *view, const struct queue_poll *poll,
     if (lease_watch_note(&view->watch, poll->sent_us / 1000, now_ms, report->server_ms))
         leases_renew_now(view->leases);
     learn(view, report, poll->sleep_ms, now_ms);
+    if (report->state == QUEUE_UNDECLARED) {
+        view->next_poll_ms = 0;
+        declarer_restore(view->declarer);
+    }
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/lease/lease_watch.h"
+#include "worker/fetch/declarer.h"
 #include "worker/lease/queue_leases.h"
 
 enum view_state {
@@ -13,6 +14,7 @@ enum view_state {
 
 struct queue_view {
     struct queue_leases *leases;
+    struct declarer *declarer; /* or NULL */
     enum queue_state state;
     int64_t waiting; /* ready jobs */
     int64_t claimed; /* of those, by calls in flight */

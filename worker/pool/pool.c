@@ -328,6 +328,7 @@ static void add_fetcher(struct pool *pool)
                                                     on_late_success};
     const struct pool_settings *settings = pool->settings;
     struct fetcher_settings fetcher = {
+        .declarations = settings->declarations,
         .weights = &settings->weights,
         .min_per_queue = (size_t)settings->min_per_queue,
         .sleep_ms = settings->sleep_ms,

@@ -12,7 +12,12 @@ enum {
 };
 
 #define DONE_KEYS(queue)                                                                           \
-    .done = store_key_beside(queue, "done"), .retention = store_key_beside(queue, "retention")
+    .done = store_key_beside(queue, "done"), .retention = done_jobs_retention_key(queue)
+
+char *done_jobs_retention_key(const struct store_queue *queue)
+{
+    return store_key_beside(queue, "retention");
+}
 
 struct redis_request *done_jobs_recording(const struct store_queue *queue)
 {

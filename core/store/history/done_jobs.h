@@ -78,3 +78,6 @@ struct done_walk {
 
 /* Visits the jobs that the filter takes, in the order in which their chunks were recorded. */
 int done_jobs_walk(const struct store_queue *queue, struct done_walk *walk, struct error *error);
+
+/* The key that holds a queue's retention. Release with free. */
+char *done_jobs_retention_key(const struct store_queue *queue);

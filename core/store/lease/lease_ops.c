@@ -29,7 +29,10 @@ static const struct redis_script *script_for(const struct reserve_call *call)
     for (size_t i = 0; i < call->queue_count; i++)
         if (call->queues[i].leases->has_groups)
             return &script_reserve_groups;
-    return call->guess == GUESS_BACKLOG ? &script_reserve_backlog : &script_reserve;
+    /* The shortcut would take a queue that has lost its declaration for one with no limits. */
+    return call->guess == GUESS_BACKLOG && !call->queues[call->queue_count - 1].is_declared
+               ? &script_reserve_backlog
+               : &script_reserve;
 }
 
 void reserve_send(const struct reserve_call *call, redis_callback *callback, void *owner)
@@ -44,12 +47,13 @@ void reserve_send(const struct reserve_call *call, redis_callback *callback, voi
                      .horizon_ms = call->horizon_ms,
                      .expects_nothing = call->guess == GUESS_NOTHING);
     for (const struct reserve_options *each = call->queues; each <= last; each++)
-        reserve_add_repeated(
-            request, .quota = (int64_t)each->quota,
-            .confirmed_serial = each->leases->confirmed_serial,
-            .should_promote = each->should_promote || each->was_woken, .was_woken = each->was_woken,
-            .reclaim_before_ms = each->reclaim.before_ms,
-            .reclaim_max_lease_ms = each->reclaim.max_lease_ms, .expected_ms = each->expected_ms);
+        reserve_add_repeated(request, .quota = (int64_t)each->quota,
+                             .confirmed_serial = each->leases->confirmed_serial,
+                             .should_promote = each->should_promote || each->was_woken,
+                             .was_woken = each->was_woken,
+                             .reclaim_before_ms = each->reclaim.before_ms,
+                             .reclaim_max_lease_ms = each->reclaim.max_lease_ms,
+                             .expected_ms = each->expected_ms, .is_declared = each->is_declared);
 
     /* These calls overlap. One that had to be sent again with its source would be overtaken. */
     if (request->script == &script_reserve_backlog) {

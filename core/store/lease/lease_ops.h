@@ -38,6 +38,7 @@ struct reserve_options {
     bool was_woken;               /* by a token of this queue */
     struct reclaim_terms reclaim; /* needs `should_promote` */
     int64_t expected_ms;          /* the latest that the clock can show without a step, or 0 */
+    bool is_declared;             /* so it gives no jobs while Redis lacks a declaration */
 };
 
 /* What the last poll suggests. A right guess saves Redis most of the call's work. */

@@ -20,16 +20,19 @@ bool limits_change_any(const struct limit_settings *settings)
            settings->order != ORDER_AS_IT_IS || changes_retention(settings);
 }
 
+bool limits_need_groups(const struct limit_settings *settings)
+{
+    return settings->group.rate > 0 || settings->group.concurrency > 0 ||
+           settings->order == ORDER_ON;
+}
+
 int limits_check(const struct limit_settings *settings, struct error *error)
 {
-    bool limits_groups =
-        settings->group.rate > 0 || settings->group.concurrency > 0 || settings->order == ORDER_ON;
-
     if (settings->group_name && is_given(&settings->queue))
         return fail(error, EX_USAGE,
                     "--rate and --concurrency are for the whole queue: a group's are --group-rate "
                     "and --group-concurrency");
-    if (limits_groups && span_equals(span_of(settings->by), SPAN(BY_NONE)))
+    if (limits_need_groups(settings) && span_equals(span_of(settings->by), SPAN(BY_NONE)))
         return fail(error, EX_USAGE, "with --by=none there are no groups to limit");
     if (settings->order == ORDER_ON && settings->group.concurrency > 1)
         return fail(error, EX_USAGE, "--ordered runs one job of a group at a time, not more");

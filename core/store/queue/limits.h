@@ -30,6 +30,7 @@ struct limit_settings {
     }
 
 bool limits_change_any(const struct limit_settings *settings);
+bool limits_need_groups(const struct limit_settings *settings);
 
 /* Fails if the settings contradict each other. */
 int limits_check(const struct limit_settings *settings, struct error *error);

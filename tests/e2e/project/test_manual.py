@@ -66,12 +66,15 @@ def test_workers_start(home, lines):
 
 @pytest.mark.parametrize("text", [
     pytest.param(block, id=name) for name, block in blocks("yaml")
-    if re.search(r"^(pools|schedule):", block, re.M)])
+    if re.search(r"^(pools|queues|schedule):", block, re.M)])
 def test_settings_load(home, text):
     (home.folder / "queue.yaml").write_text(text)
 
     if "pools:" in text:
         assert "watching" in home.work("--stop-when-empty").stdout
+    if "queues:" in text:
+        queue = re.search(r"^queues:\n +(\w+)", text, re.M)[1]
+        assert "in force" in home.work("--stop-when-empty", f"--queue={queue}", "--", "true").stdout
     if "schedule:" in text:
         assert home.run("queue-schedule", "list", "--json").rows
 
