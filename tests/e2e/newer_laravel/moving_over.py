@@ -12,29 +12,6 @@ from support.releases import Releases, under_supervisor, under_systemd
 from support.waiting import eventually
 
 TWO_MINUTES = 130  # A minute's repeats keep the code that they began with, as in `schedule:run`.
-TENANT_JOB = r"""<?php
-
-namespace App\Jobs;
-
-use Illuminate\Contracts\Queue\ShouldQueue;
-use Illuminate\Foundation\Queue\Queueable;
-use Spatie\Multitenancy\Jobs\TenantAware;
-use Spatie\Multitenancy\Models\Tenant;
-
-class Bill implements ShouldQueue, TenantAware
-{
-    use Queueable;
-
-    public function __construct(public string $event) {}
-
-    public function handle(): void
-    {
-        $tenant = Tenant::current()->name;
-        \App\Ledger::note($this->event, $tenant, $this->attempts(), [$this->job->getQueue(), base_path()]);
-        throw_if($this->event === 'doomed', new \RuntimeException("$tenant cannot be billed"));
-    }
-}
-"""  # noqa: E501
 BILL_COMMAND = r"""
 Artisan::command('bill {event} {queue}', function (string $event, string $queue) {
     Spatie\Multitenancy\Models\Tenant::all()->eachCurrent(function () use ($event, $queue) {
@@ -78,11 +55,9 @@ def shop(project, sentry):
     project.edit("bootstrap/app.php", handler,
                  handler + r" \Sentry\Laravel\Integration::handles($exceptions);")
     project.edit("config/horizon.php", "'queue' => ['default']", "'queue' => ['high', 'reports']")
-    (project.folder / "app/Jobs/Bill.php").write_text(TENANT_JOB)
     with (project.folder / "routes/console.php").open("a") as routes:
         routes.write(BILL_COMMAND)
-    rows = ", ".join(f"('{name}', '{name}.test', '{name}')" for name in sorted(TENANTS))
-    project.sql(f"INSERT INTO tenants (name, domain, database) VALUES {rows}")
+    project.add_tenants(*sorted(TENANTS))
     project.schedule(*SCHEDULE)
     return project
 

@@ -25,6 +25,29 @@ if (is_file(base_path('schedule.php'))) {
     require base_path('schedule.php');
 }
 """  # noqa: E501
+TENANT_JOB = r"""<?php
+
+namespace App\Jobs;
+
+use Illuminate\Contracts\Queue\ShouldQueue;
+use Illuminate\Foundation\Queue\Queueable;
+use Spatie\Multitenancy\Jobs\TenantAware;
+use Spatie\Multitenancy\Models\Tenant;
+
+class Bill implements ShouldQueue, TenantAware
+{
+    use Queueable;
+
+    public function __construct(public string $event) {}
+
+    public function handle(): void
+    {
+        $tenant = Tenant::current()->name;
+        \App\Ledger::note($this->event, $tenant, $this->attempts(), [$this->job->getQueue(), base_path()]);
+        throw_if($this->event === 'doomed', new \RuntimeException("$tenant cannot be billed"));
+    }
+}
+"""  # noqa: E501
 
 
 class Project(LaravelApp):
@@ -35,6 +58,12 @@ class Project(LaravelApp):
         text = (self.folder / path).read_text()
         assert old in text, f"{path} has no {old}"
         (self.folder / path).write_text(text.replace(old, new, 1))
+
+    def add_tenants(self, *names: str) -> None:
+        """Their ids count from 1. It also adds App\\Jobs\\Bill, which notes its current tenant."""
+        (self.folder / "app/Jobs/Bill.php").write_text(TENANT_JOB)
+        rows = ", ".join(f"('{name}', '{name}.test', '{name}')" for name in names)
+        self.sql(f"INSERT INTO tenants (name, domain, database) VALUES {rows}")
 
     def _copy(self) -> None:
         assert (INSTALLED / "installed").exists(), "run `tests/laravel/install project` first"
