@@ -20,6 +20,11 @@ class Ledger:
     def environment(self) -> dict[str, str]:
         return {"BENCH_LEDGER": str(self.path)}
 
+    def starts(self) -> dict[float, float]:
+        """When each job that is noted so far last started, under its number."""
+        entries = array("d", self.path.read_bytes())
+        return dict(zip(entries[::2], entries[1::2]))
+
     def checked_entries(self, jobs: int, starts_each: int) -> "array[float]":
         entries = array("d", self.path.read_bytes())
         starts = Counter(entries[::2])

@@ -10,6 +10,9 @@ import redis
 from .bench import Bench, Server
 from .processes import running, wait_until
 
+SLOW_CALL_US = 1000
+SLOW_LOG_LENGTH = 100_000
+
 # Yields an empty server. Write another of these to measure on TLS, a cluster or a proxy.
 Conditions = Callable[[Bench], AbstractContextManager[Server]]
 
@@ -27,6 +30,19 @@ def private_redis(folder: Path) -> Iterator[Server]:
         fleet.wait_until(lambda: "Ready to accept" in fleet.output.read_text(), "Redis to start")
         url = f"redis://127.0.0.1:{port}"
         yield Server(redis.Redis(host="127.0.0.1", port=port), port, url, url)
+
+
+def watch_calls(server: Server) -> None:
+    """Starts Redis's slow log afresh."""
+    server.client.config_set("slowlog-log-slower-than", SLOW_CALL_US)
+    server.client.config_set("slowlog-max-len", SLOW_LOG_LENGTH)
+    server.client.slowlog_reset()
+
+
+def longest_call_ms(server: Server) -> float:
+    """Since watch_calls. One that is too short for the log counts as its shortest."""
+    calls = server.client.slowlog_get(SLOW_LOG_LENGTH)
+    return float(max([SLOW_CALL_US, *(call["duration"] for call in calls)]) / 1000)
 
 
 @contextmanager

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from . import payloads
-from .processes import BenchError
+from .ledger import Ledger
+from .processes import BenchError, run
 from .stopwatch import Site
 from .workload import Workload
 
@@ -56,15 +57,41 @@ def middle_job(site: Site) -> Iterator[None]:
     yield
 
 
-@contextmanager
-def failed_jobs(site: Site, count: int) -> Iterator[None]:
-    """As Laravel writes them, whose escapes make a search for text dearer."""
-    client = site.server.client
+def add_failed(site: Site, count: int) -> str:
+    """As Laravel writes them, whose escapes make a search for text dearer. Returns an id."""
     first = payloads.laravel_13(site.server, Workload())
     payloads.push_all(site.server, "default", payloads.numbered(first, range(count)))
     fail_all(site, "default")
-    expect("failed jobs", client.zcard(FAILED_KEYS[0]), count)
-    site.words["ID"] = f"{payloads.UUID_HEAD}{count // 2:08d}"
+    expect("failed jobs", site.server.client.zcard(FAILED_KEYS[0]), count)
+    return f"{payloads.UUID_HEAD}{count // 2:08d}"
+
+
+@contextmanager
+def every_state(site: Site, count: int) -> Iterator[None]:
+    """So many jobs wait, a fifth as many have failed, and a tenth as many are done."""
+    site.words["FAILED"] = add_failed(site, count // 5)
+    lines = Workload().write_data(site.folder / JOBS_FILE, range(count // 10))
+    site.words["DONE"] = site.run("dispatch noop --lines", lines).split()[-count // 100]
+    ledger = Ledger(site.folder / "starts")
+    run(site.command("queue-work --quiet --concurrency=100 --stop-when-empty --resident -- "
+                     f"{site.bench.tool('counting-handler')}"),
+        site.environment | ledger.environment)
+    site.run("dispatch --quiet noop --lines", Workload(groups=1000).write_data(lines, range(count)))
+    with site.serving():
+        yield
+
+
+@contextmanager
+def in_groups(site: Site) -> Iterator[None]:
+    """They stay so for the steps that follow."""
+    site.run("queue-ctl limit --by=data.user")
+    yield
+
+
+@contextmanager
+def failed_jobs(site: Site, count: int) -> Iterator[None]:
+    client = site.server.client
+    site.words["ID"] = add_failed(site, count)
     site.words["NOW"] = str((client.time()[0] + 1) * 1000)
     for key in FAILED_KEYS:
         client.copy(key, f"spare:{key}")

@@ -10,12 +10,13 @@ from contextlib import AbstractContextManager, closing, contextmanager, nullcont
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from .bench import Bench, Server
 from .commands import milliseconds_to_run
 from .processes import PATIENCE_SECONDS, BenchError, Fleet, full_environment, run, running
 from .results import Sample
+from .servers import longest_call_ms, watch_calls
 
 LONGEST_CALL = "Redis's longest call"
 TOKEN = "a-token-for-the-benchmark"
@@ -82,6 +83,7 @@ class Step:
     milliseconds: Callable[[Site], float]
     is_repeatable: bool = True
     needs: Callable[[Site], AbstractContextManager[object]] = nullcontext  # which is not timed
+    target_ms: float | None = None
 
 
 def label_of(text: str, note: str) -> str:
@@ -115,7 +117,7 @@ def requested(text: str, to_the_end: bool = False, **options: Any) -> Step:
         start = time.monotonic()
         body = site.fetch(method, target)
         while to_the_end and (cursor := json.loads(body)["cursor"]) is not None:
-            body = site.fetch(method, f"{target}&cursor={cursor}")
+            body = site.fetch(method, f"{target}&cursor={quote(str(cursor))}")
         return (time.monotonic() - start) * 1000
 
     return Step(label_of(text, "every slice" if to_the_end else ""), milliseconds, **options)
@@ -123,17 +125,14 @@ def requested(text: str, to_the_end: bool = False, **options: Any) -> Step:
 
 def take_steps(site: Site, steps: Sequence[Step]) -> Sample:
     """Each step's median time, and the longest call in Redis's slow log, which starts at 1 ms."""
-    client = site.server.client
-    client.config_set("slowlog-log-slower-than", 1000)
-    client.config_set("slowlog-max-len", 10_000)
     sample: Sample = {}
-    calls_ms = [1.0]
+    calls_ms = []
     for step in steps:
         with step.needs(site):
-            client.slowlog_reset()
+            watch_calls(site.server)
             times = [step.milliseconds(site)]
             while step.is_repeatable and len(times) < MOST_REPEATS and sum(times) < REPEAT_FOR_MS:
                 times.append(step.milliseconds(site))
-            calls_ms += [call["duration"] / 1000 for call in client.slowlog_get(10_000)]
+            calls_ms.append(longest_call_ms(site.server))
         sample[step.label] = statistics.median(times)
     return sample | {LONGEST_CALL: max(calls_ms)}

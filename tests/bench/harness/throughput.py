@@ -41,6 +41,7 @@ class Drain:
     jobs: int | None = None  # None: as many as fill the time
     slowdown: float = 1  # against the plain drain, roughly, to size a first round
     gated: bool = False  # hides the jobs until every worker has booted
+    warm_up: float = WARM_UP
 
     def by(self, system: System, rounds: int = 3) -> Entrant:
         return Entrant(system.name, lambda bench, last: self.measure(bench, system, last), system,
@@ -71,7 +72,7 @@ class Drain:
                 peak = memory_mib(fleet.processes[0].pid, "status", "VmHWM")
                 cpu, scripts = server_totals(server)
         # The first jobs are not like the rest when they are the ones that fail or fall due.
-        warm_up = 0 if self.workload.fail_once or self.workload.delay_ms else WARM_UP
+        warm_up = 0 if self.workload.fail_once or self.workload.delay_ms else self.warm_up
         rate = ledger.rate(jobs, self.workload.starts_each, warm_up, self.workload.sleep_ms / 1000)
         return {"rate": rate, "jobs": jobs,
                 "peak_mib": peak, "redis_us_per_job": (cpu - cpu_before) * 1e6 / jobs,
@@ -85,7 +86,8 @@ def best_setup(bench: Bench, system: System) -> Setup:
     if system.name not in bench.results.best_setups:
         rates = {}
         for setup in system.setups:
-            trials = (Drain(setup=setup).measure(bench, system, {}) for _ in range(SETUP_ROUNDS))
+            drain = Drain(system.tuning_workload, setup)
+            trials = (drain.measure(bench, system, {}) for _ in range(SETUP_ROUNDS))
             rates[setup] = max(trial["rate"] for trial in trials)
             print(f"  trying {system.name} at {setup}: {rates[setup]:,.0f} jobs/s", file=sys.stderr)
         fastest = max(rates, key=lambda setup: rates[setup])

@@ -3,6 +3,7 @@ import csv
 import json
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 PROSE = "Thank you for your order. It has left our warehouse and should reach you on Friday. "
 
@@ -19,6 +20,9 @@ class Workload:
     delay_ms: int = 0
     fail_once: bool = False
     sleep_ms: int = 0
+    groups: int = 0  # so many users take turns in the data; 0 gives every job USER
+
+    USER: ClassVar[int] = 48213
 
     @property
     def queue_names(self) -> list[str]:
@@ -38,15 +42,20 @@ class Workload:
     @property
     def first_data(self) -> str:
         """The data of job 0, as JSON. The others differ in their reference."""
-        head = f'{{"ref":"{reference(0)}","user":48213,"to":"al@example.com","tags":["eu"],"text":"'
+        head = (f'{{"ref":"{reference(0)}","user":{self.USER},"to":"al@example.com",'
+                '"tags":["eu"],"text":"')
         room = self.data_bytes - len(head) - len('"}')
         return head + (PROSE * (room // len(PROSE) + 1))[:room] + '"}'
 
     def write_data(self, path: Path, numbers: range) -> Path:
         """A line of JSON a job."""
-        head, tail = self.first_data.split(reference(0))
+        head, rest = self.first_data.split(reference(0))
+        middle, tail = rest.split(str(self.USER))
         with path.open("w") as file:
-            file.writelines(f"{head}{reference(number)}{tail}\n" for number in numbers)
+            file.writelines(
+                f"{head}{reference(number)}{middle}"
+                f"{number % self.groups if self.groups else self.USER}{tail}\n"
+                for number in numbers)
         return path
 
     def write_rows(self, path: Path, numbers: range) -> None:

@@ -1,4 +1,4 @@
-// BullMQ and bee-queue, each set up as its documentation advises for speed.
+// BullMQ, bee-queue and groupmq, each set up as its documentation advises for speed.
 //
 //   node-peer.js PEER work CONCURRENCY QUEUE...
 //   node-peer.js PEER add DELAY-MS QUEUE FILE [QUEUE FILE]...    prints the seconds that it took
@@ -72,6 +72,23 @@ const PEERS = {
           add: (data) => create(data).save(),
           addBulk: (rows) => queue.saveAll(rows.map(create)),
         };
+      },
+    };
+  },
+
+  // By default it keeps no finished jobs, and has no window for ordering. Adds go in batches.
+  groupmq() {
+    const { Queue, Worker } = require('groupmq');
+    const Redis = require('ioredis');
+    const open = (namespace, more) => new Queue({ redis: new Redis(address), namespace, ...more });
+    return {
+      work(name, concurrency) {
+        new Worker({ queue: open(name), concurrency, handler: (job) => countJob(job.data) }).run();
+      },
+      async producer(name) {
+        const queue = open(name, { autoBatch: { size: 100 } });
+        const add = (data) => queue.add({ groupId: String(data.user), data });
+        return { add, addBulk: (rows) => Promise.all(rows.map(add)) };
       },
     };
   },

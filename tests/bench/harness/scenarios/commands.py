@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .. import servers, stock
 from ..bench import Bench
-from ..registry import Entrant, Metric, Row, Scenario, register
+from ..registry import AtMost, Entrant, Metric, Row, Scenario, register
 from ..results import Sample
 from ..stopwatch import LONGEST_CALL, Site, Step, requested, started, take_steps, typed
 from ..systems.queue_work import QUEUE_WORK
@@ -28,8 +28,9 @@ def add(name: str, subject: str, fill: Stock, sizes: tuple[int, int], steps: Seq
     rival = f"with {small}:"
     entrants = [Entrant(QUEUE_WORK.name, partial(measure, large), QUEUE_WORK, rounds=1),
                 Entrant(rival, partial(measure, small), QUEUE_WORK, rounds=1)]
-    rows = [Row(f"{large:,} {subject}: {key}", Metric(key, "ms"), rival=rival, has_ratio=False)
-            for key in [*(step.label for step in steps), LONGEST_CALL]]
+    targets = {step.label: step.target_ms for step in steps} | {LONGEST_CALL: 20}
+    rows = [Row(f"{large:,} {subject}: {key}", Metric(key, "ms"), AtMost(ms) if ms else None,
+                rival=rival, has_ratio=False) for key, ms in targets.items()]
     register(Scenario(f"cmd-{name}", "commands", entrants, rows))
 
 
@@ -46,9 +47,7 @@ add("jobs", "jobs", stock.jobs_to_send, (1_000_000, 100), [
     typed("queue-ctl show unknown", status=1),
     once("queue-ctl cancel --force ID", "the middle one", needs=stock.middle_job),
     typed("queue-ctl cancel --force unknown", status=1),
-    requested("GET /api/jobs?queue=default"),
-    requested("GET /api/jobs?queue=default&text=nowhere"),
-    once("queue-ctl cancel --force BATCH", "a tenth more, at the front"),
+    once("queue-ctl cancel --force BATCH", "a tenth more, at the front", target_ms=1900),
     once("queue-ctl clear --force"),
 ])
 
@@ -63,16 +62,42 @@ add("failed", "failed", stock.failed_jobs, (200_000, 100), [
     typed("queue-ctl failed --text=nowhere"),
     typed("queue-ctl show ID"),
     typed("queue-ctl prune --force", "none old enough"),
-    requested("GET /api/failed?queue=default"),
-    requested("GET /api/failed?queue=default&text=nowhere"),
-    requested("GET /api/causes?queue=default"),
     requested("GET /api/causes?queue=default", to_the_end=True),
-    requested("GET /api/failure?queue=default&id=ID"),
     once("queue-ctl retry ID"),
-    once("queue-ctl retry --all", needs=stock.all_failed_again),
+    once("queue-ctl retry --all", needs=stock.all_failed_again, target_ms=1870),
     once("queue-ctl forget --force --all", needs=stock.all_failed_again),
     requested("POST /api/retry?queue=default&until=NOW", to_the_end=True, is_repeatable=False,
               needs=stock.all_failed_again),
+])
+
+view = partial(requested, target_ms=300)
+
+# A search asks each list for its first slice, and goes on from there.
+add("views", "waiting and a fifth as many failed", stock.every_state, (1_000_000, 100), [
+    view("GET /api/overview"),
+    view("GET /api/history?queue=default"),
+    view("GET /api/names?range=1d&series=1"),
+    view("GET /api/batches"),
+    view("GET /api/workers"),
+    view("GET /api/tasks"),
+    view("GET /metrics"),
+    view("GET /api/jobs?queue=default"),
+    view("GET /api/jobs?queue=default&text=nowhere"),
+    view("GET /api/jobs?queue=default&tag=nowhere"),
+    view("GET /api/jobs?queue=default&state=done"),
+    view("GET /api/jobs?queue=default&state=done&text=nowhere"),
+    view("GET /api/failed?queue=default"),
+    view("GET /api/failed?queue=default&text=nowhere"),
+    view("GET /api/causes?queue=default"),
+    view("GET /api/failure?queue=default&id=FAILED"),
+    view("GET /api/job?id=FAILED"),
+    view("GET /api/job?id=DONE"),
+    view("GET /api/job?id=ID", needs=stock.middle_job),
+    requested("GET /api/job?id=ID", to_the_end=True),
+    view("GET /api/groups?queue=default", needs=stock.in_groups),
+    view("GET /api/jobs?queue=default&group=7"),
+    view("GET /api/jobs?queue=default&state=ready"),
+    typed("queue-ctl groups"),
 ])
 
 ACROSS_QUEUES = [

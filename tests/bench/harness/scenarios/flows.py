@@ -13,6 +13,7 @@ from ..systems.queue_work import QUEUE_WORK
 from ..throughput import Drain, bulk_add, wait_until_idle
 from ..workload import Workload
 
+PLAIN = replace(QUEUE_WORK, name="plain jobs")
 PEAK = Metric("peak_mib", "MiB")
 # A whole command runs this many times as long as other measurements, so its start counts little.
 LONGER = 4
@@ -24,8 +25,11 @@ def compare(name: str, label: str, flag: str, peer_mode: str, peer_rate: float) 
                        guessed_add_rate=peer_rate))
     register(Scenario(f"{name}-add", "flows", [bulk_add(each) for each in systems],
                       [Row(f"Add {label}", target=Ratio(2))]))
-    register(Scenario(f"{name}-drain", "flows", [Drain().by(each) for each in systems],
-                      [Row(f"Drain {label}", target=Ratio(2))]))
+    register(Scenario(f"{name}-drain", "flows",
+                      [Drain().by(each) for each in (*systems, PLAIN)],
+                      [Row(f"Drain {label}", target=Ratio(2)),
+                       Row(f"Drain jobs with `{flag}`, against plain ones", target=Ratio(0.5),
+                           rival=PLAIN.name)]))
 
 
 compare("batch", "a batch's jobs (BullMQ: a flow)", "--batch", "flow", 10_000)

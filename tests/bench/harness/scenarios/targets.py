@@ -20,7 +20,7 @@ def target(name: str, entrants: list[Entrant], *rows: Row) -> None:
 
 
 target("drain", [Drain().by(each) for each in (QUEUE_WORK, BEE_QUEUE, BULLMQ, SIDEKIQ, LARAVEL)],
-       Row("Drain no-op jobs, C handler", target=Ratio(4)))
+       Row("Drain no-op jobs, C handler", target=Ratio(6)))
 
 target("drain-node",
        [Drain().by(QueueWork(handler="node", guessed_drain_rate=100_000)), Drain().by(BULLMQ)],
@@ -29,7 +29,7 @@ target("drain-node",
 target("concurrency-1",
        [Drain(setup=Setup(1, 1), slowdown=12).by(QUEUE_WORK),
         Drain(setup=Setup(1, 1), slowdown=3).by(BULLMQ)],
-       Row("Drain at concurrency 1", target=Ratio(1)))
+       Row("Drain at concurrency 1", target=Ratio(2)))
 
 target("logging",
        [Drain().by(QueueWork(flags=())), Drain().by(QueueWork("queue-work --quiet"))],
@@ -40,7 +40,7 @@ target("one-shot",
        [Drain(setup=Setup(1, 4)).by(QueueWork(handler="one-shot", guessed_drain_rate=2_000)),
         launcher("xargs", ["xargs", "-P4", "-n1"], 2_000),
         launcher("GNU parallel", ["parallel", "--will-cite", "-j4", "--ungroup"], 400, rounds=1)],
-       Row("A process per job, concurrency 4", target=Ratio(0.9), rival="xargs"))
+       Row("A process per job, concurrency 4", target=Ratio(1), rival="xargs"))
 
 target("bulk-add", [bulk_add(each) for each in (QUEUE_WORK, BEE_QUEUE, SIDEKIQ, BULLMQ)],
        Row("Add jobs in bulk", target=Ratio(3)))

@@ -8,16 +8,22 @@ from ..throughput import Drain
 from ..workload import Workload
 
 
-def beside_peers(name: str, label: str, drain: Drain, ours: QueueWork = QUEUE_WORK) -> None:
+def beside_peers(name: str, label: str, drain: Drain, ours: QueueWork = QUEUE_WORK,
+                 target: Ratio | None = None) -> None:
     """A peer gets one round: filling and booting take most of this group's time as it is."""
     entrants = [drain.by(ours), drain.by(BEE_QUEUE, rounds=1), drain.by(BULLMQ, rounds=1)]
-    register(Scenario(name, "wide", entrants, [Row(label)]))
+    register(Scenario(name, "wide", entrants, [Row(label, target=target)]))
 
 
 beside_peers("data-100b", "Data of 100 B", Drain(Workload(data_bytes=100)))
-beside_peers("data-10kb", "Data of 10 KB", Drain(Workload(data_bytes=10_000), slowdown=4))
+beside_peers("data-3kb", "Data of 3 KB", Drain(Workload(data_bytes=3_000), slowdown=2),
+             target=Ratio(4))
+beside_peers("data-10kb", "Data of 10 KB", Drain(Workload(data_bytes=10_000), slowdown=4),
+             target=Ratio(2))
+beside_peers("data-100kb", "Data of 100 KB", Drain(Workload(data_bytes=100_000), slowdown=25),
+             target=Ratio(1))
 beside_peers("data-1mb", "Data of 1 MB, concurrency 10",
-             Drain(Workload(data_bytes=1_000_000), Setup(1, 10), slowdown=200))
+             Drain(Workload(data_bytes=1_000_000), Setup(1, 10), slowdown=200), target=Ratio(1))
 
 SHAPES = {"as Laravel 8 writes them": payloads.laravel_8,
           "as Laravel 13 writes them": payloads.laravel_13,

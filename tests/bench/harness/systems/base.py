@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from ..bench import Bench, Server
 from ..ledger import Ledger
@@ -43,7 +43,8 @@ class Stage:
 class System(ABC):
     name: str
     ours = False
-    setups: tuple[Setup, ...]  # those among which the fastest is looked for
+    setups: ClassVar[tuple[Setup, ...]]  # those among which the fastest is looked for
+    tuning_workload: ClassVar[Workload] = Workload()  # with which it is
     # Jobs a second, roughly. They only size a first round.
     guessed_drain_rate: float
     guessed_add_rate: float

@@ -1,9 +1,11 @@
-"""BullMQ and bee-queue. programs/node-peer.js has their settings."""
+"""BullMQ, bee-queue and groupmq. programs/node-peer.js has their settings."""
 import json
 from dataclasses import dataclass
+from typing import ClassVar
 
 from ..bench import PROGRAMS, Bench
 from ..processes import Command, run
+from ..workload import Workload
 from .base import Setup, Stage, System, operands
 
 
@@ -18,7 +20,8 @@ class NodePeer(System):
     mode: str = "plain"  # or, for BullMQ, "flow" or "deduplicated"
 
     # BullMQ's guide suggests 100 to 300, and several processes where there are cores for them.
-    setups = (Setup(1, 100), Setup(1, 300), Setup(1, 1000), Setup(1, 3000), Setup(2, 300))
+    setups: ClassVar[tuple[Setup, ...]] = (Setup(1, 100), Setup(1, 300), Setup(1, 1000),
+                                           Setup(1, 3000), Setup(2, 300))
 
     def install(self, bench: Bench) -> None:
         folder = bench.tool("node")
@@ -58,6 +61,16 @@ class NodePeer(System):
         return self.command(stage, "work", concurrency, *stage.workload.queue_names)
 
 
+class GroupMQ(NodePeer):
+    setups = (Setup(1, 32), Setup(1, 100), Setup(1, 300), Setup(2, 100))
+    tuning_workload = Workload(groups=1000)
+
+    def expect_ready(self, stage: Stage, jobs: int) -> None:
+        """It has no ready list, so only the ledger counts its jobs."""
+
+
+GROUPMQ = GroupMQ("groupmq", "groupmq", "groupmq", ("groups", "ready", "processing"), 10_000,
+                  20_000)
 BULLMQ = NodePeer("BullMQ", "bullmq", "bull", ("wait", "delayed", "active"), 20_000, 30_000)
 BEE_QUEUE = NodePeer("bee-queue", "bee-queue", "bq", ("waiting", "delayed", "active"), 30_000,
                      100_000)

@@ -17,6 +17,8 @@ class QueueWork(LaravelFormat):
     handler: str = "c"  # or "node" or "one-shot"
     flags: tuple[str, ...] = ("--quiet",)
     dispatch_flags: tuple[str, ...] = ()
+    limit_flags: tuple[str, ...] = ()
+    limits_first: bool = False  # sets those before the fill, so workers sort the jobs into groups
     shape: Shape | None = None  # None: as dispatch writes jobs
     guessed_drain_rate: float = 120_000
 
@@ -37,6 +39,18 @@ class QueueWork(LaravelFormat):
         delay = [f"--delay={stage.workload.delay_ms}ms"] if stage.workload.delay_ms else []
         return [self.program(stage.bench, "dispatch"), "--quiet", f"--queue={queue}", *delay,
                 "noop", *self.dispatch_flags, *arguments]
+
+    def limit(self, stage: Stage, *flags: str) -> None:
+        run([self.program(stage.bench, "queue-ctl"), "limit", *flags,
+             f"--queue={','.join(stage.workload.queue_names)}"], stage.environment)
+
+    def fill(self, stage: Stage, jobs: int) -> float:
+        if self.limit_flags and self.limits_first:
+            self.limit(stage, *self.limit_flags)
+        seconds = super().fill(stage, jobs)
+        if self.limit_flags and not self.limits_first:
+            self.limit(stage, *self.limit_flags)
+        return seconds
 
     def add(self, stage: Stage, jobs: int) -> float:
         """Unlike a peer's time, this includes starting the process and reading the file."""
