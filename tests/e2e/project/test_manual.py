@@ -37,13 +37,16 @@ def home(app):
     """A folder with the files that the examples mention."""
     for name in JOBS:
         app.job(name)
-    for name in ["handle.sh", "import.sh", "backup.sh", "prune.sh", "DIR/any"]:
+    for name in ["handle.sh", "import.sh", "backup.sh", "prune.sh", "DIR/any", "bin/convert",
+                 "bin/notify-someone"]:
         app.script(name, "true")
     for name in ["rows", "rows.jsonl", "a.png", "a.log"]:
         (app.folder / name).write_text('{"row":1}\n')
+    for name in ["customers.csv", "invoices.csv", "images.csv"]:
+        (app.folder / name).write_text("id,tenant,file,width\n1,acme,a.png,100\n")
     for name in ["handler.py", "video.py"]:
         (app.folder / name).write_text((EXAMPLE / "handlers" / "handler.py").read_text())
-    app.runner.environment["PATH"] = f"{BIN}:{os.environ['PATH']}"
+    app.runner.environment["PATH"] = f"{BIN}:{app.folder}/bin:{os.environ['PATH']}"
     return app
 
 
