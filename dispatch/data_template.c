@@ -77,8 +77,9 @@ static int check_pair(char *const *pairs, size_t index, struct error *error)
 
 static bool has_placeholder_for_line(struct data_template *data_template, struct span text)
 {
+    /* One that cannot be filled is reported with the first line. */
     return placeholders_fill(&data_template->word, text, IN_VALUE, &(struct item){.text = SPAN("")},
-                             &(struct error){0}) > 0;
+                             &(struct error){0}) != 0;
 }
 
 static bool has_brace(struct span text)

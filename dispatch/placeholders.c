@@ -84,6 +84,13 @@ static bool looks_like_name(struct span text)
     return span_trim(text).size == text.size;
 }
 
+/* {%} is a slot, which no job has yet, and {=...=} is Perl. */
+static bool is_only_parallels(struct span inside)
+{
+    return span_equals(inside, SPAN("%")) ||
+           (inside.size > 2 && *inside.data == '=' && span_ends_with(inside, SPAN("=")));
+}
+
 static const struct span *cell_named(const struct csv_row *row, struct span name)
 {
     for (size_t i = 0; name.size > 0 && i < row->count; i++)
@@ -165,6 +172,11 @@ static int take_brace(struct buffer *out, struct span *text, bool is_for_shell,
     struct span value = value_of(&found, item);
     bool is_number = !value.data && span_equals(found.inside, SPAN("#"));
     *text = span_after(*text, found.whole.size);
+    if (!value.data && is_only_parallels(found.inside))
+        return fail(error, EX_USAGE,
+                    "%.*s is GNU parallel's, and cannot be filled: {#} is the job's number, and "
+                    "sh -c can compute a word",
+                    SPAN_ARGS(utf8_head(found.whole, MAX_QUOTED_BYTES)));
     if (is_number)
         buffer_add_integer(out, item->number);
     else if (!value.data && item->row.cells && looks_like_name(found.subject))

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "dispatch/csv/cells.h"
 #include "dispatch/csv/delimiter.h"
+#include "dispatch/csv/title.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -23,7 +24,9 @@ enum state {
 
 struct csv_reader {
     enum state state;
-    char delimiter; /* 0 if nothing names one, so that the file has one column */
+    char delimiter;     /* 0 if nothing names one, so that the file has one column */
+    bool trusts_header; /* the delimiter was given, or the first rows have been judged */
+    int title_signs;
     int64_t line_count;
     int64_t line;
     int64_t header_line;
@@ -40,6 +43,7 @@ struct csv_reader *csv_reader_new(char delimiter)
     struct csv_reader *reader = allocate(1, sizeof *reader);
 
     reader->delimiter = delimiter;
+    reader->trusts_header = delimiter != 0;
     return reader;
 }
 
@@ -133,14 +137,19 @@ static int check_names(struct csv_reader *reader, struct error *error)
     return reader->column_count > 0 ? 0 : fail(error, EX_DATAERR, "the header has no names");
 }
 
+/* While the first row is being read: whether an empty one came before it. */
+static bool stands_apart(const struct csv_reader *reader)
+{
+    return reader->line_count > reader->header_line + 1;
+}
+
 /* With one column no row can show that the header is a title, so we go by its looks. */
 static bool looks_like_title(const struct csv_reader *reader)
 {
     struct span text = span_trim(buffer_span(&reader->header_text));
-    bool stands_apart = reader->line_count > reader->header_line + 1;
 
-    return (stands_apart && span_find(text, SPAN(" "))) || span_starts_with(text, SPAN("# ")) ||
-           span_starts_with(text, SPAN("```"));
+    return (stands_apart(reader) && span_find(text, SPAN(" "))) ||
+           span_starts_with(text, SPAN("# ")) || span_starts_with(text, SPAN("```"));
 }
 
 static int read_header(struct csv_reader *reader, struct span first_row, struct error *error)
@@ -232,6 +241,28 @@ static int check_shape(const struct csv_reader *reader, struct error *error)
     return -1;
 }
 
+/* For a title as wide as the rows, only the looks of the first three lines can tell. */
+static int check_for_title(struct csv_reader *reader, struct span line, struct error *error)
+{
+    if (reader->first_row_count > 0) {
+        reader->title_signs += title_row_has_data(&reader->row);
+        reader->trusts_header = true;
+    } else if (reader->column_count > 1 && title_row_is_names(&reader->row)) {
+        struct delimiter_counts row = {0};
+        delimiter_count(&row, line);
+        reader->title_signs = stands_apart(reader) + title_has_wording(&reader->header) +
+                              (delimiter_is_spaced(&reader->header_counts, reader->delimiter) &&
+                               !delimiter_is_spaced(&row, reader->delimiter));
+    } else {
+        reader->trusts_header = true;
+    }
+    if (reader->title_signs < TITLE_SIGNS_ENOUGH)
+        return 0;
+    return fail(error, EX_DATAERR,
+                "the first row looks like the real header: " IF_TITLE "; if not, give --delimiter",
+                reader->header_line);
+}
+
 static int take_row_line(struct csv_reader *reader, struct span line, struct csv_row *row,
                          struct error *error)
 {
@@ -244,7 +275,8 @@ static int take_row_line(struct csv_reader *reader, struct span line, struct csv
         return -1;
     if (!reader->row.is_whole || is_empty(&reader->row) || repeats_header(reader))
         return 0;
-    if (check_shape(reader, error) < 0)
+    if (check_shape(reader, error) < 0 ||
+        (!reader->trusts_header && check_for_title(reader, line, error) < 0))
         return -1;
     if (reader->first_row_count == 0)
         reader->first_row_count = reader->row.count;

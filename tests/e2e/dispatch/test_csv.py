@@ -86,6 +86,10 @@ def test_unusual_headers_and_cells(app, queue, server):
         (b'a ,"b\nc"\n5" disk,"x" \n', [], [{"a": '5" disk', "b\nc": "x"}]),
         (b",a\n0,x\n", [], [{"": "0", "a": "x"}]),
         (b"a,b\n1,2,\n3,4,\n", [], [{"a": "1", "b": "2"}, {"a": "3", "b": "4"}]),
+        (b"land,rank 2027\n\nPeru,1\n", [], [{"land": "Peru", "rank 2027": "1"}]),
+        (b"land,in 2027\nPeru,yes\n", [], [{"land": "Peru", "in 2027": "yes"}]),
+        (b"a,b\nx,none\ny,2\n", [], [{"a": "x", "b": "none"}, {"a": "y", "b": "2"}]),
+        (b"a, 2027\nx,y\n", ["--delimiter=,"], [{"a": "x", "2027": "y"}]),
         (b"a,b\n", [], []),
         (b"", [], []),
     ]:
@@ -102,6 +106,10 @@ def test_a_bad_file_is_refused_by_line_and_cause_and_queues_nothing(app, server)
         (b"# Exported today\nemail\na@example.com\n", 1, "it looks like a title"),
         (b"Sales,,\na,b,c\n1,2,3\n", 2, "if line 1 is a title"),
         (b"Sales, 2027\na;b;c\n1;2;3\n", 2, "if line 1 is a title"),
+        (b"Sales, 2027\nname,city\nAl,Rome\n", 2, "if line 1 is a title"),
+        (b"Exported:;04.01.2027\n;\nname;city\nAl;Rome\n", 3, "if line 1 is a title"),
+        (b"Sales,January 2027\nid,name\n1,Al\n", 3, "if line 1 is a title"),
+        (b"Sales,Europe\n\nname,email\nAl,a@example.com\n", 4, "if line 1 is a title"),
         (b"\na,b,a\n1,2,3\n", 2, 'repeats the name "a", in columns 1 and 3'),
         (b'a,b\r\n"1\r\n1",2\r\n3\r\n', 4, "it has 1 cell, but the header has 2"),
         (b"a,b\r1,2\r3,4,5\r", 3, "it has 3 cells"),
@@ -176,6 +184,13 @@ def test_a_line_fills_parallels_placeholders_and_the_labels(app, queue):
     assert [(job["tags"], job["group"]) for job in queue.ready()] == [
         (["n1"], "img"), (["n2"], ".")
     ]
+
+
+def test_what_only_parallel_could_fill_is_refused(app, server):
+    for words in (["j", "gpu={%}"], ["--", "echo", "{}", "{%}"], ["--", "echo", "{= s/a/b/ =}"]):
+        for mode in ("--each", "--csv"):
+            assert "GNU parallel's" in app.dispatch(mode, *words, feed=b"a\nb\n", status=64).stderr
+    assert server.leftovers() == []
 
 
 def test_rows_can_be_a_batch_whose_results_are_awaited(app):
