@@ -2,7 +2,12 @@
 
 #include "core/config/config.h"
 
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 /* The kernel gives the host's own PID namespace this inode. */
 #define HOST_PID_NAMESPACE 0xEFFFFFFCU
@@ -40,4 +45,52 @@ char *boot_identity(void)
     buffer_free(&boot);
     buffer_free(&line);
     return identity;
+}
+
+/* Anyone may have put a file in /tmp, so only one that is ours alone counts. Gives -1 for none. */
+static int open_record(void)
+{
+    const char *folder = getenv("STATE_DIRECTORY") ? getenv("STATE_DIRECTORY") : getenv("TMPDIR");
+    char *path = text_format("%s/queue-schedule-boot-%ju", folder && *folder ? folder : "/tmp",
+                             (uintmax_t)geteuid());
+    int fd = open(path, O_RDWR | O_CREAT | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
+    struct stat file;
+
+    free(path);
+    if (fd < 0 || (fstat(fd, &file) == 0 && S_ISREG(file.st_mode) && file.st_uid == geteuid() &&
+                   file.st_nlink == 1 && flock(fd, LOCK_EX) == 0))
+        return fd;
+    close(fd);
+    return -1;
+}
+
+/* The file has the boot's identity, and then a line for each task that has run in it. */
+static bool note_in(int fd, const char *boot, const char *task)
+{
+    struct buffer record = {0};
+
+    config_read_open_file(fd, "", &record, &(struct error){0});
+    char *head = text_format("%s\n", boot), *line = text_format("\n%s\n", task);
+    bool is_this_boot = span_starts_with(buffer_span(&record), span_of(head));
+    bool is_first = !is_this_boot || !span_find(buffer_span(&record), span_of(line));
+
+    if (is_first && (is_this_boot || ftruncate(fd, 0) == 0))
+        dprintf(fd, "%s%s\n", is_this_boot ? "" : head, task);
+    free(line);
+    free(head);
+    buffer_free(&record);
+    return is_first;
+}
+
+bool boot_note_run(const char *task)
+{
+    int fd = open_record();
+    if (fd < 0)
+        return true;
+
+    char *boot = boot_identity();
+    bool is_first = note_in(fd, boot, task);
+    free(boot);
+    close(fd);
+    return is_first;
 }

@@ -126,13 +126,14 @@ static void start_miss_hook(struct run *run)
 
 static void start_mail(struct run *run)
 {
-    bool has_output = run->result.mail.size > 0;
+    bool has_mail = run->result.mail.size > 0 &&
+                    (run->outcome == TASK_FAILED || !run->task->mails_only_failures);
 
-    if (has_output && run->task->commands[COMMAND_MAIL] && run_may_start_command(run)) {
+    if (has_mail && run->task->commands[COMMAND_MAIL] && run_may_start_command(run)) {
         start_command(run);
         return;
     }
-    if (has_output)
+    if (has_mail)
         log_unsent_mail(run, run->task->commands[COMMAND_MAIL] ? "the scheduler had to stop"
                                                                : "no sendmail is installed");
     run_advance(run);

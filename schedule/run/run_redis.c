@@ -206,16 +206,31 @@ static const char *claim_owner(const struct run *run)
     return run->task->job ? run->task->job->claimant : run->claimant;
 }
 
+/* Schedulers of another Redis or prefix may have the same line, and each runs it. */
+static bool is_first_since_boot(const struct run *run)
+{
+    const struct store *store = run->context->store;
+    char *task =
+        text_format("%s %s %s", run->task->name, redis_display(store->redis), store->prefix);
+    bool is_first = boot_note_run(task);
+
+    free(task);
+    return is_first;
+}
+
 static void on_claim(void *owner, struct redis_result *result)
 {
     struct run *run = owner;
 
     if (!is_answered(run, result))
         return;
-    if (span_equals(reply_span(result->reply), span_of(claim_owner(run))))
-        run_advance(run);
-    else
+    if (!span_equals(reply_span(result->reply), span_of(claim_owner(run))))
         yield_to(run, reply_span(result->reply));
+    else if (run->task->runs_at_boot && !is_first_since_boot(run))
+        run_end_unstarted(run, TASK_SKIPPED, HISTORY_LOG_ONLY,
+                          text_copy("it has run since this boot"));
+    else
+        run_advance(run);
 }
 
 void run_claim(struct run *run)

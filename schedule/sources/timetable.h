@@ -71,6 +71,7 @@ struct task {
     const char *output; /* a file; NULL for the log */
     bool appends_output;
     const char *mail_header; /* to put before its output and mail; or NULL */
+    bool mails_only_failures;
 
     const char *scope;  /* see core/store/schedule/schedule_view.h; set by timetable_add */
     bool was_held_back; /* by a pause or maintenance, when a run last asked */

@@ -308,3 +308,43 @@ int cron_parse(struct span text, struct cron *cron, struct error *error)
                     SPAN_ARGS(utf8_head(text, 80)), count, count == 1 ? "" : "s");
     return read_fields(words + (count == FIELD_COUNT), cron, error);
 }
+
+/* N~M, either of which may be missing. With /STEP, chance picks where within a step it starts. */
+static bool add_chosen(struct buffer *out, const struct field *field, struct span item,
+                       uint64_t chance)
+{
+    int64_t first = field->min, step = 0;
+    int64_t last = field == &fields[FIELD_WEEKDAY] ? SATURDAY : field->max;
+    struct span range, start;
+
+    span_split(&item, '/', &range);
+    span_split(&range, '~', &start);
+    if (!range.data || (start.size > 0 && !read_value(field, start, &first)) ||
+        (range.size > 0 && !read_value(field, range, &last)) || first > last ||
+        (item.data && (!span_to_count(item, &step) || step == 0)))
+        return false;
+
+    int64_t choices = step ? smaller(step, last - first + 1) : last - first + 1;
+    buffer_add_integer(out, first + (int64_t)(chance % (uint64_t)choices));
+    if (step)
+        buffer_printf(out, "-%d/%.*s", (int)last, SPAN_ARGS(item));
+    return true;
+}
+
+void cron_add_without_chance(struct buffer *out, struct span text, uint64_t seed)
+{
+    struct span words[FIELD_COUNT], item;
+
+    if (split_words(text, words) != FIELD_COUNT - FIELD_MINUTE) {
+        buffer_add(out, text);
+        return;
+    }
+    for (enum field_index index = FIELD_MINUTE; index < FIELD_COUNT; index++) {
+        for (struct span rest = words[index - FIELD_MINUTE]; span_split(&rest, ',', &item);) {
+            seed = span_hash(seed, item);
+            if (!add_chosen(out, &fields[index], item, seed >> 16))
+                buffer_add(out, item);
+            buffer_add_byte(out, rest.data ? ',' : ' ');
+        }
+    }
+}

@@ -1,6 +1,7 @@
 /* Cron expressions, and the instants that they name. */
 #pragma once
 
+#include "base/buffer.h"
 #include "schedule/time/zone.h"
 
 /* Sets of values, a bit each. */
@@ -22,6 +23,9 @@ struct cron {
 
 /* Five fields, six with seconds first, or one of @daily's family. Refuses one that never comes. */
 int cron_parse(struct span text, struct cron *cron, struct error *error);
+
+/* Adds five fields, with a value that `seed` picks for each of cronie's random ranges, as 0~30. */
+void cron_add_without_chance(struct buffer *out, struct span text, uint64_t seed);
 
 /* `local` is what a wall clock shows, counted as if it were UTC. */
 bool cron_matches_day(const struct cron *cron, int64_t local);

@@ -181,10 +181,18 @@ static void set_delay(struct crontab *crontab, struct task *task)
                                       text_format("%s +%dm", task->timing.text, minutes));
 }
 
-static int set_times(struct crontab *crontab, struct task *task, struct span times,
+/* What picks the value of a ~. As with RANDOM_DELAY, a restart moves nothing. */
+static uint64_t seed_of(const struct task *task, struct span command)
+{
+    uint64_t seed = span_hash(SPAN_HASH_START, command);
+
+    return task->is_per_host ? span_hash(seed, span_of(identity_host())) : seed;
+}
+
+static int set_times(struct crontab *crontab, struct task *task, struct span times, uint64_t seed,
                      struct error *error)
 {
-    struct buffer text = {0};
+    struct buffer text = {0}, chosen = {0};
 
     /* It takes no lock: one that the last boot left would make it skip its only run. */
     if (text_equals_any_case(times, SPAN("@reboot"))) {
@@ -197,7 +205,11 @@ static int set_times(struct crontab *crontab, struct task *task, struct span tim
         buffer_add(&text, crontab_take_word(&times));
         buffer_add_byte(&text, ' ');
     }
-    bool is_timed = timetable_set_cron(crontab->timetable, task, buffer_span(&text), error);
+    cron_add_without_chance(&chosen, buffer_span(&text), seed);
+    bool is_timed = timetable_set_cron(crontab->timetable, task, buffer_span(&chosen), error);
+    /* The task's name comes from this, and must not depend on the host. */
+    task->timing.text = keep_text(crontab, span_trim(buffer_span(&text)));
+    buffer_free(&chosen);
     buffer_free(&text);
     return is_timed ? 0 : -1;
 }
@@ -233,6 +245,7 @@ static int read_entry(struct crontab *crontab, const struct crontab_line *line, 
     struct span rest = line->rest, first = crontab_take_word(&rest);
     struct span command = is_system ? rest : line->rest;
 
+    task.mails_only_failures = span_find(crontab_take_options(&command), SPAN("n"));
     if (first.size > 0 && crontab_is_time_field(first))
         return fail(error, EX_CONFIG,
                     "a crontab has five time fields, and this line has more, as for Quartz or "
@@ -241,7 +254,7 @@ static int read_entry(struct crontab *crontab, const struct crontab_line *line, 
     if (command.size == 0)
         return fail(error, EX_CONFIG, "a line is NAME=VALUE, or five time fields%s and a command",
                     is_system ? ", a user" : "");
-    if (set_times(crontab, &task, line->times, error) < 0)
+    if (set_times(crontab, &task, line->times, seed_of(&task, command), error) < 0)
         return -1;
     if (cuts_date_format(command))
         return fail(error, EX_CONFIG, "a %% ends the command in a crontab: write date +\\%%F");

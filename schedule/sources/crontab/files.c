@@ -14,6 +14,12 @@
 
 #define NAME_BYTES "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-"
 
+enum owner_rule {
+    ANY_OWNER,
+    REFUSE_IF_UNSAFE,
+    SKIP_IF_UNSAFE, /* so that one file does not stop a folder's others */
+};
+
 /* What the name of a folder says of the files in it. */
 static enum crontab_format format_in(struct span folder)
 {
@@ -32,27 +38,27 @@ static char *real_path(const char *path)
     return real ? real : text_copy(path);
 }
 
-static enum crontab_format format_at(const char *path)
+static enum crontab_format format_at(const char *real)
 {
-    char *real = real_path(path);
     const char *slash = strrchr(real, '/');
-    enum crontab_format format = strcmp(real, "/etc/crontab") == 0 ? CRONTAB_SYSTEM
-                                 : slash ? format_in(span_between(real, slash))
-                                         : CRONTAB_UNKNOWN;
-    free(real);
-    return format;
+
+    if (strcmp(real, "/etc/crontab") == 0)
+        return CRONTAB_SYSTEM;
+    return slash ? format_in(span_between(real, slash)) : CRONTAB_UNKNOWN;
 }
 
 /* Whoever can change such a file can run anything as any user that we can become. */
-static int check_owner(const char *path, const struct stat *status, uid_t user, struct error *error)
+static const char *owner_problem(const struct crontab_file *file, const struct stat *status)
 {
-    if (status->st_uid != 0 && status->st_uid != geteuid() && status->st_uid != user)
-        return fail(error, EX_CONFIG,
-                    "%s belongs to another user, so cron would not run it: chown root it", path);
+    const struct passwd *user =
+        file->user && file->format == CRONTAB_USER ? getpwnam(file->user) : NULL;
+
+    if (status->st_uid != 0 && status->st_uid != geteuid() &&
+        (!user || status->st_uid != user->pw_uid))
+        return "it belongs to another user: chown root it";
     if (!S_ISLNK(status->st_mode) && (status->st_mode & (S_IWGRP | S_IWOTH)))
-        return fail(error, EX_CONFIG,
-                    "others may write to %s, so cron would not run it: chmod go-w it", path);
-    return 0;
+        return "others may write to it: chmod go-w it";
+    return NULL;
 }
 
 /* Notes the file, and returns whether another flag has named it already. */
@@ -80,21 +86,33 @@ static int read_open_file(struct crontab_set *set, struct crontab_file file, int
     return status;
 }
 
-static int read_file(struct crontab_set *set, struct crontab_file file, bool checks_owner,
+static void warn_left_out(const char *path, const char *cause)
+{
+    struct buffer shown = {0};
+
+    text_add_printable(&shown, span_of(path));
+    warnx("%s is left out, as %s", buffer_text(&shown), cause);
+    buffer_free(&shown);
+}
+
+static int read_file(struct crontab_set *set, struct crontab_file file, enum owner_rule rule,
                      struct error *error)
 {
     int fd = open(strcmp(file.path, "-") == 0 ? "/dev/stdin" : file.path, O_RDONLY | O_CLOEXEC);
-    const struct passwd *user = file.user ? getpwnam(file.user) : NULL;
-    uid_t owner = user ? user->pw_uid : 0;
     struct stat content, link;
+    const char *problem = NULL;
     int status = 0;
 
-    if (fd < 0 || fstat(fd, &content) < 0 || (checks_owner && lstat(file.path, &link) < 0))
+    if (fd < 0 || fstat(fd, &content) < 0 || (rule != ANY_OWNER && lstat(file.path, &link) < 0))
         status = fail(error, EX_CONFIG, "cannot read %s: %s", file.path, strerror(errno));
-    else if (checks_owner && (check_owner(file.path, &link, owner, error) < 0 ||
-                              check_owner(file.path, &content, owner, error) < 0))
-        status = -1;
-    else if (!was_read(set, &content))
+    else if (rule != ANY_OWNER && !(problem = owner_problem(&file, &link)))
+        problem = owner_problem(&file, &content);
+
+    if (problem && rule == SKIP_IF_UNSAFE)
+        warn_left_out(file.path, problem);
+    else if (problem)
+        status = fail(error, EX_CONFIG, "%s: cron would not run it, as %s", file.path, problem);
+    else if (status == 0 && !was_read(set, &content))
         status = read_open_file(set, file, fd, error);
     if (fd >= 0)
         close(fd);
@@ -108,14 +126,12 @@ static int read_entry(struct crontab_set *set, struct crontab_file file, const c
 
     if (*name == '.' || stat(file.path, &status) < 0 || !S_ISREG(status.st_mode))
         return 0;
-    if (file.user || name[strspn(name, NAME_BYTES)] == '\0')
-        return read_file(set, file, true, error);
-
-    struct buffer shown = {0};
-    text_add_printable(&shown, span_of(file.path));
-    warnx("%s is left out, as cron takes only names of letters, digits, _ and -",
-          buffer_text(&shown));
-    buffer_free(&shown);
+    if (file.user && !set->is_for_display && !getpwnam(file.user))
+        warn_left_out(file.path, "there is no such user");
+    else if (!file.user && name[strspn(name, NAME_BYTES)] != '\0')
+        warn_left_out(file.path, "cron takes only names of letters, digits, _ and -");
+    else
+        return read_file(set, file, SKIP_IF_UNSAFE, error);
     return 0;
 }
 
@@ -152,16 +168,33 @@ static int read_folder(struct crontab_set *set, const char *folder, enum crontab
     return status;
 }
 
+/* Root must not run as itself what a user can change with `crontab -e`. */
+static const char *other_user_at(const char *real)
+{
+    const char *name = format_at(real) == CRONTAB_USER ? strrchr(real, '/') + 1 : NULL;
+    const struct passwd *user = name && geteuid() == 0 ? getpwnam(name) : NULL;
+
+    return user && user->pw_uid != 0 ? name : NULL;
+}
+
 int crontab_read_path(struct crontab_set *set, const char *path, enum crontab_format format,
                       struct error *error)
 {
-    struct stat status;
-    bool is_stdin = strcmp(path, "-") == 0;
+    struct stat folder;
 
-    if (!is_stdin && stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+    if (strcmp(path, "-") == 0)
+        return read_file(set, (struct crontab_file){.path = path, .format = format}, ANY_OWNER,
+                         error);
+    if (stat(path, &folder) == 0 && S_ISDIR(folder.st_mode))
         return read_folder(set, path, format, error);
 
-    enum crontab_format usual = is_stdin ? CRONTAB_UNKNOWN : format_at(path);
-    struct crontab_file file = {.path = path, .format = format == CRONTAB_UNKNOWN ? usual : format};
-    return read_file(set, file, usual == CRONTAB_SYSTEM, error);
+    char *real = real_path(path);
+    enum crontab_format usual = format_at(real);
+    struct crontab_file file = {.path = path,
+                                .format = format == CRONTAB_UNKNOWN ? usual : format,
+                                .user = other_user_at(real)};
+    int status = read_file(
+        set, file, usual == CRONTAB_SYSTEM || file.user ? REFUSE_IF_UNSAFE : ANY_OWNER, error);
+    free(real);
+    return status;
 }

@@ -66,8 +66,13 @@ static bool is_no_program(struct span word, struct span path)
 /* What one entry shows, by the words after its times. */
 static enum crontab_format format_of(struct span rest, struct span path)
 {
-    struct span first = crontab_take_word(&rest), second = crontab_take_word(&rest);
+    struct span first = crontab_take_word(&rest);
 
+    /* These could as well be a program's own options. */
+    if (could_name_user(first) && is_user(first) && !is_program(first, path))
+        crontab_take_options(&rest);
+
+    struct span second = crontab_take_word(&rest);
     if (!could_name_user(first) || second.size == 0 || strchr("-<>|&;#%", *second.data) ||
         span_starts_with(second, SPAN("2>")) || span_starts_with(second, SPAN("1>")))
         return CRONTAB_USER;

@@ -19,6 +19,24 @@ struct span crontab_take_word(struct span *text)
     return word;
 }
 
+static bool is_option(struct span word)
+{
+    size_t size = span_starts_with(word, SPAN("-"));
+
+    while (size > 0 && size < word.size && strchr("nqs", word.data[size]))
+        size++;
+    return size > 1 && size == word.size;
+}
+
+struct span crontab_take_options(struct span *command)
+{
+    struct span whole = *command;
+
+    for (struct span rest = whole; is_option(crontab_take_word(&rest));)
+        *command = rest;
+    return span_head(whole, whole.size - command->size);
+}
+
 static struct span unquoted(struct span text)
 {
     bool is_quoted = text.size >= 2 && (*text.data == '"' || *text.data == '\'') &&

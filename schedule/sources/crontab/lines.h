@@ -23,3 +23,9 @@ bool crontab_next_line(struct crontab_lines *lines, struct crontab_line *line);
 
 /* Takes the first word off `text`, and the blanks after it. */
 struct span crontab_take_word(struct span *text);
+
+/*
+ * Takes the options of cronie and the BSDs off a command: -n mails only failures, -q keeps the line
+ * out of syslog, and -s forbids the overlap that we never allow.
+ */
+struct span crontab_take_options(struct span *command);

@@ -79,6 +79,9 @@ def test_the_lines_settle_whether_the_sixth_word_is_a_user(write, actions):
         (["sync /bin/x", "/bin/y z"], ["sync /bin/x", "/bin/y z"]),
         (["sync my-data"], ["sync my-data"]),
         (["backup --all"], ["backup --all"]),
+        (["www-data -n /bin/x -n"], ["as www-data: /bin/x -n"]),
+        (["-nq /bin/x", "echo -n x", "not-installed -s x"],
+         ["/bin/x", "echo -n x", "not-installed -s x"]),
         (["not-installed > log"], ["not-installed > log"]),
         (["cd /srv && ./x"], ["cd /srv && ./x"]),
     ]:
@@ -125,8 +128,9 @@ def test_a_folder_is_read_by_crons_rules_and_again_on_hup(schedule, app, write, 
     scheduler.wait_to_say("reloaded cron.d: 4 tasks")
 
     (app.folder / "tab").chmod(0o664)
-    message = schedule("list", "--crontab=cron.d", status=78).stderr
-    assert "others may write to cron.d/link" in message
+    listing = schedule("list", "--crontab=cron.d")
+    assert "cron.d/link is left out, as others may write to it" in listing.stderr
+    assert "b_2" in listing.stdout and "linked" not in listing.stdout
 
 
 @as_root
@@ -135,11 +139,19 @@ def test_a_file_of_another_user_runs_only_as_that_user(schedule, app, write, run
     (app.folder / "links").mkdir()
     (app.folder / "links/app").symlink_to(write("* * * * * root true\n"))
     os.lchown(app.folder / "links/app", pwd.getpwnam("nobody").pw_uid, -1)
-    for path in ["cron.d", "cron.d/app", "links"]:
-        assert "belongs to another user" in schedule("run", f"--crontab={path}", status=78).stderr
+    assert "belongs to another user" in schedule("run", "--crontab=cron.d/app", status=78).stderr
+    write("* * * * * root echo safe\n", "cron.d/other")
+    scheduler = run("--crontab=cron.d", "--crontab=links")
+    assert scheduler.stderr.count("left out, as it belongs to another user") == 2
+    assert printed(scheduler) == ["safe"] and len(scheduler.logged("done")) == 1
 
     shutil.chown(write("* * * * * id -un\n", "spool/cron/crontabs/nobody"), "nobody")
+    write("* * * * * id -un\n", "spool/cron/crontabs/has-left")
     assert printed(run("--crontab=spool/cron/crontabs")) == ["nobody"]
+    assert printed(run("--crontab=spool/cron/crontabs/nobody", at=NOON + 60)) == ["nobody"]
+
+    write("* * * * * root id -un\n", "spool/cron/crontabs/nobody")
+    assert printed(run("--system-crontab=spool/cron/crontabs", at=NOON + 120)) == []
 
 
 def test_lines_for_quartz_are_refused_by_name(schedule, write):
@@ -148,7 +160,8 @@ def test_lines_for_quartz_are_refused_by_name(schedule, write):
         assert re.search("tab:1: .*Quartz", schedule("list", "--crontab=tab", status=78).stderr)
 
 
-def test_reboot_runs_once_for_each_boot_of_a_host_or_container(schedule, app, write, run):
+def test_reboot_runs_once_for_each_boot_of_a_host_or_container(schedule, app, server, write, run):
+    app.runner.environment["STATE_DIRECTORY"] = str(app.folder)
     write("@reboot echo up\n")
     first = schedule.work("--crontab=tab", "--on-one-server")
     first.wait_for("done")
@@ -157,6 +170,12 @@ def test_reboot_runs_once_for_each_boot_of_a_host_or_container(schedule, app, wr
     assert printed(run("--crontab=tab", at=NOON + 30 * 86400)) == []
     [row] = schedule.listed("--crontab=tab").values()
     assert (row["when"], row["next"], row["last"]) == ("@reboot", None, "done")
+
+    server.client.flushall()
+    assert printed(run("--crontab=tab")) == []
+    [record] = app.folder.glob("queue-schedule-boot-*")
+    record.unlink()
+    assert printed(run("--crontab=tab")) == []
 
     twice = f"for n in 1 2; do {BIN}/queue-schedule run --json --crontab=tab; done"
     for _ in range(2):
@@ -187,6 +206,9 @@ def test_mailto_sends_output_through_sendmail(app, write, run):
         * * * * * echo out; echo .; echo err >&2; false
         MAILTO=silent@example.com
         * * * * * true
+        * * * * * -n echo fine
+        MAILTO=failures@example.com
+        * * * * * -n echo broken; false
         MAILTO=-X/tmp/log@example.com
         MAILFROM=cron@example.com
         * * * * * {odd}
@@ -197,7 +219,7 @@ def test_mailto_sends_output_through_sendmail(app, write, run):
     """)
     assert "out" in printed(run("--crontab=tab", PATH=sendmail.path))
     sent = sendmail.sent()
-    assert len(sent) == 3
+    assert len(sent) == 4 and sent["failures@example.com"][0].get_content() == "broken\n"
 
     mail, words = sent["ops@example.com, dev@example.com"]
     assert mail.get_content() == "out\n.\nerr\n" and {"-i", "-t"} <= set(words)
@@ -245,3 +267,18 @@ def test_random_delay_puts_later_lines_off_by_minutes_that_stay_the_same(schedul
     scheduler = run("--crontab=tab", "--on-one-server", at=NOON + 3600 + 60 * latest)
     assert {str(n) for n, delay in enumerate(rest) if delay == latest} <= set(printed(scheduler))
     assert not {"prompt", str(rest.index(min(rest)))} & set(printed(scheduler))
+
+
+def test_a_tilde_picks_a_value_for_each_line_that_stays_the_same(schedule, write):
+    def minutes(field):
+        write("CRON_TZ=UTC\n" + "".join(f"{field} 13 * * * echo {n}\n" for n in range(60)))
+        listed = schedule.listed("--crontab=tab", "--on-one-server",
+                                 env=schedule.clock().set(NOON).env)
+        return [(seconds(row["next"]) - NOON - 3600) // 60 for row in listed.values()]
+
+    assert minutes("~") == minutes("~") and len(set(minutes("~"))) > 20
+    for field, wanted in [("6~8", {6, 7, 8}), ("~1", {0, 1}), ("58~", {58, 59}),
+                          ("10~59/3", {10, 11, 12}), ("30,4~5", {4, 5})]:
+        assert set(minutes(field)) == wanted, field
+    write("9~3 * * * * true\n")
+    assert '"9~3" is no minute' in schedule("list", "--crontab=tab", status=78).stderr
