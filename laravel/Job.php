@@ -158,6 +158,16 @@ final class Job extends RedisJob
         }
     }
 
+    public function fire(): void
+    {
+        if ($this->isOnlyMatchedByWildcard()) {
+            $this->fail(new Refusal("PHP does not run \"{$this->getName()}\", as the API's --accept did not spell out"
+                . ' each name in its request'));
+        } else {
+            parent::fire();
+        }
+    }
+
     public function delete(): void
     {
         $this->deleted = true;
@@ -227,6 +237,20 @@ final class Job extends RedisJob
     public function answerAgainIn(int $seconds): string
     {
         return "{$this->comebackIn($seconds)} $this->trouble";
+    }
+
+    /** @param ?Throwable $e */
+    protected function failed($e): void
+    {
+        if (!$this->isOnlyMatchedByWildcard()) {
+            parent::failed($e);
+        }
+    }
+
+    /** Laravel takes any word for a class or an alias. No wildcard matches a name with \ or @. */
+    private function isOnlyMatchedByWildcard(): bool
+    {
+        return isset($this->members['byWildcard']) && strpbrk($this->getName(), '\\@') === false;
     }
 
     /** Once there is trouble, it is Laravel's worker that names the delay. */

@@ -83,6 +83,8 @@ void envelope_init(struct envelope *envelope, struct span name, const struct job
     set_timing(envelope, settings->timing, &settings->flow);
     add_backoff(out, &settings->backoff);
     add_labels(out, settings);
+    if (settings->is_by_wildcard)
+        buffer_add(out, SPAN(",\"byWildcard\":true"));
     buffer_add(out, SPAN(",\"data\":"));
 }
 
@@ -110,6 +112,7 @@ void envelope_init_next(struct envelope *envelope, const struct flow_step *step,
     add_if_set(out, "tags", previous->tags);
     add_if_set(out, "group", previous->group);
     add_if_set(out, "traceparent", previous->traceparent);
+    add_if_set(out, "byWildcard", previous->by_wildcard);
     buffer_add(out, SPAN(",\"data\":"));
 }
 

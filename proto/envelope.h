@@ -26,6 +26,7 @@ struct job_settings {
     size_t tag_count;
     struct span group;
     struct span traceparent;
+    bool is_by_wildcard;
 };
 
 /* All that a run of jobs has in common. */

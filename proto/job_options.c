@@ -144,6 +144,7 @@ int job_options_make_envelope(const struct job_options *options, const char *nam
         .tags = options->tags.names,
         .tag_count = options->tags.count,
         .group = span_of(options->group),
+        .is_by_wildcard = options->is_by_wildcard,
     };
 
     if (traceparent_is_valid(span_of(options->traceparent)))

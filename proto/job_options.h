@@ -40,7 +40,8 @@ struct job_options {
 
     /* No option: the open batch that the jobs join. The steps are then the batch's. */
     const char *batch;
-    bool is_from_api; /* no option either: see proto/api_job.h */
+    bool is_from_api;    /* no option either: see proto/api_job.h */
+    bool is_by_wildcard; /* nor this: --accept does not spell out its name, or a step's */
 };
 
 extern const struct job_options job_option_defaults;

@@ -45,6 +45,7 @@ static struct span *member_named(struct payload *payload, struct span wanted)
     KNOWN("attemptsFrom", attempts_from);
     KNOWN("startBy", start_by);
     KNOWN("jitter", jitter);
+    KNOWN("byWildcard", by_wildcard);
     KNOWN("tags", tags);
     KNOWN("group", group);
     KNOWN("traceparent", traceparent);

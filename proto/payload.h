@@ -36,8 +36,9 @@ struct payload {
     struct span delayed_for; /* ours, as a worker may take `delay` for a backoff */
     struct span retry_for; /* ours: the duration that gives the next job of a chain its deadline */
     struct span start_by;  /* ours: when it expires, unless it has started; 0 for never */
-    struct span jitter;    /* ours: true if each backoff is to vary at random */
-    struct span tags;      /* see proto/tags.h */
+    struct span by_wildcard; /* ours: true if its name, or a later step's, is not to be resolved */
+    struct span jitter;      /* ours: true if each backoff is to vary at random */
+    struct span tags;        /* see proto/tags.h */
     struct span group;
     struct span traceparent;
     struct span flow;          /* see proto/flow.h */

@@ -69,17 +69,24 @@ static bool is_php_identifier(const char *name)
     return true;
 }
 
+bool accept_spells_out(const struct accept_list *list, struct span name)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (span_equals(span_of(list->patterns[i]), name))
+            return true;
+    return false;
+}
+
 static const char *name_problem(const struct accept_list *list, const char *name)
 {
     bool matches = false;
 
     if (runs_its_data(name))
         return "the API never pushes a command or a serialized PHP object";
-    for (size_t i = 0; i < list->count; i++) {
-        if (strcmp(list->patterns[i], name) == 0)
-            return NULL;
+    if (accept_spells_out(list, span_of(name)))
+        return NULL;
+    for (size_t i = 0; i < list->count; i++)
         matches |= fnmatch(list->patterns[i], name, FNM_NOESCAPE) == 0;
-    }
     if (!matches)
         return "--accept does not name it";
     if (strpbrk(name, CLASS_MARKS) || (list->is_for_laravel && is_php_identifier(name)))

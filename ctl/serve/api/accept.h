@@ -15,8 +15,8 @@ struct accept_list {
 int accept_list_read(const char *text, void *field, struct error *error);
 void accept_list_free(struct accept_list *list);
 
+bool accept_spells_out(const struct accept_list *list, struct span name);
 int accept_check_name(const struct accept_list *list, struct span name, struct error *error);
 
-/* Refuses valid JSON that Laravel would take for one of its object jobs, whatever the job's name.
- */
+/* Refuses valid JSON that Laravel would take for an object job's, whatever the job's name. */
 int accept_check_data(struct span data, struct error *error);

@@ -152,18 +152,25 @@ static int read_member(struct reading *reading, const struct json_member *member
     return -1;
 }
 
+static int check_name(struct job_options *options, const struct accept_list *accepted,
+                      struct span name, struct error *error)
+{
+    options->is_by_wildcard |= !accept_spells_out(accepted, name);
+    return accept_check_name(accepted, name, error);
+}
+
 /* The names are checked as the options have them, which is as the payload will. */
 static int check_accepted(const struct reading *reading, const struct accept_list *accepted,
                           struct error *error)
 {
-    const struct job_options *options = &reading->job->options;
+    struct job_options *options = &reading->job->options;
     const char *names[] = {reading->name, options->catch_job, options->finally_job};
 
     for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (names[i] && accept_check_name(accepted, span_of(names[i]), error) < 0)
+        if (names[i] && check_name(options, accepted, span_of(names[i]), error) < 0)
             return -1;
     for (size_t i = 0; i < options->then.count; i++)
-        if (accept_check_name(accepted, options->then.names[i], error) < 0)
+        if (check_name(options, accepted, options->then.names[i], error) < 0)
             return -1;
     return accept_check_data(reading->job->data, error);
 }
@@ -186,10 +193,10 @@ static int read_job(struct new_jobs *jobs, struct span object, const struct acce
         return fail(error, EX_USAGE, "a job must be a JSON object: %s", scanner.problem);
     if (!reading.name)
         return fail(error, EX_USAGE, "\"job\" is missing");
-    if (job_options_make_envelope(&job->options, reading.name, unix_ms(), &job->envelope, error) <
-        0)
+    if (job_name_check(span_of(reading.name), error) < 0 ||
+        check_accepted(&reading, accepted, error) < 0)
         return -1;
-    return check_accepted(&reading, accepted, error);
+    return job_options_make_envelope(&job->options, reading.name, unix_ms(), &job->envelope, error);
 }
 
 static int read_array(struct new_jobs *jobs, struct span array, const struct accept_list *accepted,

@@ -76,6 +76,29 @@ def test_in_a_laravel_application_a_bare_word_must_be_spelt_out(laravel):
         403, 201, 201]
 
 
+def test_php_loads_nothing_that_only_a_wildcard_matched(app, laravel):
+    loaded = laravel.folder / "loaded"
+    with (laravel.folder / "config/queue.php").open("r+") as config:
+        text = config.read().replace("return [", f"""class Bare {{
+            function __construct() {{ file_put_contents('{loaded}', 'x', FILE_APPEND); }}
+            function fire($job) {{ $job->delete(); }}
+        }}
+        return [""", 1)
+        config.seek(0)
+        config.write(text)
+    evaluate = r"App\Jobs\Evaluate@handle"
+    api = Api(app, "--prefix=shop_database_", accept=f"*,Bare,{evaluate}")
+
+    refused = [api.push("bare", tries=3), api.push(evaluate, data={"php": "1;"}, then="BARE")]
+    assert len(laravel.as_home().drain().succeeded()) == 1
+    assert all("did not spell out" in api.job(each)["reason"] for each in refused)
+    assert not loaded.exists()
+
+    spelt_out = api.push("Bare")
+    laravel.as_home().drain()
+    assert api.job(spelt_out)["state"] == "done" and loaded.read_text() == "x"
+
+
 def test_data_that_laravel_would_unserialize_is_refused(api, queue):
     sealed = base64.b64encode(b' {"iv":"a","value":"b","mac":"c"}').decode()
     for data in ({"command": 'O:3:"PDO":0:{}'}, {"command": 'a:1:{i:0;O:3:"PDO":0:{}}'},
