@@ -81,6 +81,12 @@ void redis_add(struct redis_request *request, struct span argument)
     request->argument_count++;
 }
 
+void redis_add_all(struct redis_request *request, const struct redis_request *other)
+{
+    buffer_add(&request->arguments, buffer_span(&other->arguments));
+    request->argument_count += other->argument_count;
+}
+
 void redis_add_words(struct redis_request *request, const char *words)
 {
     for (struct span rest = span_of(words), word; span_split(&rest, ' ', &word);)

@@ -71,6 +71,9 @@ void redis_add(struct redis_request *request, struct span argument);
 void redis_add_words(struct redis_request *request, const char *words); /* between spaces */
 void redis_add_integer(struct redis_request *request, int64_t argument);
 
+/* Adds the arguments of a request that has no keys. */
+void redis_add_all(struct redis_request *request, const struct redis_request *other);
+
 /* What decides where the request goes; absent if anywhere will do. */
 struct span redis_request_route(const struct redis_request *request);
 

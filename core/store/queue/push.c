@@ -13,6 +13,7 @@ enum {
     MAX_JOBS = 1000,
     /* What a job of a mixed request costs Redis besides, in plain jobs. */
     UNIQUE_COST = 1,
+    RECEIPT_COST = 1,
     OWN_TIME_COST = 2,
     DEBOUNCE_COST = 4,
     ENOUGH_BYTES = 256 << 10,
@@ -32,6 +33,7 @@ struct front {
 struct push_request {
     struct redis *redis;
     struct redis_request *request;
+    struct redis_request *keys; /* while each job adds one, and `request` has only the rest */
     int64_t created_ms;
     struct job_timing timing;
     const struct store_queue *queue;      /* only until the last options are noted */
@@ -90,10 +92,22 @@ static void ask_for_groups(struct push_request *push)
 
 static void note_options(struct push_request *push, const struct job_options *options)
 {
+    push->is_from_api = options->is_from_api;
     push->is_unique |= job_options_are_unique(options);
     if (options->group && !push->groups_request)
         push->groups_request = groups_request(push->queue);
     push->request->replicas = larger(push->request->replicas, options->replicas);
+}
+
+static struct push_request *allocate_push(const struct store_queue *queue)
+{
+    struct push_request *push = allocate(1, sizeof *push);
+
+    push->queue = queue;
+    push->redis = queue->store->redis;
+    push->created_ms = unix_ms();
+    push->max_count = MAX_JOBS;
+    return push;
 }
 
 /* `claim` and `receipt` may be NULL, and one of them must. */
@@ -102,14 +116,11 @@ static struct push_request *begin_push(const struct store_queue *queue,
                                        const struct push_claim *claim,
                                        const struct push_receipt *receipt)
 {
-    struct push_request *push = allocate(1, sizeof *push);
+    struct push_request *push = allocate_push(queue);
 
     push->when = format_when(options);
-    push->queue = queue;
-    push->redis = queue->store->redis;
-    push->created_ms = unix_ms();
-    push->max_count = options->debounce_ms > 0 ? MAX_DEBOUNCED_JOBS : MAX_JOBS;
-    push->is_from_api = options->is_from_api;
+    if (options->debounce_ms > 0)
+        push->max_count = MAX_DEBOUNCED_JOBS;
 
     struct span when = buffer_span(&push->when);
     if (claim) {
@@ -147,6 +158,33 @@ struct push_request *push_request_new_mixed(const struct store_queue *queue,
     return push;
 }
 
+struct push_request *push_request_new_with_receipts(const struct store_queue *queue,
+                                                    int64_t receipt_life_ms)
+{
+    struct push_request *push = allocate_push(queue);
+
+    push->keys = store_script(&script_push_each_once, queue);
+    push->request = redis_script(&script_push_each_once);
+    push_each_once_add_args(push->request, .receipt_ms = receipt_life_ms);
+    push->is_mixed = push->keys->may_be_overtaken = true;
+    return push;
+}
+
+bool push_can_have_own_receipt(const struct job_options *options)
+{
+    return !job_options_are_unique(options) && options->replicas <= 0 && !options->is_front &&
+           options->delay_ms <= 0 && options->at_ms < 0;
+}
+
+void push_request_use_receipt(struct push_request *push, const char *name)
+{
+    char *key = job_key(push->queue, "receipt", span_of(name));
+
+    redis_add_key(push->keys, key);
+    free(key);
+    push->cost += RECEIPT_COST;
+}
+
 void push_request_use(struct push_request *push, const struct job_options *options)
 {
     struct buffer when = format_when(options);
@@ -167,23 +205,12 @@ bool push_request_is_costly(const struct push_request *push)
     return push->cost >= MAX_JOBS;
 }
 
-struct redis_request *push_key_claim(const struct store *store, const char *key, const char *digest,
-                                     int64_t life_ms)
-{
-    struct redis_request *request = redis_script(&script_request_claim);
-
-    request_claim_add_keys(
-        request, .claim = text_format("%s" OWN_KEY_STEM "request:%s", store->prefix, key));
-    request_claim_add_args(request, .digest = span_of(digest), .life_ms = life_ms);
-    request->may_be_overtaken = true;
-    return request;
-}
-
 void push_request_free(struct push_request *push)
 {
     if (!push)
         return;
     redis_request_free(push->request);
+    redis_request_free(push->keys);
     redis_request_free(push->groups_request);
     buffer_free(&push->when);
     buffer_free(&push->ids);
@@ -252,7 +279,10 @@ int push_request_add(struct push_request *push, const struct envelope *envelope,
 
     size_t index = push_request_count(push) % IDS_PER_REFILL;
     char uuid[UUID_LENGTH];
-    if (index == 0)
+    /* Many requests have one job, which is spared the time that more bytes would take. */
+    if (push_request_count(push) == 0)
+        random_bytes(push->random[0], sizeof push->random[0]);
+    else if (index == 0 || push_request_count(push) == 1)
         random_bytes(push->random, sizeof push->random);
     for (int i = 0; push->is_numbered && i < JOB_NUMBER_BYTES; i++)
         push->random[index][UUID_RANDOM_BYTES - 1 - i] = (push->next_number >> 8 * i) & 0xff;
@@ -344,10 +374,20 @@ static void on_pushed(void *owner, struct redis_result *result)
     push_request_free(push);
 }
 
+static void join_keys(struct push_request *push)
+{
+    redis_add_all(push->keys, push->request);
+    redis_request_free(push->request);
+    push->request = push->keys;
+    push->keys = NULL;
+}
+
 void push_request_send(struct push_request *push, push_callback *callback, void *owner)
 {
-    struct redis_request *request = push->request;
+    if (push->keys)
+        join_keys(push);
 
+    struct redis_request *request = push->request;
     if (!push->is_mixed && unix_ms() - push->created_ms >= STALE_MS)
         renew_times(push);
     ask_for_groups(push);

@@ -30,15 +30,19 @@ struct push_request *push_request_new_mixed(const struct store_queue *queue,
                                             const struct job_options *options,
                                             const struct push_receipt *receipt);
 
-/* For such a request: gives the options of the job that is added next. */
+/* Like it, but each job has a receipt of its own. All must pass push_can_have_own_receipt. */
+struct push_request *push_request_new_with_receipts(const struct store_queue *queue,
+                                                    int64_t receipt_life_ms);
+bool push_can_have_own_receipt(const struct job_options *options);
+
+/* For that one: names the receipt of the job that is added next. */
+void push_request_use_receipt(struct push_request *push, const char *name);
+
+/* For either: gives the options of the job that is added next. */
 void push_request_use(struct push_request *push, const struct job_options *options);
 
 /* Whether it has as many jobs, for their options, as Redis can take without holding up others. */
 bool push_request_is_costly(const struct push_request *push);
-
-/* Ties an idempotency key, in hex, to a request's digest. The reply is 0 if another has it. */
-struct redis_request *push_key_claim(const struct store *store, const char *key, const char *digest,
-                                     int64_t life_ms);
 
 /* Ends the jobs' ids in numbers from `first` on, as `options->batch` needs for its own. */
 void push_request_number_from(struct push_request *push, int64_t first);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "core/store/queue/push.h"
+#include "core/store/queue/request_key.h"
 #include "core/store/queue/spelling.h"
 #include "ctl/serve/api/new_jobs.h"
 
@@ -21,6 +22,7 @@ struct submission {
     struct buffer key; /* its Idempotency-Key in hex, or empty */
     char *digest;      /* of its body, if it has a key */
     json_t *results;   /* for each job an object, or null if it is not queued */
+    bool is_shared;    /* its one job goes in a call with those of other requests */
     size_t unanswered; /* of its jobs */
     bool has_any_queued;
     struct error failure; /* its status is 0 if there is none */
@@ -33,6 +35,7 @@ struct entry {
 
 /* The jobs of one call to Redis. */
 struct write {
+    struct service *service;
     const char *name; /* of the queue, as its first job gave it */
     struct store_queue *queue;
     struct push_request *push;
@@ -47,6 +50,7 @@ struct pusher {
     const struct accept_list *accepted;
     int64_t key_life_ms;
     struct writes shared;
+    struct writes shared_with_keys;
     struct timer *turn_end;
 };
 
@@ -102,7 +106,7 @@ static void conclude(struct submission *submission)
 
 static void write_free(struct write *write)
 {
-    store_queue_free(write->queue);
+    service_release_queue(write->service, write->queue);
     buffer_free(&write->entries);
     free(write);
 }
@@ -141,9 +145,12 @@ static void send_all(struct writes *writes)
     }
 }
 
-static void send_shared(void *pusher)
+static void send_shared(void *owner)
 {
-    send_all(&((struct pusher *)pusher)->shared);
+    struct pusher *pusher = owner;
+
+    send_all(&pusher->shared);
+    send_all(&pusher->shared_with_keys);
 }
 
 static void discard_all(struct writes *writes)
@@ -166,21 +173,40 @@ static struct write *latest_write(const struct writes *writes, const struct stor
     return NULL;
 }
 
-/* Takes over the queue. The same body always gives the same writes, and so the same receipts. */
+/* The same body always gives the same writes, and so the same receipts. Release with free. */
+static char *receipt_name(const struct submission *submission, size_t index)
+{
+    return text_format("%s-%s-%zu", submission->key.data, submission->digest, index);
+}
+
+static struct push_request *begin_push(const struct submission *submission, size_t index,
+                                       const struct store_queue *queue)
+{
+    const struct job_options *options = &submission->jobs.each[index].options;
+    int64_t life_ms = submission->pusher->key_life_ms;
+
+    if (!submission->digest)
+        return push_request_new_mixed(queue, options, NULL);
+    if (submission->is_shared)
+        return push_request_new_with_receipts(queue, life_ms);
+
+    char *name = receipt_name(submission, index);
+    struct push_request *push =
+        push_request_new_mixed(queue, options, &(struct push_receipt){name, life_ms});
+    free(name);
+    return push;
+}
+
+/* Takes over the queue. */
 static struct write *begin_write(const struct submission *submission, size_t index,
                                  struct store_queue *queue)
 {
-    const struct job_options *options = &submission->jobs.each[index].options;
     struct write *write = allocate(1, sizeof *write);
-    char *name = submission->digest
-                     ? text_format("%s-%s-%zu", submission->key.data, submission->digest, index)
-                     : NULL;
-    const struct push_receipt receipt = {name, submission->pusher->key_life_ms};
 
-    write->name = options->queue;
+    write->name = submission->jobs.each[index].options.queue;
+    write->service = submission->pusher->service;
     write->queue = queue;
-    write->push = push_request_new_mixed(queue, options, name ? &receipt : NULL);
-    free(name);
+    write->push = begin_push(submission, index, queue);
     return write;
 }
 
@@ -217,6 +243,11 @@ static struct write *add_job(struct submission *submission, size_t index, struct
 
     if (!write)
         return NULL;
+    if (submission->digest && submission->is_shared) {
+        char *name = receipt_name(submission, index);
+        push_request_use_receipt(write->push, name);
+        free(name);
+    }
     push_request_use(write->push, &job->options);
     /* It cannot fail, as a body is far smaller than the largest payload. */
     push_request_add(write->push, &job->envelope, job->data, error);
@@ -228,8 +259,9 @@ static void push_shared(void *owner, struct store *store, const struct error *ou
 {
     struct submission *submission = owner;
     struct pusher *pusher = submission->pusher;
+    struct writes *writes = submission->digest ? &pusher->shared_with_keys : &pusher->shared;
     struct error error;
-    struct write *write = outage ? NULL : add_job(submission, 0, &pusher->shared, store, &error);
+    struct write *write = outage ? NULL : add_job(submission, 0, writes, store, &error);
 
     if (!write)
         refuse(submission, outage ? outage : &error);
@@ -290,21 +322,21 @@ static void push(struct submission *submission)
         needs_replicas |= jobs->each[i].options.replicas > 0;
 
     /* The search for a duplicate can take many calls, which others must not wait for. */
-    bool can_share = jobs->count == 1 && !submission->digest && !needs_replicas &&
-                     !job_options_are_unique(&jobs->each->options);
+    submission->is_shared =
+        jobs->count == 1 && !needs_replicas && !job_options_are_unique(&jobs->each->options) &&
+        (!submission->digest || push_can_have_own_receipt(&jobs->each->options));
     service_connect(submission->pusher->service,
                     needs_replicas ? FOR_REPLICATED_PUSHES : FOR_PUSHES,
-                    can_share ? push_shared : push_alone, submission);
+                    submission->is_shared ? push_shared : push_alone, submission);
 }
 
-static void on_key_claimed(void *owner, struct redis_result *result)
+static void on_key_claimed(void *owner, bool is_own, const struct error *error)
 {
     struct submission *submission = owner;
-    struct error error;
 
-    if (redis_result_check(result, &error) < 0) {
-        refuse(submission, &error);
-    } else if (reply_integer(result->reply) == 1) {
+    if (error) {
+        refuse(submission, error);
+    } else if (is_own) {
         push(submission);
     } else {
         service_reply(submission->pusher->service, submission->request, HTTP_UNPROCESSABLE,
@@ -318,14 +350,13 @@ static void on_key_claimed(void *owner, struct redis_result *result)
 static void claim_key(struct submission *submission, struct span key, struct span body)
 {
     const struct pusher *pusher = submission->pusher;
-    struct store *store = pusher->service->stores[FOR_PUSHES];
 
     text_add_hex(&submission->key, key);
     submission->digest = text_format("%016" PRIx64, span_hash(SPAN_HASH_START, body));
-    redis_send(store->redis,
-               push_key_claim(store, buffer_text(&submission->key), submission->digest,
-                              pusher->key_life_ms),
-               on_key_claimed, submission);
+    request_key_claim(pusher->service->stores[FOR_PUSHES],
+                      &(struct request_key){buffer_text(&submission->key), submission->digest,
+                                            pusher->key_life_ms},
+                      on_key_claimed, submission);
 }
 
 static int read_request(struct submission *submission, struct span key, struct span body,
@@ -372,6 +403,7 @@ struct pusher *pusher_new(struct service *service, const struct accept_list *acc
         (struct pusher){service, accepted, key_life_ms,
                         .turn_end = timer_new(backend_loop(service->backend), send_shared, pusher)};
     TAILQ_INIT(&pusher->shared);
+    TAILQ_INIT(&pusher->shared_with_keys);
     return pusher;
 }
 

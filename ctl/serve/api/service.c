@@ -23,6 +23,7 @@ int service_open(struct service *service, struct error *error)
 
 void service_close(struct service *service)
 {
+    store_queue_free(service->spare_queue);
     for (size_t i = 0; i < PURPOSE_COUNT; i++)
         store_free(service->stores[i]);
 }
@@ -51,10 +52,16 @@ void service_connect(struct service *service, enum purpose purpose, store_user *
     redis_connect(service->stores[purpose]->redis, on_connected, call);
 }
 
-struct store_queue *service_queue(const struct service *service, struct store *store,
-                                  const char *name, struct error *error)
+struct store_queue *service_queue(struct service *service, struct store *store, const char *name,
+                                  struct error *error)
 {
+    struct store_queue *spare = service->spare_queue;
+
     name = location_queues(store->app, name);
+    if (spare && spare->store == store && strcmp(spare->name, name) == 0) {
+        service->spare_queue = NULL;
+        return spare;
+    }
     if (!backend_shows_queue_of(service->backend, store, span_of(name))) {
         error_set(error, EX_NOPERM, "this server's --queue leaves out %s", name);
         return NULL;
@@ -65,6 +72,16 @@ struct store_queue *service_queue(const struct service *service, struct store *s
         return queue;
     store_queue_free(queue);
     return NULL;
+}
+
+void service_release_queue(struct service *service, struct store_queue *queue)
+{
+    if (queue->store->choose_spelling) { /* then its keys depend on what Redis holds */
+        store_queue_free(queue);
+        return;
+    }
+    store_queue_free(service->spare_queue);
+    service->spare_queue = queue;
 }
 
 void service_stop(struct service *service, bool *has_stopped)

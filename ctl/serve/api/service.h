@@ -17,8 +17,9 @@ struct service {
     struct backend *backend;
     struct store *stores[PURPOSE_COUNT];
     bool has_connected[PURPOSE_COUNT];
-    size_t open_count; /* requests that have yet to be answered */
-    bool *has_stopped; /* NULL until it is to stop; set once no request is open */
+    struct store_queue *spare_queue; /* or NULL */
+    size_t open_count;               /* requests that have yet to be answered */
+    bool *has_stopped;               /* NULL until it is to stop; set once no request is open */
 };
 
 /* Release with service_close either way. */
@@ -29,8 +30,11 @@ void service_close(struct service *service);
 void service_connect(struct service *service, enum purpose purpose, store_user *body, void *owner);
 
 /* The queue that a request means; `name` may be NULL. Fails if it is not to be reached. */
-struct store_queue *service_queue(const struct service *service, struct store *store,
-                                  const char *name, struct error *error);
+struct store_queue *service_queue(struct service *service, struct store *store, const char *name,
+                                  struct error *error);
+
+/* Like store_queue_free, but the next request for that queue is spared the making of its keys. */
+void service_release_queue(struct service *service, struct store_queue *queue);
 
 void service_stop(struct service *service, bool *has_stopped);
 

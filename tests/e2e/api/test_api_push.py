@@ -28,6 +28,7 @@ def test_a_job_is_the_one_that_dispatch_makes(app, api, queue):
              "--keep-result=1h")
 
     (ours, _), (theirs, _) = queue.delayed()
+    assert ours.pop("byWildcard") is True
     assert ours["uuid"] == job_id and without_identity(ours) == without_identity(theirs)
 
 
@@ -149,6 +150,27 @@ def test_callers_share_calls_and_each_gets_its_own_id(api, server, queue):
 
     assert {job["uuid"]: job["data"] for job in queue.ready()[1:]} == dict(zip(ids, range(50)))
     assert server.client.info("commandstats")["cmdstat_rpush"]["calls"] - calls <= 10
+
+
+def test_callers_with_keys_share_calls_even_with_their_own_repeats(api, server, queue):
+    bodies = [{"job": "a", "data": number, **({"then": "b"} if number == 9 else {})}
+              for number in range(20)]
+    earlier = [api.post(body, str(body["data"])).json()["id"] for body in bodies[:10:3]]
+    calls = server.client.info("commandstats")["cmdstat_rpush"]["calls"]
+    clients = [api.begin("GET", "/v1/jobs/none") for _ in range(40)]
+    for client in clients:
+        client.getresponse().read()
+
+    with api.frozen():
+        for client, body in zip(clients, bodies * 2):
+            client.request("POST", "/v1/jobs", json.dumps(body).encode(),
+                           {"Authorization": f"Bearer {TOKEN}", "Idempotency-Key": body["data"]})
+    ids = [api.finish(client, "POST").json()["id"] for client in clients]
+
+    assert ids[:20] == ids[20:] and ids[:10:3] == earlier
+    assert sorted((job["data"], job["uuid"]) for job in queue.ready()) == list(enumerate(ids[:20]))
+    assert {api.job(each)["state"] for each in ids[:20]} == {"ready"}
+    assert server.client.info("commandstats")["cmdstat_rpush"]["calls"] - calls <= 16
 
 
 def test_a_repeated_key_gives_the_first_answer_even_after_the_job_has_run(app, api, queue):

@@ -1,0 +1,35 @@
+-- push_each_once: like push_once, for ready jobs that are not unique and have a receipt each.
+-- QUEUE: ready, notify, delayed, reserved, flows, expiries, batches, control
+-- ARGV: receipt_ms:int
+-- Then come a receipt's key and a payload for each job.
+-- Returns the receipts, one after another.
+
+local first_job = FIXED_ARGS + 1
+local receipts, new_keys, lines, last_new = {}, {}, {}, FIXED_ARGS
+
+-- Only the new jobs stay in ARGV. A request and its repeat may both be in this call.
+for i = 1, #ARGV - FIXED_ARGS do
+    local key, payload = KEYS[FIXED_KEYS + i], ARGV[FIXED_ARGS + i]
+    ARGV[FIXED_ARGS + i] = nil
+    receipts[key] = receipts[key] or redis.call('GET', key)
+    if not receipts[key] then
+        last_new = last_new + 1
+        receipts[key], ARGV[last_new] = step_id(payload) .. '\n', payload
+        new_keys[#new_keys + 1] = key
+    end
+    lines[i] = receipts[key]
+end
+
+local function finish()
+    for _, key in ipairs(new_keys) do
+        redis.call('SET', key, receipts[key], 'PX', ARGV.receipt_ms)
+    end
+    return table.concat(lines)
+end
+
+if not new_keys[1] or admit_if_only_kept(first_job) then
+    return finish()
+end
+--#link
+admit('', first_job)
+return finish()
