@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "proto/command.h"
 #include "proto/json.h"
+#include "proto/kept_output.h"
 #include "proto/scan.h"
 #include "proto/value.h"
 
@@ -25,14 +26,17 @@ static json_t *bounded(struct span text)
 
 void record_add_attempt(struct buffer *out, const struct attempt_record *attempt)
 {
+    bool is_cut = attempt->output.size > KEPT_OUTPUT_BYTES;
+
     json_write_line(
         out,
         JSON_OBJECT_OF(
             {"attempt", json_integer(attempt->number)}, {"cause", bounded(attempt->cause)},
             {"host", bounded(attempt->host)}, {"duration", json_seconds(attempt->duration_ms)},
             {"ended_at", json_seconds(attempt->ended_ms)},
-            {"output", json_text(utf8_tail(attempt->output, RECORD_OUTPUT_BYTES))},
-            {"is_output_cut", attempt->output.size > RECORD_OUTPUT_BYTES ? json_true() : NULL}));
+            {"output", json_text(utf8_tail(attempt->output, KEPT_OUTPUT_BYTES))},
+            {"is_output_cut", is_cut ? json_true() : NULL},
+ {"error", is_cut ? json_text(utf8_head(attempt->error, RECORD_TEXT_BYTES)) : NULL}));
 }
 
 /* Leaves out the middle, as a file's name tends to come last. */
@@ -78,12 +82,4 @@ void record_add_brief_summary(struct buffer *out, struct span job, struct span r
 {
     json_t *brief = head_with(reason, RECORD_BRIEF_BYTES, " [details dropped: Redis was full]");
     json_write(out, JSON_OBJECT_OF({"job", bounded(job)}, {"reason", brief}));
-}
-
-void record_keep_output(struct buffer *tail, struct span line)
-{
-    buffer_add(tail, utf8_tail(line, RECORD_OUTPUT_BYTES));
-    buffer_add_byte(tail, '\n');
-    if (tail->size > (size_t)2 * RECORD_OUTPUT_BYTES)
-        buffer_drop(tail, tail->size - RECORD_OUTPUT_BYTES - 1);
 }

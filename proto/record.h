@@ -5,7 +5,6 @@
 
 enum {
     RECORD_TEXT_BYTES = 1024,
-    RECORD_OUTPUT_BYTES = 2048,
     RECORD_PREVIEW_BYTES = 160,
     RECORD_BRIEF_BYTES = 100,
 };
@@ -17,11 +16,12 @@ struct attempt_record {
     int64_t duration_ms; /* negative if unknown */
     int64_t ended_ms;    /* Unix time */
     struct span output;
+    struct span error; /* the line of the whole output that says what went wrong */
 };
 
 /*
  * Adds {"attempt":N,"cause":...,"host":...,"duration":...,"ended_at":...,"output":...} and LF. It
- * has "is_output_cut":true if that is only the output's end.
+ * has "is_output_cut":true if that is only the output's end, and then also "error".
  */
 void record_add_attempt(struct buffer *out, const struct attempt_record *attempt);
 
@@ -36,6 +36,3 @@ void record_add_summary(struct buffer *out, struct span job, struct span data, s
 
 /* Adds {"job":...,"reason":...} for a full Redis. The reason is short, and says why. */
 void record_add_brief_summary(struct buffer *out, struct span job, struct span reason);
-
-/* Adds a line to `tail`, which keeps little more than the last RECORD_OUTPUT_BYTES. */
-void record_keep_output(struct buffer *tail, struct span line);

@@ -30,6 +30,7 @@ static const struct field {
     {{"progress", "progress", CELL_PLAIN}, "Percent"},
     {{"note", "note", CELL_PLAIN}, "Note"},
     {{"reason", "reason", CELL_PLAIN}, "Reason"},
+    {{"error", "error", CELL_OPTIONAL}, "Error"},
     {{"tags", "tags", CELL_PLAIN}, "Tags"},
     {{"group", "group", CELL_PLAIN}, "Group"},
     {{"batch", "batch", CELL_PLAIN}, "Batch"},
@@ -89,6 +90,8 @@ static void add_attempt(struct buffer *out, const json_t *attempt)
     if (json_is_number(duration))
         buffer_printf(out, ", after %.15gs", json_number_value(duration));
     add_line(out, ": ", json_get_text(attempt, "cause"));
+    if (json_is_true(json_object_get(attempt, "is_output_cut")))
+        add_line(out, "  (the start of its output is not kept)", NO_SPAN);
     add_quoted(out, json_get_text(attempt, "output"));
 }
 

@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "ctl/views/error_line.h"
 #include "ctl/views/job.h"
+#include "proto/error_line.h"
 #include "proto/record.h"
 #include "proto/scan.h"
 #include "proto/value.h"
@@ -20,18 +20,23 @@ static json_t *error_of(struct span reason, struct span history)
 {
     struct json_member attempt;
     struct span last = NO_SPAN;
-    struct buffer output = {0};
+    struct buffer output = {0}, line = {0};
 
     if (span_starts_with(reason, SPAN("exit status ")) ||
         span_starts_with(reason, SPAN("killed by signal ")))
         for (struct scanner scanner = scan_array(history); scan_next(&scanner, &attempt);)
             last = attempt.value;
 
-    struct span text = scan_member(last, SPAN("output"));
-    if (value_is_string(text))
+    struct span kept = scan_member(last, SPAN("error")), text = scan_member(last, SPAN("output"));
+    if (value_is_string(kept)) {
+        value_add_unescaped(&line, value_unquoted(kept));
+    } else if (value_is_string(text)) {
         value_add_unescaped(&output, value_unquoted(text));
-    json_t *error = json_text(utf8_head(error_line_in(buffer_span(&output)), RECORD_TEXT_BYTES));
+        error_line_add(&line, buffer_span(&output));
+    }
+    json_t *error = json_text(utf8_head(buffer_span(&line), RECORD_TEXT_BYTES));
     buffer_free(&output);
+    buffer_free(&line);
     return error;
 }
 

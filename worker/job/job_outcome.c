@@ -28,6 +28,7 @@ void job_conclude(struct job *job, const struct policy *policy, const struct out
             .duration_ms = job->duration_ms,
             .ended_ms = now_ms,
             .output = outcome->output,
+            .error = outcome->error,
         };
         record_add_attempt(&job->attempts, &record);
     }

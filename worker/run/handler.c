@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "core/daemon/log.h"
-#include "proto/record.h"
 #include "proto/value.h"
 #include "worker/job/job_log.h"
 
@@ -225,7 +224,7 @@ void handler_give(struct handler *handler, struct job *job)
         .job = job,
         .tag = ++handler->last_tag,
         .channel_offset = stream_added(channel),
-        .output_offset = handler->output_bytes,
+        .output_offset = kept_output_mark(&handler->output),
     };
     TAILQ_INSERT_TAIL(&handler->assignments, assignment, entry);
     handler->job_count++;
@@ -275,11 +274,9 @@ static void conclude(struct assignment *assignment, struct outcome outcome)
 {
     struct handler *handler = assignment->handler;
     struct job *job = assignment->job;
-    uint64_t written = handler->output_bytes - assignment->output_offset;
 
-    outcome.output = buffer_span(&handler->output);
-    if (written < outcome.output.size)
-        outcome.output = span_after(outcome.output, outcome.output.size - written);
+    outcome.output = kept_output_tail(&handler->output, assignment->output_offset);
+    outcome.error = kept_output_error(&handler->output, assignment->output_offset);
     assignment_free(assignment);
     runner_report(handler->runner, job, outcome);
 }
@@ -372,12 +369,11 @@ static void on_channel_line(void *owner, struct span line)
         handler_take_answer(assignment, outcome_of_answer(&answer));
 }
 
-static void on_output(void *owner, UNUSED int fd, struct span line, UNUSED bool is_unfinished)
+static void on_output(void *owner, int fd, struct span line, UNUSED bool is_unfinished)
 {
     struct handler *handler = owner;
 
-    record_keep_output(&handler->output, line);
-    handler->output_bytes += line.size + 1;
+    kept_output_add(&handler->output, fd, line);
     job_log_output(handler->job_count == 1 ? TAILQ_FIRST(&handler->assignments)->job : NULL, line);
 }
 
@@ -467,7 +463,7 @@ static void on_end(void *owner, const struct process_end *end)
 
     /* Its output is in the log already, unless the log is quiet. */
     if (has_failed_to_boot) {
-        struct span output = log_is_quiet() ? span_trim(buffer_span(&handler->output)) : NO_SPAN;
+        struct span output = log_is_quiet() ? span_trim(kept_output_tail(&handler->output, 0)) : NO_SPAN;
         failure = text_format("the handler ended before it %s: %s%s%.*s",
                               handler_has_booted(handler) ? "read a job" : "was ready",
                               end->description, output.size > 0 ? ": " : "", SPAN_ARGS(output));
@@ -520,7 +516,7 @@ void handler_free(struct handler *handler)
     timer_free(handler->timeout);
     timer_free(handler->old_age);
     timer_free(handler->allowance_review);
-    buffer_free(&handler->output);
+    kept_output_free(&handler->output);
     free(handler->skipped_queues);
     free((char *)handler->end.description);
     free(handler);

@@ -1,6 +1,7 @@
 /* One resident handler: the conversation with it, and the limits on its jobs. */
 #pragma once
 
+#include "proto/kept_output.h"
 #include "worker/run/launcher.h"
 #include "worker/run/runner.h"
 
@@ -32,7 +33,7 @@ struct assignment {
     struct job *job;
     int64_t tag;
     uint64_t channel_offset; /* where its line starts in all that was sent */
-    uint64_t output_offset;  /* the handler's `output_bytes` at that time */
+    uint64_t output_offset;  /* the size of the handler's output at that time */
     enum kill_reason kill_reason;
     struct timer *timeout;   /* or NULL */
     int64_t suspended_ms;    /* the handler's total, when `timeout` was last set */
@@ -91,8 +92,7 @@ struct handler {
     int64_t last_tag;
     int64_t idle_since_ms;
     int64_t next_measurement_ms;
-    struct buffer output;
-    uint64_t output_bytes;  /* ever, of which `output` has the last */
+    struct kept_output output;
     struct timer *timeout;  /* for it to boot, or to exit, or for what it left */
     struct process_end end; /* while it is clearing; the description is ours */
     struct timer *old_age;

@@ -2,6 +2,7 @@
 
 #include "core/daemon/log.h"
 #include "proto/command.h"
+#include "proto/kept_output.h"
 #include "proto/record.h"
 #include "worker/job/job_flow.h"
 #include "worker/job/job_log.h"
@@ -20,7 +21,7 @@ struct run {
     struct one_shot *runner;
     struct job *job;
     struct process *process;
-    struct buffer output;
+    struct kept_output output;
     bool keeps_result;
     struct buffer result; /* its stdout */
     struct outcome answer;
@@ -40,7 +41,7 @@ static void run_free(struct run *run)
 {
     LIST_REMOVE(run, entry);
     run->runner->base.process_count--;
-    buffer_free(&run->output);
+    kept_output_free(&run->output);
     buffer_free(&run->result);
     free(run->answer_text);
     free(run);
@@ -54,7 +55,7 @@ static void on_output(void *owner, int fd, struct span line, bool is_unfinished)
         flow_add_result(&run->result, line);
         flow_add_result(&run->result, is_unfinished ? NO_SPAN : SPAN("\n"));
     }
-    record_keep_output(&run->output, line);
+    kept_output_add(&run->output, fd, line);
     job_log_output(run->job, line);
 }
 
@@ -108,7 +109,8 @@ static void on_end(void *owner, const struct process_end *end)
     } else if (end->status == 0) {
         outcome = (struct outcome){.ending = ENDING_DONE};
     }
-    outcome.output = buffer_span(&run->output);
+    outcome.output = kept_output_tail(&run->output, 0);
+    outcome.error = kept_output_error(&run->output, 0);
     if (outcome.ending == ENDING_DONE && outcome.text.size == 0)
         buffer_add(&run->job->result, buffer_span(&run->result));
     runner_report(&runner->base, run->job, outcome);

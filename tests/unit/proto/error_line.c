@@ -1,10 +1,14 @@
-#include "ctl/views/error_line.h"
+#include "proto/error_line.h"
 
 #include "unit.h"
 
 static void assert_error(const char *output, const char *expected)
 {
-    assert_span_equal(error_line_in(span_of(output)), expected);
+    struct buffer line = {0};
+
+    error_line_add(&line, span_of(output));
+    assert_string_equal(buffer_text(&line), expected);
+    buffer_free(&line);
 }
 
 TEST(python_states_its_error_below_the_last_frame)
@@ -44,12 +48,27 @@ TEST(any_other_output_ends_in_its_error)
     assert_error("", "");
 }
 
+TEST(an_error_lapses_once_the_program_has_said_much_more)
+{
+    struct error_finder finder = {0};
+
+    error_finder_read(&finder, 2, SPAN("ValueError: handled"));
+    for (int i = 0; i < 100; i++)
+        assert_false(error_finder_read(&finder, 1, SPAN("buffered progress")));
+    for (int i = 0; i < 100; i++)
+        error_finder_read(&finder, 2, SPAN("trying the next"));
+    error_finder_read(&finder, 2, SPAN("no address"));
+    assert_string_equal(buffer_text(&finder.line), "no address");
+    error_finder_free(&finder);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(python_states_its_error_below_the_last_frame),
         cmocka_unit_test(others_state_it_above_their_frames),
         cmocka_unit_test(any_other_output_ends_in_its_error),
+        cmocka_unit_test(an_error_lapses_once_the_program_has_said_much_more),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
