@@ -19,6 +19,7 @@ void kept_output_free(struct kept_output *output)
 {
     buffer_free(&output->tail);
     error_finder_free(&output->error);
+    *output = (struct kept_output){0};
 }
 
 uint64_t kept_output_mark(struct kept_output *output)

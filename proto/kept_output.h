@@ -7,7 +7,7 @@ enum {
     KEPT_OUTPUT_BYTES = 2048
 };
 
-/* A zeroed one is empty. */
+/* A zeroed one is empty, and so is one that has been freed. */
 struct kept_output {
     struct buffer tail; /* more than KEPT_OUTPUT_BYTES, if there has been more */
     uint64_t size;      /* of all that there has been */

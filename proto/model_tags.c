@@ -1,5 +1,6 @@
 #include "proto/model_tags.h"
 
+#include "base/buffer.h"
 #include "proto/php_value.h"
 #include "proto/scan.h"
 #include "proto/value.h"

@@ -5,13 +5,11 @@
 #pragma once
 
 #include "proto/payload.h"
+#include "proto/tag_visitor.h"
 
 enum {
     MAX_SHOWN_TAGS = 64
 };
-
-/* The tag is plain text, and lasts for the call. Return true to end the search. */
-typedef bool tag_visitor(void *owner, struct span tag);
 
 /* Returns whether the visitor ended the search. A tag may come more than once. */
 bool tags_visit(const struct payload *payload, tag_visitor *visit, void *owner);

@@ -178,11 +178,12 @@ static int deliver_result(const struct store_queue *queue, const struct job_quer
     return found != 0 ? found : deliver(&draft);
 }
 
-/* Looks at the jobs that run next, and at all that are running. */
+/* Looks at the jobs that run next, the newest, those due at that time, and all that are running. */
 static int find_near(const struct store_queue *queue, const struct job_query *query,
-                     struct error *error)
+                     int64_t due_ms, struct error *error)
 {
-    struct scan_position next = {.place = PLACE_MOVING}, running = {.place = PLACE_RESERVED};
+    struct scan_position next = {.place = PLACE_MOVING, .due_ms = due_ms};
+    struct scan_position running = {.place = PLACE_RESERVED};
     int found = job_status_find_unfinished(queue, query, &next, error);
 
     while (found == 0 && running.place != PLACE_NONE)
@@ -198,8 +199,8 @@ static int read_result(const struct store_queue *queue, const struct job_query *
     if (flow_poll(queue, query->id, FLOW_NO_RESULTS, &news, error) < 0)
         return -1;
     if (span_equals(news.job.ending, SPAN("pending"))) {
+        int found = find_near(queue, query, larger(1, news.due_ms), error);
         flow_news_free(&news);
-        int found = find_near(queue, query, error);
         if (found != 0)
             return found;
         /* It may have been running, and have ended since. */

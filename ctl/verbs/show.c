@@ -13,9 +13,21 @@ enum {
     MAX_EXTENTS_TOLD = 3,
 };
 
-/* Fills a bool. */
+struct show_settings {
+    bool prints_payload;
+    bool searches;
+};
+
 static const struct option_table show_options = {
-    "What to show:", ONE_OPTION("payload", NULL, option_switch, 0, "Only the raw payload")};
+    "What to show:",
+    (const struct option_spec[]){
+        {"payload", NULL, option_switch, offsetof(struct show_settings, prints_payload),
+         "Only the raw payload", 0},
+        {"search", NULL, option_switch, offsetof(struct show_settings, searches),
+         "Search a long queue even for a job that keeps its result", 0},
+        {0},
+    },
+};
 
 /* Each is shown if the job's view has it: to people as a line, under the label if there is one. */
 static const struct field {
@@ -138,6 +150,8 @@ static void add_text(struct buffer *out, const struct job_status *status)
     add_fields(out, view);
     if (payload_size > PAYLOAD_PREVIEW_BYTES)
         buffer_printf(out, "         (cut; --payload prints all %zu bytes)\n", payload_size);
+    if (status->state < JOB_STATUS_DONE && !status->unfinished)
+        buffer_add(out, SPAN("         (far back in a long queue; --search finds the rest)\n"));
     for (size_t i = 0; i < json_array_size(attempts); i++)
         add_attempt(out, json_array_get(attempts, i));
     add_quoted(out, json_get_text(view, "exception"));
@@ -148,7 +162,7 @@ static void add_text(struct buffer *out, const struct job_status *status)
 
 struct showing {
     const struct invocation *call;
-    bool prints_payload;
+    struct show_settings settings;
     const char *state; /* NULL until the job is found */
     bool has_payload;
 };
@@ -161,7 +175,7 @@ static void print_status(void *owner, const struct job_status *status)
 
     showing->state = job_status_state_names[status->state];
     showing->has_payload = payload.data;
-    if (showing->prints_payload) {
+    if (showing->settings.prints_payload) {
         output_write(payload);
         return;
     }
@@ -192,7 +206,7 @@ static int search_everywhere(struct showing *showing, char *const *names, struct
 {
     const struct invocation *call = showing->call;
     struct job_search search = {{*call->operands, print_status, showing},
-                                .needs_payload = showing->prints_payload};
+                                .needs_payload = showing->settings.prints_payload || showing->settings.searches};
     enum job_search_result result = job_search_run(call->store, names, &search, error);
 
     if (result == JOB_SEARCH_FAILED || (!showing->state && search_app(showing, error) < 0))
@@ -249,7 +263,7 @@ static int fail_as_unknown(const struct invocation *call, char *const *names, st
 
 static int run_show(const struct invocation *call, struct error *error)
 {
-    struct showing showing = {call, .prints_payload = *(const bool *)call->settings};
+    struct showing showing = {call, .settings = *(const struct show_settings *)call->settings};
     char **names = chosen_queues(call, NULL, error);
     int status = names ? search_everywhere(&showing, names, error) : -1;
 
@@ -257,7 +271,7 @@ static int run_show(const struct invocation *call, struct error *error)
         status = search_new_queues(&showing, &names, error);
     if (status == 0 && !showing.state)
         status = fail_as_unknown(call, names, error);
-    else if (status == 0 && showing.prints_payload && !showing.has_payload)
+    else if (status == 0 && showing.settings.prints_payload && !showing.has_payload)
         status = fail(error, EX_CHECK_FAILED, "the job is %s, and its payload is not kept",
                       showing.state);
     texts_free(names);
@@ -271,7 +285,7 @@ const struct verb verb_show = {
     .syntax.least_operands = 1,
     .syntax.max_operands = 1,
     .syntax.tables = {&show_options},
-    .settings = &(bool){false},
+    .settings = &(struct show_settings){0},
     .shared_flags = TAKES_QUEUE | TAKES_JSON,
     .run = run_show,
 };

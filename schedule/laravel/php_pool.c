@@ -4,7 +4,7 @@
 #include "core/daemon/log.h"
 #include "core/laravel/ask.h"
 #include "core/laravel/release.h"
-#include "proto/record.h"
+#include "proto/kept_output.h"
 
 #include <stdlib.h>
 
@@ -30,7 +30,7 @@ struct php {
     enum php_state state;
     struct child *child;
     struct php_request *request; /* while it is busy or stopping */
-    struct buffer boot_output;
+    struct kept_output boot_output;
     int64_t boot_deadline_ms;
 };
 
@@ -122,7 +122,7 @@ static void on_output(void *owner, int fd, struct span line, bool is_unfinished)
     if (php->request)
         php->request->listener->on_output(php->request->owner, fd, line, is_unfinished);
     else if (php->state == PHP_BOOTING)
-        record_keep_output(&php->boot_output, line);
+        kept_output_add(&php->boot_output, fd, line);
     else
         log_info("the application printed: %.*s", SPAN_ARGS(line));
 }
@@ -184,7 +184,7 @@ static void on_end(void *owner, const struct process_end *end)
         request->listener->on_no_answer(request->owner, end);
         free_request(request);
     } else if (was_booting) {
-        struct span output = buffer_span(&php->boot_output);
+        struct span output = kept_output_tail(&php->boot_output, 0);
         if (monotonic_ms() >= php->boot_deadline_ms)
             output = SPAN("it took over a minute to build its schedule");
         laravel_describe_failure(php->pool->spec.app,
@@ -211,7 +211,7 @@ static bool boot(struct php *php)
     }
     php->state = PHP_BOOTING;
     php->boot_deadline_ms = monotonic_ms() + BOOT_TIMEOUT_MS;
-    buffer_clear(&php->boot_output);
+    kept_output_free(&php->boot_output);
     json_write_line(stream_output(process_channel(child_process(php->child))),
                     json_pack("{sI sb sO*}", "minute", (json_int_t)spec->minute, "is_first",
                               php->pool->rows != NULL, "names", spec->names));
@@ -324,7 +324,7 @@ void php_pool_free(struct php_pool *pool)
     for (struct php *php = pool->phps; php < pool->phps + MAX_PHPS; php++) {
         if (php->state != PHP_NONE)
             child_disown(php->child);
-        buffer_free(&php->boot_output);
+        kept_output_free(&php->boot_output);
     }
     timer_free(pool->review);
     json_decref(pool->rows);

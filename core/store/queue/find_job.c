@@ -58,7 +58,7 @@ int find_job_step(const struct store_queue *queue, const struct job_finder *find
 {
     struct redis_request *request = store_script(&script_job_search, queue);
 
-    job_search_add_args(request, .place = position->place,
+    job_search_add_args(request, .place = position->place, .due_ms = position->due_ms,
                         .cursor = span_of(*position->cursor ? position->cursor : "0"));
     /* An id that we made does not stand in the job's text. */
     if (!payload_may_have_made(span_of(finder->id)))

@@ -7,6 +7,7 @@
 struct scan_position {
     int64_t place; /* PLACE_NONE once it has ended */
     char cursor[64];
+    int64_t due_ms; /* at PLACE_MOVING: when the job is or was due, in Unix time; 0 if unknown */
 };
 
 struct job_finder {

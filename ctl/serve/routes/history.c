@@ -34,6 +34,7 @@ int answer_job(struct exchange *exchange, struct error *error)
     const char *id = exchange_needed_text(exchange, "id", error);
     const char *cursor = exchange_text(exchange, "cursor");
     struct job_search search = {{id, set_job, exchange->reply},
+.needs_payload = exchange_text(exchange, "search"),
                                 .deadline_ms = monotonic_ms() + SLICE_MS};
 
     if (!id)
@@ -44,9 +45,6 @@ int answer_job(struct exchange *exchange, struct error *error)
 
     enum job_search_result result =
         job_search_run(exchange->store, exchange->queue_names, &search, error);
-    if (result == JOB_SEARCH_NOT_FOUND)
-        return done_jobs_read_extents(exchange->store, exchange->queue_names, add_extent,
-                                      exchange_add_list(exchange, "histories"), error);
     if (result == JOB_SEARCH_OUT_OF_TIME || result == JOB_SEARCH_WAITING) {
         struct buffer text = {0};
 
@@ -55,6 +53,10 @@ int answer_job(struct exchange *exchange, struct error *error)
                  {"pause_ms", json_count(result == JOB_SEARCH_WAITING ? JOB_SEARCH_PAUSE_MS : 0)});
         buffer_free(&text);
     }
+    /* These say that all has been searched, even if a worker may yet record the job as done. */
+    if (result == JOB_SEARCH_NOT_FOUND || result == JOB_SEARCH_WAITING)
+        return done_jobs_read_extents(exchange->store, exchange->queue_names, add_extent,
+                                      exchange_add_list(exchange, "histories"), error);
     return result == JOB_SEARCH_FAILED ? -1 : 0;
 }
 

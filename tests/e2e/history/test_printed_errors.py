@@ -9,7 +9,8 @@ PROGRAMS = {
         Error.stackTraceLimit = 300;
         (function deep(n) { if (!n) throw new RangeError("card declined"); deep(n - 1); })(250)"""],
     "Declined: no funds": [*NODE, """
-        throw Object.assign(new (class Declined extends Error {})("no funds"), {order: 17})"""],
+        throw Object.assign(new Error("no funds"), {stack: "Declined: no funds\\n    at f (a.js)",
+                                                    order: 17})"""],
     "Error: reset by the bank": [*NODE, """
         throw new TypeError("fetch failed", {cause: new Error("reset by the bank")})"""],
     "RuntimeException: SMTP 550": [*PHP, """

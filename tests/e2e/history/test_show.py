@@ -100,6 +100,7 @@ def test_a_kept_result_costs_the_same_in_a_longer_queue(app, queue, server):
     queue.fill(1000)
     queue.fill(1000, due=FAR, first=1000)
     ready, delayed = app.send(KEEP, "work"), app.send(KEEP, "--delay=1h", "work")
+    queue.fill(400, first=60_000)
     calls_to_show(ready, "ready")  # Redis learns the scripts.
     few = calls_to_show(ready, "ready"), calls_to_show(delayed, "delayed")
     queue.fill(30_000, first=2000)
@@ -107,6 +108,18 @@ def test_a_kept_result_costs_the_same_in_a_longer_queue(app, queue, server):
 
     assert (calls_to_show(ready, "ready"), calls_to_show(delayed, "delayed")) == few
     assert ready in app.ctl("show", ready, "--payload").stdout
+    assert "--search finds the rest" in app.ctl("show", ready).stdout
+    assert app.ctl("show", ready, "--search", "--json").rows[0]["job"] == "work"
+
+
+def test_a_kept_result_in_a_long_queue_is_shown_whole_if_it_is_new_or_delayed(app, queue, server):
+    queue.fill(1000)
+    queue.fill(1000, due=FAR, first=1000)
+    queue.fill(1000, due=server.now() + 600, first=2000)
+    ids = [app.send(KEEP, *flags, "work") for flags in ([], ["--delay=1h"], ["--delay=3599.5s"])]
+    queue.fill(100, first=3000)
+
+    assert [app.show(job_id).get("job") for job_id in ids] == ["work"] * 3
 
 
 def test_a_duplicate_does_not_change_when_a_unique_job_is_due(app, queue):
