@@ -113,9 +113,10 @@ final class FailedPages
     private static function reasonIn(string $exception): string
     {
         $head = Str::before($exception, "\nStack trace:");
-        $place = strrpos($head, ' in /');
+        // The bridge's own exceptions come from no file.
+        $place = max((int) strrpos($head, ' in /'), (int) strrpos($head, ' in Command line code'));
 
-        return mb_strcut($place !== false && $head !== $exception ? substr($head, 0, $place) : $head, 0, self::REASON_BYTES);
+        return mb_strcut($place > 0 && $head !== $exception ? substr($head, 0, $place) : $head, 0, self::REASON_BYTES);
     }
 
     /**

@@ -5,6 +5,7 @@
 #include "core/store/flow/flows.h"
 #include "core/store/queue/history_and_results.h"
 #include "core/store/queue/lookup.h"
+#include "core/store/queue/stats.h"
 
 enum {
     DETAILS_SEARCH_MS = 50
@@ -29,7 +30,7 @@ struct draft {
 static struct job_status status_of(const struct store_queue *queue, struct span id,
                                    enum job_status_state state)
 {
-    return (struct job_status){id, queue, state, .due_ms = -1, .running_ms = -1, .percent = -1};
+    return (struct job_status){id, queue, state, .due_ms = -1, .lapsed_ms = -1, .running_ms = -1, .percent = -1};
 }
 
 static struct draft draft_of(const struct store_queue *queue, const struct job_query *query,
@@ -70,6 +71,22 @@ static void note_progress(void *owner, const struct fleet_worker *worker)
     }
 }
 
+/* A lease is by Redis's clock. Once it has ended, the last heartbeat says nothing of the job. */
+static int read_running(struct draft *draft)
+{
+    const struct listed_job *job = draft->status.unfinished;
+    char *const names[] = {job->queue->name, NULL};
+    int64_t now_ms;
+
+    if (stats_read_clock(job->queue->store, names, &now_ms, draft->error) < 0)
+        return -1;
+    if (job->until_ms > 0 && job->until_ms < now_ms)
+        draft->status.lapsed_ms = job->until_ms;
+    else if (job->worker.data)
+        return fleet_walk(job->queue->store, note_progress, draft, draft->error);
+    return 0;
+}
+
 static void deliver_unfinished(void *owner, const struct listed_job *job)
 {
     struct draft *draft = owner;
@@ -82,8 +99,8 @@ static void deliver_unfinished(void *owner, const struct listed_job *job)
                                                : JOB_STATUS_DELAYED;
     status->due_ms = status->state == JOB_STATUS_DELAYED ? job->until_ms : -1;
 
-    if (job->worker.data)
-        draft->found = fleet_walk(job->queue->store, note_progress, draft, draft->error);
+    if (status->state == JOB_STATUS_RUNNING)
+        draft->found = read_running(draft);
     if (draft->found == 0) {
         draft->found = job_history_read(job->queue, job->id, &attempts, draft->error);
         status->attempts = buffer_span(&attempts);

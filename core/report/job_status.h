@@ -27,6 +27,7 @@ struct job_status {
     const struct store_queue *queue;
     enum job_status_state state;
     int64_t due_ms;     /* Unix time, while it is delayed */
+    int64_t lapsed_ms;  /* Unix time at which a running job's lease ended, if it has */
     int64_t running_ms; /* these three are from its worker's last heartbeat */
     int64_t percent;
     struct span note;

@@ -51,6 +51,7 @@ static const struct field {
     {{"wait", "wait_ms", CELL_DURATION}, "Waited"},
     {{"started_at", "started_ms", CELL_TIME}, "Started"},
     {{"running_for", "running_ms", CELL_DURATION}, "Running"},
+    {{"lapsed_at", "lapsed_ms", CELL_TIME}, "Lapsed"},
     {{"duration", "run_ms", CELL_DURATION}, "Ran"},
     {{"finished_at", "finished_ms", CELL_TIME}, "Finished"},
     {{"failed_at", "failed_at_ms", CELL_TIME}, "Failed"},
@@ -150,6 +151,8 @@ static void add_text(struct buffer *out, const struct job_status *status)
     add_fields(out, view);
     if (payload_size > PAYLOAD_PREVIEW_BYTES)
         buffer_printf(out, "         (cut; --payload prints all %zu bytes)\n", payload_size);
+    if (status->lapsed_ms >= 0)
+        buffer_add(out, SPAN("         (its worker is dead or cut off; another will reclaim it)\n"));
     if (status->state < JOB_STATUS_DONE && !status->unfinished)
         buffer_add(out, SPAN("         (far back in a long queue; --search finds the rest)\n"));
     for (size_t i = 0; i < json_array_size(attempts); i++)

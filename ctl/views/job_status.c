@@ -36,6 +36,7 @@ json_t *job_status_view(const struct job_status *status, size_t max_payload_byte
         view, {"id", json_text(status->id)}, {"queue", json_c_text(status->queue->name)},
         {"state", json_string(job_status_state_names[status->state])},
         {"due_ms", count_if_known(status->due_ms)},
+        {"lapsed_ms", count_if_known(status->lapsed_ms)},
         {"running_ms", count_if_known(status->running_ms)},
         {"progress", count_if_known(status->percent)}, {"note", text_if_known(status->note)},
         {"failures", status->attempts.data ? json_parse(status->attempts) : NULL},

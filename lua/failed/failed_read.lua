@@ -3,10 +3,10 @@
 -- ARGV: parts:int
 -- `parts` has a bit for each record_part to read. Then come the ids.
 -- Returns {the time in ms, how many ids it has covered, then a list for each record_part}. A list
--- has nil where a record lacks that part. It stops early after a megabyte.
+-- has nil where a record lacks that part. It stops early after 256 KB.
 
 local failed, records, parts = KEYS.failed, KEYS.records, tonumber(ARGV.parts)
-local ID_COUNT, MAX_BYTES, MAX_STEP = #ARGV - FIXED_ARGS, 1024 * 1024, 32
+local ID_COUNT, MAX_BYTES, MAX_STEP = #ARGV - FIXED_ARGS, 256 * 1024, 32
 local PARTS = {
     [PART_PAYLOAD] = {prefix = 'p:', packed = 'payload'},
     [PART_HISTORY] = {prefix = 'h:'},

@@ -13,8 +13,8 @@ static const struct ring {
 } rings[STATS_RANGE_COUNT] = {{30, 20}, {300, 24}, {3600, 24}, {21600, NAME_STATS_MAX_POINTS}};
 
 enum {
-    /* When a step ends, each name takes Redis up to a millisecond. */
-    NAMES_PER_CALL = 5,
+    /* When a step ends, each name takes Redis up to 2 ms, and so does their sum. */
+    NAMES_PER_CALL = 2,
     MAX_ARGUMENTS = 3 + 3 + 3 * NAMES_PER_CALL, /* with the keys */
 };
 

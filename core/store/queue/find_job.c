@@ -19,11 +19,11 @@ static bool is_sought(const struct job_finder *finder, const struct listed_job *
  * A ready job that waits for its group's turn is in the delayed set too. If the job has moved on
  * since it was seen, its time stays unknown.
  */
-static int read_due_time(struct listed_job *job, struct span bytes, struct error *error)
+static int read_until(struct listed_job *job, struct span bytes, struct error *error)
 {
     struct redis_request *request = redis_command("ZSCORE");
 
-    redis_add_key(request, job->queue->keys[KEY_DELAYED]);
+    redis_add_key(request, job->queue->keys[job->place]);
     redis_add(request, bytes);
     redisReply *score = redis_call(job->queue->store->redis, request, error);
     if (!score)
@@ -45,7 +45,7 @@ static int visit_if_sought(const struct store_queue *queue, const struct job_fin
 
     jobs_read(&job, bytes, &text);
     int found = is_sought(finder, &job);
-    if (found && place == KEY_DELAYED && read_due_time(&job, bytes, error) < 0)
+    if (found && place != KEY_READY && read_until(&job, bytes, error) < 0)
         found = -1;
     if (found > 0)
         finder->visit(finder->owner, &job);

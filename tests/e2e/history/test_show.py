@@ -57,6 +57,19 @@ def test_a_job_is_shown_in_each_state(app, queue, gate, server, flags):
     assert "not kept" in app.ctl("show", job_id, "--payload", status=1).stderr
 
 
+def test_a_job_whose_worker_was_killed_is_not_said_to_run_on(app, gate):
+    app.held_job("work", gate)
+    job_id = app.send("work")
+    worker = app.worker("--lease=3s")
+    eventually(lambda: "running_for" in app.show(job_id))
+    worker.kill()
+
+    eventually(lambda: "lapsed_at" in app.show(job_id))
+
+    assert "running_for" not in app.show(job_id)
+    assert "dead or cut off" in app.ctl("show", job_id).stdout
+
+
 def test_a_job_that_will_be_retried_shows_why(app):
     app.job("bad", "echo oops; exit 3")
     job_id = app.send("--tries=2", "--backoff=1h", "bad")
@@ -101,7 +114,7 @@ def test_a_kept_result_costs_the_same_in_a_longer_queue(app, queue, server):
     queue.fill(1000, due=FAR, first=1000)
     ready, delayed = app.send(KEEP, "work"), app.send(KEEP, "--delay=1h", "work")
     queue.fill(400, first=60_000)
-    calls_to_show(ready, "ready")  # Redis learns the scripts.
+    calls_to_show(ready, "ready"), calls_to_show(delayed, "delayed")  # Redis learns the scripts.
     few = calls_to_show(ready, "ready"), calls_to_show(delayed, "delayed")
     queue.fill(30_000, first=2000)
     queue.fill(10_000, due=FAR, first=40_000)

@@ -164,6 +164,15 @@ def test_a_job_is_found_by_a_model_that_its_payload_does_not_spell_as_the_tag(ap
     assert [row["id"] for row in dashboard.items("failed", **APP, text="user:170")] == ["job-170"]
 
 
+def test_the_cause_of_a_crash_names_no_place_in_the_bridge(app, laravel):
+    laravel.act("crash")
+    app.drain()
+
+    [row] = app.failed()
+
+    assert "signal 9" in row["reason"] and " in " not in row["reason"]
+
+
 def test_a_retry_is_what_artisan_does(app, laravel, ledger):
     laravel.act("throw", count=2)
     app.drain()
