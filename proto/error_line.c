@@ -54,8 +54,7 @@ static bool is_surrounding(struct span line)
 
     for (size_t i = 0; i < line.size && !has_word; i++)
         has_word = isalnum((unsigned char)line.data[i]) || line.data[i] & 0x80;
-    return !has_word || is_php_frame || starts_with_any(line, starts) ||
-           is_call_frame(line) ||
+    return !has_word || is_php_frame || starts_with_any(line, starts) || is_call_frame(line) ||
            line.data[0] == '\t';
 }
 
@@ -76,7 +75,8 @@ static struct span php_error(struct span line)
 {
     struct span error = span_trim(after_mark(line, "Fatal error: "));
 
-    if (span_starts_with(line, SPAN("PHP Parse error: ")) || span_starts_with(line, SPAN("Parse error: ")))
+    if (span_starts_with(line, SPAN("PHP Parse error: ")) ||
+        span_starts_with(line, SPAN("Parse error: ")))
         error = span_trim(after_mark(line, "Parse error: "));
     else if (span_starts_with(line, SPAN("Next ")) && span_find(line, SPAN(".php:")))
         error = after_mark(line, "Next ");
@@ -102,7 +102,8 @@ static struct span ruby_error(struct span line)
 /* The error, if this line is one by its own look. */
 static struct span stated_error(struct span line)
 {
-    static const char *const starts[] = {"panic: ", "fatal error: ", "FATAL ERROR: ", "Fatal Python error: ", NULL};
+    static const char *const starts[] = {
+        "panic: ", "fatal error: ", "FATAL ERROR: ", "Fatal Python error: ", NULL};
 
     if (span_starts_with(line, SPAN("Exception in thread \"")))
         return after_mark(line, "\" ");

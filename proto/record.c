@@ -36,7 +36,7 @@ void record_add_attempt(struct buffer *out, const struct attempt_record *attempt
             {"ended_at", json_seconds(attempt->ended_ms)},
             {"output", json_text(utf8_tail(attempt->output, KEPT_OUTPUT_BYTES))},
             {"is_output_cut", is_cut ? json_true() : NULL},
- {"error", is_cut ? json_text(utf8_head(attempt->error, RECORD_TEXT_BYTES)) : NULL}));
+            {"error", is_cut ? json_text(utf8_head(attempt->error, RECORD_TEXT_BYTES)) : NULL}));
 }
 
 /* Leaves out the middle, as a file's name tends to come last. */

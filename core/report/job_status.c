@@ -30,7 +30,8 @@ struct draft {
 static struct job_status status_of(const struct store_queue *queue, struct span id,
                                    enum job_status_state state)
 {
-    return (struct job_status){id, queue, state, .due_ms = -1, .lapsed_ms = -1, .running_ms = -1, .percent = -1};
+    return (struct job_status){
+        id, queue, state, .due_ms = -1, .lapsed_ms = -1, .running_ms = -1, .percent = -1};
 }
 
 static struct draft draft_of(const struct store_queue *queue, const struct job_query *query,
@@ -196,8 +197,8 @@ static int deliver_result(const struct store_queue *queue, const struct job_quer
 }
 
 /* Looks at the jobs that run next, the newest, those due at that time, and all that are running. */
-static int find_near(const struct store_queue *queue, const struct job_query *query,
-                     int64_t due_ms, struct error *error)
+static int find_near(const struct store_queue *queue, const struct job_query *query, int64_t due_ms,
+                     struct error *error)
 {
     struct scan_position next = {.place = PLACE_MOVING, .due_ms = due_ms};
     struct scan_position running = {.place = PLACE_RESERVED};

@@ -152,7 +152,8 @@ static void add_text(struct buffer *out, const struct job_status *status)
     if (payload_size > PAYLOAD_PREVIEW_BYTES)
         buffer_printf(out, "         (cut; --payload prints all %zu bytes)\n", payload_size);
     if (status->lapsed_ms >= 0)
-        buffer_add(out, SPAN("         (its worker is dead or cut off; another will reclaim it)\n"));
+        buffer_add(out,
+                   SPAN("         (its worker is dead or cut off; another will reclaim it)\n"));
     if (status->state < JOB_STATUS_DONE && !status->unfinished)
         buffer_add(out, SPAN("         (far back in a long queue; --search finds the rest)\n"));
     for (size_t i = 0; i < json_array_size(attempts); i++)
@@ -209,7 +210,8 @@ static int search_everywhere(struct showing *showing, char *const *names, struct
 {
     const struct invocation *call = showing->call;
     struct job_search search = {{*call->operands, print_status, showing},
-                                .needs_payload = showing->settings.prints_payload || showing->settings.searches};
+                                .needs_payload =
+                                    showing->settings.prints_payload || showing->settings.searches};
     enum job_search_result result = job_search_run(call->store, names, &search, error);
 
     if (result == JOB_SEARCH_FAILED || (!showing->state && search_app(showing, error) < 0))

@@ -30,7 +30,7 @@ struct outcome {
     int64_t delay_ms; /* asked for; after an error, on top of the backoff */
     struct span text; /* the cause, or the result */
     struct span output;
-    struct span error; /* the line of all its output that says what went wrong */
+    struct span error;    /* the line of all its output that says what went wrong */
     bool is_judged;       /* the handler has applied the rules, and has recorded any failure */
     bool is_backoff;      /* of a judged one: the delay comes from those rules, not from the job */
     bool is_no_exception; /* an error that does not count towards maxExceptions */

@@ -463,7 +463,8 @@ static void on_end(void *owner, const struct process_end *end)
 
     /* Its output is in the log already, unless the log is quiet. */
     if (has_failed_to_boot) {
-        struct span output = log_is_quiet() ? span_trim(kept_output_tail(&handler->output, 0)) : NO_SPAN;
+        struct span output =
+            log_is_quiet() ? span_trim(kept_output_tail(&handler->output, 0)) : NO_SPAN;
         failure = text_format("the handler ended before it %s: %s%s%.*s",
                               handler_has_booted(handler) ? "read a job" : "was ready",
                               end->description, output.size > 0 ? ": " : "", SPAN_ARGS(output));

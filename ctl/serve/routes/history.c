@@ -34,7 +34,7 @@ int answer_job(struct exchange *exchange, struct error *error)
     const char *id = exchange_needed_text(exchange, "id", error);
     const char *cursor = exchange_text(exchange, "cursor");
     struct job_search search = {{id, set_job, exchange->reply},
-.needs_payload = exchange_text(exchange, "search"),
+                                .needs_payload = exchange_text(exchange, "search"),
                                 .deadline_ms = monotonic_ms() + SLICE_MS};
 
     if (!id)
