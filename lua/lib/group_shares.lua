@@ -40,13 +40,18 @@ local function collect_ended(set)
 
     for i = 1, #entries do
         local group = change_group(set, set.loaded[names[i]])
-        local is_returning, held_ms, refund_ms = unpack(entries[i], 4, 6)
+        local entry = entries[i]
+        local is_returning, held_ms, refund_ms = entry[4], entry[5], entry[6]
         if refund_ms and group.starts then
             remove_start(group.starts, refund_ms)
         end
+        if is_returning then
+            group.returning = group.returning + 1
+        end
+        if held_ms then
+            group.paused_ms = math.max(held_ms, group.paused_ms or 0)
+        end
         group.running = math.max(0, group.running - 1)
-        group.returning = group.returning + (is_returning and 1 or 0)
-        group.paused_ms = held_ms and math.max(held_ms, group.paused_ms or 0) or group.paused_ms
         entries[i] = group
     end
     if entries[1] then

@@ -21,8 +21,8 @@ local RANGES_PER_POWER = 4096
 local RANGES = RANGES_PER_POWER * 960
 
 local function parked_score(range, position)
-    return (PARKED_SCORE + range % RANGES_PER_POWER * POSITIONS + position)
-        * 2 ^ math.floor(range / RANGES_PER_POWER)
+    local index = range % RANGES_PER_POWER
+    return (PARKED_SCORE + index * POSITIONS + position) * 2 ^ ((range - index) / RANGES_PER_POWER)
 end
 
 local function position_of(score)
@@ -117,14 +117,16 @@ end
 
 -- Puts up to 1000 groups in `set.loaded`, by name.
 local function load_groups(set, names)
-    local loaded, missing = set.loaded, {}
+    local loaded, missing, count = set.loaded, {}, 0
     for i = 1, #names do
-        if loaded[names[i]] == nil then
-            missing[#missing + 1], loaded[names[i]] = names[i], false
+        local name = names[i]
+        if loaded[name] == nil then
+            count = count + 1
+            missing[count], loaded[name] = name, false
         end
     end
-    local records = missing[1] and redis.call('HMGET', set.groups, unpack(missing))
-    for i = 1, #missing do
+    local records = count > 0 and redis.call('HMGET', set.groups, unpack(missing))
+    for i = 1, count do
         loaded[missing[i]] = decode_group(missing[i], records[i])
     end
 end
@@ -189,23 +191,27 @@ end
 
 -- The scores that the group should have in `turns` and `timers`, each false for none.
 local function schedule_group(set, group)
-    local opens_ms, forgets_ms = age_group(set, group)
+    local opens_ms, forgets_ms
+    if group.paused_ms or group.starts then
+        opens_ms, forgets_ms = age_group(set, group)
+    end
     if group.waiting == 0 then
         return false, forgets_ms and forgets_ms < FOREVER_MS and forgets_ms or false
     elseif opens_ms then
         return false, math.min(opens_ms, FOREVER_MS)
     end
-    local is_full = group.running >= (concurrency_of(set, group) or math.huge)
+    local running = group.running
+    local is_full = running > 0 and running >= (concurrency_of(set, group) or math.huge)
         or group.returning > 0 and is_ordered(set, group)
-    return not is_full and group.running * POSITIONS + group.ticket, false
+    return not is_full and running * POSITIONS + group.ticket, false
 end
 
 -- Collects the changes to one sorted set.
-local function note_score(index, name, old, new)
-    if new and new ~= old then
+local function note_score(index, name, score)
+    if score then
         local last = #index
-        index[last + 1], index[last + 2] = new, name
-    elseif old and not new then
+        index[last + 1], index[last + 2] = score, name
+    else
         index.removed[#index.removed + 1] = name
     end
 end
@@ -221,14 +227,26 @@ local function write_groups(set)
     local turns, timers, sizes, heads = {removed = {}}, {removed = {}}, {removed = {}},
         {removed = {}}
     for _, group in ipairs(set.changed) do
-        local name, turn, timer = group.name, schedule_group(set, group)
-        local size = (group.waiting + group.running + group.returning > 0 or group.paused_ms
-            or group.starts or group.own) and group.waiting
-        note_score(turns, name, group.turn, turn)
-        note_score(timers, name, group.timer, timer)
-        note_score(sizes, name, group.saved_size, size)
-        note_score(heads, name, group.saved_head, group.head)
-        group.turn, group.timer, group.saved_size, group.saved_head = turn, timer, size, group.head
+        local name, head, waiting = group.name, group.head, group.waiting
+        local turn, timer = schedule_group(set, group)
+        local size = (waiting > 0 or group.running + group.returning > 0 or group.paused_ms
+            or group.starts or group.own) and waiting
+        if turn ~= group.turn then
+            group.turn = turn
+            note_score(turns, name, turn)
+        end
+        if timer ~= group.timer then
+            group.timer = timer
+            note_score(timers, name, timer)
+        end
+        if size ~= group.saved_size then
+            group.saved_size = size
+            note_score(sizes, name, size)
+        end
+        if head ~= group.saved_head then
+            group.saved_head = head
+            note_score(heads, name, head)
+        end
         group.is_changed = false
         if size then
             local last = #records
