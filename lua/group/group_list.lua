@@ -39,4 +39,13 @@ for _, name in ipairs(names) do
         break
     end
 end
+
+-- The scores of long groups may be a little behind.
+local place_of = {}
+for i, row in ipairs(rows) do
+    place_of[row] = i
+end
+table.sort(rows, function(a, b)
+    return a[2] > b[2] or a[2] == b[2] and place_of[a] < place_of[b]
+end)
 return {math.floor(set.now_ms), redis.call('ZCARD', set.sizes), offset, rows}

@@ -59,9 +59,9 @@ local function recount_group(set, group)
         group.running, group.returning = 0, 0
     end
     local turn, timer = schedule_group(set, group)
-    if turn ~= group.turn or timer ~= group.timer or group.waiting ~= group.saved_size
+    if turn ~= group.turn or timer ~= group.timer or group.drift > 0
         or group.waiting + group.running == 0 then
-        change_group(set, group)
+        end_drift(change_group(set, group))
     end
 end
 

@@ -60,6 +60,7 @@ local function reset_group(set, name, record)
         set.loaded[name] = group
         group.waiting, group.running, group.returning = 0, 0, 0
         group.range, group.head, group.starts = false, false, false
+        end_drift(group)
         if set.by == BY_NONE then
             group.own, group.paused_ms = false, false
         end

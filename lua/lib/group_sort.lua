@@ -1,6 +1,6 @@
 -- How jobs move from the ready list to their groups.
 
-local sorts_left, sort_bytes_left = 300, 384 * 1024 -- for the whole script
+local sorts_left, sort_bytes_left = 150, 192 * 1024 -- for the whole script
 
 -- Beyond this many groups with waiting jobs, new jobs stay in the ready list. It leaves most ranges
 -- free, so one is soon found.
@@ -94,7 +94,10 @@ local function join_group(set, group, position)
         group.range = unused_range(set)
         send_to_back(set, group)
     end
-    group.head = math.min(group.head or position, position)
+    if not group.head or position < group.head then
+        group.head = position
+        end_drift(group)
+    end
     count_waiting(set, change_group(set, group), 1)
     return parked_score(group.range, position)
 end

@@ -83,31 +83,32 @@ end
 --   starts      its recent ones, as in limit.lua
 --   own         its own limits, with the members of a set's `limits`
 --   turn, timer its scores in `turns` and `timers`
+--   drift       by how many jobs it has changed since `sizes` and `heads` were told
 -- Its record has the numbers that every job changes, with -1 for false. The members from
 -- `paused_ms` to `own` follow in MessagePack, which is slower, if any of them applies.
-local RECORD_FORMAT = '<i4i4i4di4ddd'
-local NEW_RECORD = struct.pack(RECORD_FORMAT, 0, 0, 0, 0, -1, -1, -1, -1)
+local RECORD_FORMAT = '<i4i4i4di4dddi4'
+local NEW_RECORD = struct.pack(RECORD_FORMAT, 0, 0, 0, 0, -1, -1, -1, -1, 1)
 
 local function decode_group(name, record)
-    local waiting, running, returning, ticket, range, head, turn, timer, rest =
+    local waiting, running, returning, ticket, range, head, turn, timer, drift, rest =
         struct.unpack(RECORD_FORMAT, record or NEW_RECORD)
     local paused_ms, starts, own
     if record and rest <= #record then
         paused_ms, starts, own = cmsgpack.unpack(string.sub(record, rest))
     end
-    head = head >= 0 and head
     return {
         name = name, waiting = waiting, running = running, returning = returning, ticket = ticket,
-        range = range >= 0 and range, head = head, paused_ms = paused_ms or false,
+        range = range >= 0 and range, head = head >= 0 and head, paused_ms = paused_ms or false,
         starts = starts and read_starts(starts) or false, own = own or false,
-        turn = turn >= 0 and turn, timer = timer >= 0 and timer,
-        saved_size = record and waiting, saved_head = head, is_changed = false, next_turn = false,
+        turn = turn >= 0 and turn, timer = timer >= 0 and timer, drift = drift,
+        is_changed = false, next_turn = false,
     }
 end
 
 local function encode_group(group)
     local record = struct.pack(RECORD_FORMAT, group.waiting, group.running, group.returning,
-        group.ticket, group.range or -1, group.head or -1, group.turn or -1, group.timer or -1)
+        group.ticket, group.range or -1, group.head or -1, group.turn or -1, group.timer or -1,
+        group.drift)
     if not (group.paused_ms or group.starts or group.own) then
         return record
     end
@@ -150,6 +151,7 @@ end
 
 local function count_waiting(set, group, change)
     group.waiting, set.totals.parked = group.waiting + change, set.totals.parked + change
+    group.drift = group.drift + (change < 0 and -change or change)
     if group.waiting == 0 then
         group.range, group.head = false, false
     end
@@ -221,14 +223,21 @@ local function write_scores(key, index)
     call_in_pieces('ZREM', key, index.removed)
 end
 
+-- Only listings read the scores in `sizes` and `heads`, so those of a long group are left until
+-- this part of it has changed, or the audit comes by.
+local MAX_DRIFT = 1 / 8
+
+local function end_drift(group)
+    group.drift = math.huge
+end
+
 -- Writes the groups that have changed. One with no jobs and nothing to remember is removed.
 local function write_groups(set)
     local records, removed = {}, {}
     local turns, timers, sizes, heads = {removed = {}}, {removed = {}}, {removed = {}},
         {removed = {}}
     for _, group in ipairs(set.changed) do
-        local name, head, waiting = group.name, group.head, group.waiting
-        local turn, timer = schedule_group(set, group)
+        local name, waiting, turn, timer = group.name, group.waiting, schedule_group(set, group)
         local size = (waiting > 0 or group.running + group.returning > 0 or group.paused_ms
             or group.starts or group.own) and waiting
         if turn ~= group.turn then
@@ -239,13 +248,10 @@ local function write_groups(set)
             group.timer = timer
             note_score(timers, name, timer)
         end
-        if size ~= group.saved_size then
-            group.saved_size = size
+        if not size or group.drift > waiting * MAX_DRIFT then
+            group.drift = size and 0 or 1
             note_score(sizes, name, size)
-        end
-        if head ~= group.saved_head then
-            group.saved_head = head
-            note_score(heads, name, head)
+            note_score(heads, name, group.head)
         end
         group.is_changed = false
         if size then

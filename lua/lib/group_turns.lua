@@ -61,7 +61,7 @@ local function take_from_group(set, group)
     return job, new_share(group.name, position, is_ordered(set, group))
 end
 
-local turns_left = 250 -- for the whole script
+local turns_left = 125 -- for the whole script
 
 -- Gives turns to the first groups in line, until one that it has not read may be next. Those that
 -- have had a turn line up in `again`, which is in order too. Returns whether there may be more.

@@ -6,7 +6,7 @@
 #include "lua/scripts.h"
 
 enum {
-    BRIEF_STEPS = 10
+    BRIEF_STEPS = 20
 };
 
 struct redis_request *groups_update_request(const struct store_queue *queue, bool begins_audit)
