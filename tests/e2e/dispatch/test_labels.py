@@ -24,6 +24,7 @@ def test_later_steps_inherit_the_labels(app, queue, how):
     app.send("a", "x={}", "--then=b", *FLAGS, *how, feed=b"1\n", env={"TRACEPARENT": TRACE})
 
     app.work("--once")
+    app.ctl("limit", "--by=none")  # returns the step from its group to the ready list
 
     [step] = queue.ready()
     assert (step["job"], labels_of(step)) == ("b", LABELS)
