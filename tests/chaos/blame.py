@@ -53,6 +53,7 @@ class Blame:
         for record_id, moment in evidence.failure_times.items():
             self._failure_times[record_id.partition("~")[0]].append(moment)
         self._rewinds = having(Effect.REWIND)
+        self._regroupings = having(Effect.REGROUPS)
         self._process_kills = having(Effect.KILLS_PROCESS)
         self._freezes = having(Effect.FREEZES_PROCESS)
         self._forced_stops = having(Effect.FORCES_STOP)
@@ -89,6 +90,12 @@ class Blame:
         """The failover in this job's life. Redis may have forgotten a step, or have it twice."""
         job = self._evidence.jobs.get(job_id)
         return job and first_between(self._rewinds, job.sent, self._last_heard(job_id) + RECOVERY)
+
+    def regrouping(self, job_id: str) -> Optional[Fault]:
+        """The spell in this job's life in which its queue was without its groups."""
+        job = self._evidence.jobs[job_id]
+        faults = (fault for fault in self._regroupings if fault.queue == job.kind.queue)
+        return first_between(faults, job.sent, self._last_heard(job_id))
 
     def refund(self, run: Run, before: float) -> Optional[Fault]:
         """The fault by which this run used no try."""

@@ -7,11 +7,12 @@ from itertools import pairwise
 from typing import Callable, Iterator
 
 from .blame import Blame
-from .evidence import Evidence, Run
+from .evidence import RELEASES, Evidence, Run
 from .flow_checks import FLOW_CHECKS
+from .group_checks import GROUP_CHECKS
 
 Check = Callable[[Evidence, Blame], Iterator[str]]
-CHECKS: list[Check] = [*FLOW_CHECKS]
+CHECKS: list[Check] = [*FLOW_CHECKS, *GROUP_CHECKS]
 LOST_WORKER = re.compile(r"worker \S+:(\d+) was lost")
 
 
@@ -53,7 +54,7 @@ def unplanned_repeats(evidence: Evidence) -> Iterator[tuple[str, Run, Run]]:
     """Each run that was followed by one that it had not asked for, with that one."""
     for job_id, runs in evidence.runs.items():
         for run, following in pairwise(runs if job_id in evidence.jobs else ()):
-            has_asked = run.ending in ("error", "release") and run.end <= following.start
+            has_asked = run.ending in ("error", *RELEASES) and run.end <= following.start
             if not has_asked and not hangs(evidence, job_id, run):
                 yield job_id, run, following
 
@@ -78,7 +79,7 @@ def tries_are_kept(evidence: Evidence, blame: Blame) -> Iterator[str]:
     for job_id, runs in evidence.runs.items():
         job = evidence.jobs.get(job_id)
         if job and runs[-1].attempt > job.kind.tries or any(
-            run.attempt == following.attempt and run.ending != "release"
+            run.attempt == following.attempt and run.ending not in RELEASES
             and not blame.refund(run, following.start) and not blame.rewind(job_id)
             for run, following in pairwise(runs)
         ):
@@ -98,7 +99,9 @@ def is_true_cause(evidence: Evidence, blame: Blame, job_id: str, record_id: str)
     failed = evidence.failure_times.get(record_id, math.inf) + 0.001  # It is rounded down.
     # After a failover there may be two copies, and the record does not say whose it is.
     is_rewound = blame.rewind(job_id) is not None
-    last_tries = [run for run in runs if run.attempt == job.kind.tries and run.ending != "release"]
+    last_tries = [
+        run for run in runs if run.attempt == job.kind.tries and run.ending not in RELEASES
+    ]
 
     if "as planned" in reason:
         return any(run.ending == "fail" for run in runs) or any(

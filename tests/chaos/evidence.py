@@ -1,5 +1,6 @@
 """All that is known of a trial once it is over. Times are Unix seconds."""
 
+import math
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TYPE_CHECKING, NamedTuple, Optional
@@ -8,6 +9,7 @@ if TYPE_CHECKING:
     from .workloads import Kind
 
 NOT_SETTLED = 75  # The status of a worker that stopped while Redis was away.
+RELEASES = ("release", "hold")  # The endings that use no try.
 
 
 class Effect(Enum):
@@ -23,6 +25,7 @@ class Effect(Enum):
     OUTAGE = auto()  # Nobody can.
     REWIND = auto()  # An outage in which Redis may forget what it did meanwhile.
     STEPS_CLOCK = auto()  # Redis's, by `step` at the start, and back before the end.
+    REGROUPS = auto()  # Its `queue` has no groups for a while, or other ones.
 
 
 @dataclass
@@ -36,6 +39,7 @@ class Fault:
     step: float = 0  # Seconds.
     status: int = 0  # With which its worker exited.
     is_part: bool = False  # Of a larger fault, which has a record of its own.
+    queue: str = ""
 
 
 class Job(NamedTuple):
@@ -43,6 +47,7 @@ class Job(NamedTuple):
     number: int
     is_accepted: bool  # Else its producer was told that it may or may not be queued.
     sent: float  # When its push began.
+    confirmed: float = math.inf  # When it had ended.
 
 
 @dataclass(slots=True)

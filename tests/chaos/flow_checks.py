@@ -102,6 +102,14 @@ def crowds(runs: list[Run], most: int) -> Iterator[list[Run]]:
             yield under_way
 
 
+def bursts(runs: list[Run], blame: Blame, rate: int, slots: int) -> Iterator[str]:
+    """Those that hold a slot may have been granted in the second before, and be slow to start."""
+    starts = sorted(run.start for run in runs if not blame.interruption(run, run.last_seen))
+    for first, last in zip(starts, starts[rate + slots:]):
+        if last - first < 1:
+            yield f"{rate + slots + 1} jobs started in the {last - first:.3f} s from {first}"
+
+
 def twins_never_meet(evidence: Evidence, blame: Blame) -> Iterator[str]:
     """No unique job runs beside its duplicate, or beside another attempt of its own."""
     started = [job_id for job_id in jobs_of(evidence, Unique) if job_id in evidence.runs]
@@ -122,15 +130,8 @@ def limits_hold(evidence: Evidence, blame: Blame) -> Iterator[str]:
         for crowd in crowds(runs_of(evidence, blame, by_queue[queue]), most):
             yield f"{len(crowd)} jobs of {queue} ran at once: {crowd}"
 
-    # Those that hold a slot may have been granted in the second before, and be slow to start.
-    starts = sorted(
-        run.start for run in runs_of(evidence, blame, by_queue[LIMITED_QUEUE])
-        if not blame.interruption(run, run.last_seen)
-    )
-    most = MOST_STARTS_A_SECOND + MOST_RUNNING[LIMITED_QUEUE]
-    for first, last in zip(starts, starts[most:]):
-        if last - first < 1:
-            yield f"{most + 1} jobs started in the {last - first:.3f} s from {first}"
+    runs = runs_of(evidence, blame, by_queue[LIMITED_QUEUE])
+    yield from bursts(runs, blame, MOST_STARTS_A_SECOND, MOST_RUNNING[LIMITED_QUEUE])
 
 
 FLOW_CHECKS = [

@@ -9,8 +9,8 @@ from typing import Callable, Iterator
 from .evidence import Effect, Fault
 from .lingering import Lingering
 from .recipes import Missed, fault
-from .setups import QUEUES
-from .stage import LEASE, LONG_LEASE, NEWCOMER, Seat, Stage
+from .setups import GROUPED_QUEUES, QUEUES
+from .stage import GROUP_FLAGS, LEASE, LONG_LEASE, NEWCOMER, Seat, Stage
 from .workloads import LINGERING, LINGERING_WIDE
 
 CUT = LEASE + 2.5  # Seconds: enough for others to take over a lease and start its job.
@@ -137,3 +137,14 @@ def step_clock(stage: Stage, chance: random.Random, record: Fault) -> None:
         for seconds in (record.step, -record.step):
             server.step_clock(seconds)
             time.sleep(STEADY_CLOCK)
+
+
+@fault(3, Effect.REGROUPS, any_stage)
+def regroup(stage: Stage, chance: random.Random, record: Fault) -> None:
+    """A queue loses its groups, or gets one for each job. No failover may undo the way back."""
+    record.queue = chance.choice(GROUPED_QUEUES)
+    with stage.setup.lock:
+        record.start = time.time()
+        stage.limit(record.queue, chance.choice(("--by=none", "--by=none", "--by=data.number")))
+        time.sleep(chance.uniform(0, 0.3))
+        stage.limit(record.queue, *GROUP_FLAGS[record.queue])

@@ -20,7 +20,9 @@ ANSWERS = {
     "error": "error {} as planned\n",
     "fail": "fail {} as planned\n",
     "release": "release {} 0.05\n",
+    "hold": "hold {} 0.3\n",
 }
+TOSSES = {"dither": ("release", "done"), "balk": ("hold", "done", "done")}
 
 
 class Handler:
@@ -55,8 +57,8 @@ class Handler:
         for job in jobs:
             data = job["payload"]["data"]
             step = data["steps"].split()[:job["attempt"]][-1]
-            if step == "dither":
-                step = random.choice(("release", "done"))
+            if step in TOSSES:
+                step = random.choice(TOSSES[step])
             if step == "linger":
                 with open(f"{LEDGER}-holder-{data['number']}", "w") as holder:
                     holder.write(os.environ["CHAOS_WORKER"])

@@ -8,6 +8,7 @@ from typing import Any, Optional
 import redis
 
 from support.cluster import Cluster
+from support.groups import group_keys
 from support.queues import Queue
 from support.sentinel import Sentinels
 from support.server import RedisServer
@@ -15,7 +16,11 @@ from support.waiting import eventually
 
 LIMITED_QUEUE = "limited"
 SERIAL_QUEUE = "serial"  # One job at a time.
-RESIDENT_QUEUES = (SERIAL_QUEUE, LIMITED_QUEUE, "first", "second")
+ORDERED_QUEUE = "ordered"
+CAPPED_QUEUE = "capped"  # Each of its groups has a rate and a concurrency limit.
+TURNS_QUEUE = "turns"  # One job at a time in all, so that the ledger shows whose turn it was.
+GROUPED_QUEUES = (ORDERED_QUEUE, CAPPED_QUEUE, TURNS_QUEUE)
+RESIDENT_QUEUES = (SERIAL_QUEUE, LIMITED_QUEUE, *GROUPED_QUEUES, "first", "second")
 ONE_SHOT_QUEUE = "scripts"
 QUEUES = (*RESIDENT_QUEUES, ONE_SHOT_QUEUE)
 WIDE_QUEUES = tuple(f"wide{number}" for number in range(300))  # One worker has them all.
@@ -60,7 +65,16 @@ class Setup:
         return bool(queue.client.exists(queue.ready_key, queue.delayed_key, queue.reserved_key))
 
     def has_ready_jobs(self, name: str) -> bool:
-        return self._queue(self.primaries[name].client, name).counts().ready > 0
+        """Those that wait in their groups count too."""
+        queue = self._queue(self.primaries[name].client, name)
+        return queue.counts().ready + queue.client.zcount(queue.delayed_key, 2**52, "+inf") > 0
+
+    def lasting_group_keys(self) -> list[str]:
+        """Groups with no jobs may only remember their recent starts and holds, which expire."""
+        return [
+            key.decode() for server in set(self.primaries.values())
+            for key in group_keys(server) if server.client.pttl(key) == -1
+        ]
 
     def leftover_keys(self) -> list[str]:
         """A finished batch stays listed until it expires, but no unique key may be left."""

@@ -19,14 +19,25 @@ from support.waiting import PATIENCE
 
 from .evidence import Effect, Fault, Job
 from .setups import (
-    ALL_QUEUES, LIMITED_QUEUE, ONE_SHOT_QUEUE, PHP_QUEUE, RESIDENT_QUEUES, SERIAL_QUEUE,
-    WIDE_QUEUES, Setup, WithPhp,
+    ALL_QUEUES, CAPPED_QUEUE, GROUPED_QUEUES, LIMITED_QUEUE, ONE_SHOT_QUEUE, ORDERED_QUEUE,
+    PHP_QUEUE, RESIDENT_QUEUES, SERIAL_QUEUE, TURNS_QUEUE, WIDE_QUEUES, Setup, WithPhp,
 )
 
 HERE = Path(__file__).parent
 LEASE, LONG_LEASE = 4.0, 9.0  # Seconds.
 MOST_STARTS_A_SECOND = 30  # On the limited queue.
-MOST_RUNNING = {LIMITED_QUEUE: 4, SERIAL_QUEUE: 1}
+MOST_RUNNING = {LIMITED_QUEUE: 4, SERIAL_QUEUE: 1, TURNS_QUEUE: 1}
+GROUP_STARTS_A_SECOND = 12  # On the capped queue.
+GROUP_RUNNING = {ORDERED_QUEUE: 1, CAPPED_QUEUE: 2}
+GROUP_FLAGS = {
+    ORDERED_QUEUE: ("--by=data.group", "--ordered"),
+    CAPPED_QUEUE: (
+        "--by=data.group", f"--group-concurrency={GROUP_RUNNING[CAPPED_QUEUE]}",
+        f"--group-rate={GROUP_STARTS_A_SECOND}/1s",
+    ),
+    TURNS_QUEUE: ("--by=data.group",),
+    PHP_QUEUE: ("--by=data.number",),  # A group for each job.
+}
 
 
 def resident(queues: tuple[str, ...], slots_each: int, *flags: str) -> tuple:
@@ -38,7 +49,7 @@ def resident(queues: tuple[str, ...], slots_each: int, *flags: str) -> tuple:
 
 WORKERS = [
     *2 * [resident(RESIDENT_QUEUES, 24)],
-    *2 * [resident(RESIDENT_QUEUES, 48, "--weights=1,1,1,1")],
+    *2 * [resident(RESIDENT_QUEUES, 48, "--weights=" + ",".join("1" * len(RESIDENT_QUEUES)))],
     *3 * [(f"--queue={ONE_SHOT_QUEUE}", "--concurrency=4", "--", HERE / "one-shot")],
 ]
 PHP_WORKERS = [*3 * [("--concurrency=8",)], *2 * [("--concurrency=2", "--isolate")]]
@@ -96,6 +107,7 @@ class Stage:
         self.spare_numbers = itertools.count(10**9)  # For jobs beyond those that were planned.
         self.faults: list[Fault] = []  # Those that are over.
         self.batches: dict[str, bool] = {}  # By id: whether `dispatch` said that all went well.
+        self.push_locks = {queue: threading.Lock() for queue in GROUPED_QUEUES}
         self.is_called_off = False
         self._worker_program = worker_program
         self._worker_numbers = itertools.count(1)
@@ -105,9 +117,11 @@ class Stage:
         (folder / "output").mkdir()
         environment = {"REDIS_URL": setup.url, "LEDGER": str(self.ledger)}
         self.runner = Runner(folder, folder / "output", environment)
-        self._limit(LIMITED_QUEUE, f"--rate={MOST_STARTS_A_SECOND}/1s")
+        self.limit(LIMITED_QUEUE, f"--rate={MOST_STARTS_A_SECOND}/1s")
         for queue, most in MOST_RUNNING.items():
-            self._limit(queue, f"--concurrency={most}")
+            self.limit(queue, f"--concurrency={most}")
+        for queue, flags in GROUP_FLAGS.items():
+            self.limit(queue, *flags)
         self.producers = Client(setup.url, self.new_relay())
         self.seats = [Seat(self, arguments) for arguments in WORKERS]
         self.seats.append(wide := Seat(self, WIDE_WORKER, LONG_LEASE))
@@ -178,10 +192,10 @@ class Stage:
         return self._start(BIN / "queue-ctl", *arguments, queues).finish()
 
     def lift_limits(self) -> None:
-        for queue in MOST_RUNNING:
-            self._limit(queue, "--rate=none", "--concurrency=none")
+        queues = ",".join(MOST_RUNNING | GROUP_FLAGS)
+        self.limit(queues, "--rate=none", "--concurrency=none", "--by=none")
 
-    def _limit(self, queue: str, *flags: str) -> None:
+    def limit(self, queue: str, *flags: str) -> None:
         self._start(BIN / "queue-ctl", "limit", f"--queue={queue}", *flags).finish()
 
     def _start(self, *command: Any, **options: Any) -> Process:

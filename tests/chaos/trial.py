@@ -151,6 +151,7 @@ class Trial:
         stage = self._stage
         failures = stage.ctl("failed", "--json").rows
         stage.ctl("forget", "--all", "--force")
+        group_keys = stage.setup.lasting_group_keys()
         stage.lift_limits()
         sightings = read_sightings(stage.sightings.read_text())
         adopt(stage.jobs, sightings, stage.faults)
@@ -167,7 +168,7 @@ class Trial:
                 for row in failures
             },
             starved_queues=list(filter(stage.setup.has_ready_jobs, ALL_QUEUES)),
-            leftover_keys=stage.setup.leftover_keys(),
+            leftover_keys=group_keys + stage.setup.leftover_keys(),
             leftover_processes=[
                 f"{pid} {procfs.read(pid, 'cmdline')!r}" for pid in stage.runner.live_pids()
             ],

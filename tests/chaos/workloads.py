@@ -1,8 +1,8 @@
 """The kinds of job that a trial runs, and the producers that push them.
 
 A job's `steps` say how each of its attempts ends, and the last stands for all later ones: `done`,
-`error`, `fail`, `hang` (until its timeout), `dither` (done or released, by the toss of a coin), or
-`linger` (done once the fault that pushed it says so).
+`error`, `fail`, `hang` (until its timeout), `dither` (done or released, by the toss of a coin), `balk`
+(the same with a hold), or `linger` (done once the fault that pushed it says so).
 """
 
 import json
@@ -11,15 +11,17 @@ import random
 import re
 import time
 import uuid
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from typing import Callable, Iterator, NamedTuple
+from typing import Callable, Iterator, NamedTuple, Optional
 
 from support.process import Process
 from support.waiting import PATIENCE, eventually
 
 from .evidence import Job
 from .setups import (
-    LIMITED_QUEUE, ONE_SHOT_QUEUE, PHP_QUEUE, RESIDENT_QUEUES, SERIAL_QUEUE, WIDE_QUEUES,
+    CAPPED_QUEUE, LIMITED_QUEUE, ONE_SHOT_QUEUE, ORDERED_QUEUE, PHP_QUEUE, RESIDENT_QUEUES,
+    SERIAL_QUEUE, TURNS_QUEUE, WIDE_QUEUES,
 )
 from .stage import LEASE, Stage
 
@@ -64,6 +66,13 @@ class Kind:
     seconds: tuple[float, float] = (0, 0.03)  # The least and the most that an attempt takes.
     flags: tuple[str, ...] = ()
     most: float = math.inf  # Jobs in a trial of any size.
+    bunch: int = 1  # The fewest to push together, if there are that many.
+    group_of: Optional[Callable[[int], object]] = None  # From a job's number.
+
+    def data(self, number: int, chance: random.Random) -> dict:
+        seconds = round(chance.uniform(*self.seconds), 3)
+        group = {"group": self.group_of(number)} if self.group_of else {}
+        return {"number": number, "steps": self.steps, "seconds": seconds, **group}
 
     def push(self, stage: Stage, jobs: list[dict]) -> Receipt:
         """Pushes a job for each item, with that as its data."""
@@ -130,6 +139,15 @@ class Doubled(Unique):
         return super().push(stage, jobs)
 
 
+def few_at_a_time(number: int) -> int:
+    """Each group gets jobs from several pushes, and a long run has thousands of groups."""
+    return number // 5000 * 2 + number % 2
+
+
+def mostly_one(number: int) -> str:
+    return "flood" if number % 20 < 14 else f"quiet {number % 3}"
+
+
 # Such a job is known only once it has started, so none may run out of tries before that.
 MANY = 50
 CALLBACK = Kind("callback", 0, FIRST, tries=MANY)
@@ -153,6 +171,19 @@ KINDS = [
     Chain("failing-chain", 0.001, SECOND, "fail", MANY, most=200),
     Doubled("unique", 0.01, SECOND, tries=MANY, seconds=(0.05, 0.05)),
     Kind("limited", 0.02, LIMITED_QUEUE, seconds=(0.02, 0.1), most=600),
+    Kind("ordered", 0.01, ORDERED_QUEUE, tries=MANY, group_of=few_at_a_time),
+    Foreign("ordered-foreign", 0.01, ORDERED_QUEUE, "dither", MANY, group_of=few_at_a_time),
+    Kind(
+        "ordered-flaky", 0.004, ORDERED_QUEUE, "error done", MANY, flags=("--backoff=50ms",),
+        group_of=few_at_a_time,
+    ),
+    Kind("ordered-hopeless", 0.002, ORDERED_QUEUE, "error", tries=2, group_of=few_at_a_time),
+    Foreign("capped", 0.015, CAPPED_QUEUE, bunch=40, group_of=few_at_a_time),
+    Kind("holding", 0.004, CAPPED_QUEUE, "balk", group_of=few_at_a_time),
+    Kind(
+        "taking-turns", 0.03, TURNS_QUEUE, tries=1, seconds=(0, 0), most=10_000, bunch=40,
+        group_of=mostly_one,
+    ),
     Kind("script", 0.004, ONE_SHOT_QUEUE, tries=1, seconds=(0, 0.2)),
     Kind("flaky-script", 0.002, ONE_SHOT_QUEUE, "error done", seconds=(0, 0.2)),
     Kind("hanging-script", 0.0001, ONE_SHOT_QUEUE, "hang done", flags=("--timeout=3",)),
@@ -188,9 +219,14 @@ def deal_orders(kinds: list[Kind], jobs: int, waves: int, chance: random.Random)
     counts = [math.ceil(min(kind.share * jobs, kind.most)) for kind in kinds]
     counts[0] = max(0, counts[0] + jobs - sum(counts))
     first = 0
+
+    def dealt_before(wave: int, kind: Kind, count: int) -> int:
+        pushes = max(1, count // kind.bunch)
+        return count * math.ceil(pushes * wave / waves) // pushes
+
     for wave in range(waves):
         for kind, count in chance.sample(list(zip(kinds, counts)), len(kinds)):
-            if size := (count + waves - 1 - wave) // waves:
+            if size := dealt_before(wave + 1, kind, count) - dealt_before(wave, kind, count):
                 yield Order(kind, range(first, first + size))
                 first += size
 
@@ -203,15 +239,16 @@ def produce(stage: Stage, order: Order) -> None:
     def is_all_accepted() -> bool:
         nonlocal numbers
         stage.check_not_called_off()
-        sent = time.time()
-        accepted, in_doubt = kind.push(stage, [
-            {"number": n, "steps": kind.steps, "seconds": round(chance.uniform(*kind.seconds), 3)}
-            for n in numbers
-        ])
+        with stage.push_locks.get(kind.queue, nullcontext()):  # So that their order is known.
+            sent = time.time()
+            accepted, in_doubt = kind.push(stage, [kind.data(n, chance) for n in numbers])
+            confirmed = time.time()
         for index, job_id in enumerate(accepted + in_doubt):
             # A duplicate gets the id of the unique job that is there, which was sent earlier.
             first_sent = stage.jobs[job_id].sent if job_id in stage.jobs else sent
-            stage.jobs[job_id] = Job(kind, numbers[index], index < len(accepted), first_sent)
+            stage.jobs[job_id] = Job(
+                kind, numbers[index], index < len(accepted), first_sent, confirmed
+            )
         numbers = numbers[len(accepted):]
         if numbers:
             time.sleep(0.1)

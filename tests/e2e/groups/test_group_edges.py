@@ -1,0 +1,73 @@
+"""Groups beside other queues and other workers, and with unusual jobs, names and clocks."""
+
+import json
+
+import pytest
+
+from support.groups import group_keys, groups, push_for, started
+from support.queues import Queue
+from support.waiting import eventually, throughout
+
+
+@pytest.fixture(autouse=True)
+def by_customer(app):
+    app.job("noop")
+    app.ctl("limit", "--by=data.who")
+
+
+@pytest.mark.parametrize("flags", [(), ("--weights=9,1",)])
+@pytest.mark.parametrize("stop", [("pause", "--group=a"), ("limit", "--group-rate=1/1h")])
+def test_groups_that_must_wait_leave_the_slots_to_other_queues(app, queue, server, stop, flags):
+    app.ctl(*stop)
+    push_for(queue, "a1", "a2", "a3")
+    Queue(server.client, "other").fill(20)
+
+    app.work("--queue=default,other", "--max-jobs=20", *flags)
+
+    assert server.script_calls() < 100
+
+
+@pytest.mark.parametrize("pause", [(), ("--for=1h",)])
+def test_a_groups_own_limits_outlast_its_recent_starts(app, queue, server, pause):
+    app.ctl("limit", "--group=a", "--group-rate=5/1h")
+    push_for(queue, "a1")
+    app.drain()
+    if pause:
+        app.ctl("pause", "--group=a", *pause)
+
+    assert {server.client.pttl(key) for key in group_keys(server)} == {-1}
+
+
+@pytest.mark.parametrize("seconds", [3600, -3600])
+def test_a_step_of_the_clock_does_not_move_a_groups_window(app, new_server, seconds):
+    server = new_server(steppable=True)
+    app.use(server.url)
+    app.ctl("limit", "--by=data.who", "--group-rate=2/10m")
+    push_for(Queue(server.client), "a1", "a2", "a3", "a4")
+    worker = app.worker("--sleep=50ms")
+    worker.wait_for("success", 2)
+
+    server.step_clock(seconds)
+
+    throughout(0.7, lambda: len(worker.succeeded()) == 2)
+    app.ctl("limit", "--group-rate=2/1s")
+    worker.wait_for("success", 4)
+
+
+def test_no_job_starts_until_every_running_one_is_counted(app, queue, server):
+    def payload(number, **members):
+        return json.dumps({"uuid": f"{number}", "job": "noop", "data": {"who": number}, **members})
+
+    running = {payload(number, attempts=1): 2**33 for number in range(400)}
+    server.client.zadd(queue.reserved_key, running)
+    server.client.hset("queue-work:{default}:control", "ordered", 1)
+    queue.push_raw(*(payload(number, attempts=0) for number in range(401)))
+
+    assert app.work("--max-jobs=1").succeeded() == ["400"]
+
+
+def test_a_resident_handler_is_told_the_group(app, queue, puppets):
+    queue.push("noop", data={"who": 'a"\né'})
+    app.worker(*puppets.handler)
+
+    assert puppets.next().take()["group"] == 'a"\né'
