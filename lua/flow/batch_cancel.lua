@@ -1,5 +1,5 @@
 -- batch_cancel: one step in deleting a batch's delayed, ready and reserved jobs.
--- QUEUE: ready, notify, delayed, reserved, flows, expiries, batches
+-- QUEUE: ready, notify, delayed, reserved, flows, expiries, batches, control
 -- ARGV: place:int, cursor, id
 -- One step of a scan: see scan_queue.
 -- Returns {place and cursor to go on from, or 0 and 0; the number deleted; jobs_with_keys}.

@@ -8,6 +8,7 @@ local is_full = is_redis_full(KEYS.last_serial)
 local function inspect(queue)
     local set = open_groups(group_keys(queue.at), call_time)
     check_call(queue.last_serial, queue.options.confirmed_serial)
+    set.totals.clock_step = queue.clock_step or set.totals.clock_step
     queue.owed_tokens = queue.owed_tokens + update_groups(set, is_full, jobs_wanted > 0)
     queue.groups, queue.waiting = set, set.is_closed and 0 or math.max(0, set.totals.parked)
 end

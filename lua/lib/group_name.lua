@@ -90,6 +90,18 @@ local function group_name_of(value)
     return string.match(string.sub(value, 1, 64), '^[ -~]*') .. '~' .. redis.sha1hex(value)
 end
 
+-- cjson refuses half of a surrogate pair, which JavaScript writes when it cuts a text in an emoji.
+-- Whole pairs are hidden behind a control character while the halves are replaced.
+local function decode_leniently(payload)
+    local is_decoded, job = pcall(cjson.decode, payload)
+    if is_decoded then
+        return job
+    end
+    payload = string.gsub(payload, '\\u([dD][89abAB]%x%x)\\u([dD][c-fC-F])', '\1%1\1%2')
+    payload = string.gsub(payload, '\\u[dD][89a-fA-F]%x%x', '\\ufffd')
+    return select(2, pcall(cjson.decode, (string.gsub(payload, '\1', '\\u'))))
+end
+
 -- Returns a function from any bytes at all to the name of their group: '' if they have no value.
 local function group_reader(by)
     local kind, rest = string.match(by, '^(%a*).?(.*)')
@@ -99,7 +111,7 @@ local function group_reader(by)
     end
 
     return function(payload)
-        local _, job = pcall(cjson.decode, payload)
+        local job = decode_leniently(payload)
         local value = type(job) == 'table' and read_group_value(payload, job, kind, rest, path)
         return value and group_name_of(value) or ''
     end

@@ -62,6 +62,17 @@ local function note_front(control, count)
     end
 end
 
+-- The ready jobs at these indexes are deleted. No other job may inherit a place in front.
+local function uncount_front(control, indexes)
+    local front, deleted = tonumber(redis.call('HGET', control, 'front')) or 0, 0
+    for _, index in ipairs(indexes) do
+        deleted = deleted + (index < front and 1 or 0)
+    end
+    if deleted > 0 and redis.call('HINCRBY', control, 'front', -deleted) == 0 then
+        redis.call('HDEL', control, 'front')
+    end
+end
+
 -- Their positions are set aside at once, as sorting them may take several calls.
 local function claim_front(set)
     local totals = set.totals

@@ -36,10 +36,19 @@ end
 local FOREVER_MS = 2 ^ 52 -- the end of a pause that has none
 local TOTALS_FIELD = '\0' -- which no group's name contains
 
+-- The totals have these members, and those after `owed` only while they apply:
+--   by           what the parked jobs were grouped by
+--   parked       how many they are
+--   first, last  the lowest and highest positions given out; likewise `ticket` and `range`
+--   audited_ms, cursors, owed   the sweeps of group_audit.lua
+--   regrouping   the stage that group_reset.lua has reached
+--   in_front     the ready jobs pushed to the front, whose positions start at `next_front`
+--   clock_step   the last jump ahead, which each group's starts follow when it is next read
+--   expires      whether the keys do
 local function new_totals(by)
     return {
         by = by, parked = 0, first = FIRST_POSITION, last = FIRST_POSITION, ticket = 0, range = 0,
-        audited_ms = 0, cursors = {}, owed = {},
+        audited_ms = 0, cursors = {}, owed = {reserved = true},
     }
 end
 
@@ -72,6 +81,9 @@ local function open_groups(set, now)
     }
     set.totals, set.saved_totals = totals and cmsgpack.unpack(totals) or new_totals(set.by), totals
     set.loaded, set.changed = {}, {}
+    if set.totals.clock_step and set.totals.clock_step.to_ms > set.now_ms then
+        set.totals.clock_step = nil -- the clock has gone back since
+    end
     return set
 end
 
@@ -179,6 +191,9 @@ local function age_group(set, group)
     group.paused_ms = group.paused_ms and group.paused_ms > set.now_ms and group.paused_ms
     local opens_ms, forgets_ms = group.paused_ms, group.paused_ms
     if group.starts then
+        if set.totals.clock_step then
+            shift_starts(group.starts, set.totals.clock_step)
+        end
         local rate, period = rate_of(set, group)
         local starts, count = recent_starts(group.starts, period or 0, set.now_ms)
         group.starts = rate and starts[1] and starts
@@ -191,14 +206,16 @@ local function age_group(set, group)
     return opens_ms, forgets_ms
 end
 
--- The scores that the group should have in `turns` and `timers`, each false for none.
+-- The scores that the group should have in `turns` and `timers`, each false for none. With no jobs
+-- waiting, it has a timer only if it can then be removed.
 local function schedule_group(set, group)
     local opens_ms, forgets_ms
     if group.paused_ms or group.starts then
         opens_ms, forgets_ms = age_group(set, group)
     end
     if group.waiting == 0 then
-        return false, forgets_ms and forgets_ms < FOREVER_MS and forgets_ms or false
+        return false, not group.own and forgets_ms and forgets_ms < FOREVER_MS and forgets_ms
+            or false
     elseif opens_ms then
         return false, math.min(opens_ms, FOREVER_MS)
     end
@@ -270,7 +287,9 @@ local function write_groups(set)
     set.changed, set.has_written = {}, set.has_written or set.changed[1] ~= nil
 end
 
--- When all that is left is pauses and starts that run out, the keys expire with the last of them.
+local EXPIRY_MARGIN_MS = 60000 -- so that a step of the clock does not end them at once
+
+-- When all that is left is pauses and starts that run out, the keys expire after the last of them.
 local function expire_groups(set, count)
     local is_passing = set.totals.parked == 0 and redis.call('ZCARD', set.timers) == count
         and redis.call('EXISTS', set.started, set.returning, set.ended) == 0
@@ -278,7 +297,7 @@ local function expire_groups(set, count)
     for _, key in ipairs((last_ms or set.totals.expires) and {set.groups, set.sizes, set.timers}
         or {}) do
         if last_ms then
-            redis.call('PEXPIREAT', key, string.format('%.0f', last_ms + 1))
+            redis.call('PEXPIREAT', key, string.format('%.0f', last_ms + EXPIRY_MARGIN_MS))
         else
             redis.call('PERSIST', key)
         end

@@ -14,8 +14,9 @@ local function wake_timed_groups(set)
 end
 
 -- One step in bringing the groups up to date. Sets `unsorted`, the jobs left in the ready list;
--- `sorted`; and `is_busy` if more than sorting is left to do. Returns how many changes may have let
--- a job start. Parked jobs take more memory, so a full Redis sorts only for want of a job to start.
+-- `sorted`; `is_busy` if more than sorting is left to do; and `is_closed` if no job may start, as
+-- not all are counted yet. Returns how many changes may have let a job start.
+-- Parked jobs take more memory, so a full Redis sorts only for want of a job to start.
 local function update_groups(set, is_full, wants_jobs)
     pass_memory_limit(set.notify)
     set.sorted, set.unsorted = 0, redis.call('LLEN', set.ready)
@@ -37,7 +38,7 @@ local function update_groups(set, is_full, wants_jobs)
     end
     local woken = wake_timed_groups(set)
     local is_auditing = audit_groups(set)
-    set.is_closed = set.totals.regrouping
+    set.is_closed = set.totals.regrouping or set.totals.owed.reserved
     set.is_busy = is_auditing or set.has_more_ended or woken == MAX_TIMERS or set.is_closed
     return set.sorted + #set.changed
 end

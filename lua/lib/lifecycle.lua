@@ -90,7 +90,7 @@ end
 -- does. Returns what scan_queue does, and the number deleted.
 local function cancel_matching(place, cursor, match, scope)
     local DELETED = 'deleted by a scan'
-    local deleted, deleted_ready, deleted_index = 0, 0, 0
+    local deleted, indexes = 0, {}
 
     place, cursor = scan_queue(place, cursor, function(job, job_place, index)
         local is_match, flow, id = match(job, job_place)
@@ -98,7 +98,7 @@ local function cancel_matching(place, cursor, match, scope)
             return
         elseif index then
             redis.call('LSET', KEYS.ready, index, DELETED) -- so that one pass of LREM takes all
-            deleted_ready, deleted_index = deleted_ready + 1, index
+            indexes[#indexes + 1] = index
         elseif remove_job(job_place, job) == 0 then
             return
         end
@@ -107,8 +107,9 @@ local function cancel_matching(place, cursor, match, scope)
         deleted = deleted + 1
     end, scope)
 
-    if deleted_ready > 0 then
-        remove_job(PLACE_READY, DELETED, deleted_index, deleted_ready)
+    if indexes[1] then
+        remove_job(PLACE_READY, DELETED, indexes[#indexes], #indexes)
+        uncount_front(KEYS.control, indexes)
     end
     drop_tokens_if_none_ready()
     return place, cursor, deleted

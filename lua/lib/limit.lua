@@ -66,13 +66,22 @@ local function refund_limit(control, time_ms)
     end
 end
 
--- A step of the clock must not age the starts, nor leave them in the future. By a worker's own
--- clock the time is `expected_ms`. Each worker may shift them, which errs on the safe side.
-local function follow_clock(control, expected_ms, now_ms)
-    local starts = read_starts(redis.call('HGET', control, 'starts'))
+-- A step of the clock must not age the starts. It showed `step.to_ms` when a worker's own clock
+-- made it `step.from_ms`. Each worker may shift them, which errs on the safe side.
+local function shift_starts(starts, step)
     for _, start in ipairs(starts) do
-        local step_ms = start.time <= expected_ms + 1 and math.max(0, now_ms - expected_ms) or 0
-        start.time = math.min(start.time + step_ms, math.ceil(now_ms))
+        if start.time <= step.from_ms + 1 then
+            start.time = start.time + (step.to_ms - step.from_ms)
+        end
+    end
+end
+
+-- Nor must it leave them in the future.
+local function follow_clock(control, step)
+    local starts = read_starts(redis.call('HGET', control, 'starts'))
+    shift_starts(starts, step)
+    for _, start in ipairs(starts) do
+        start.time = math.min(start.time, math.ceil(step.to_ms))
     end
     if starts[1] then
         write_starts(control, starts)
@@ -87,7 +96,7 @@ local function read_limit(control, reserved, rate, concurrency, now_ms)
         local fields = redis.call('HMGET', control, 'period', 'starts')
         local starts = read_starts(fields[2])
         if starts[1] and starts[#starts].time > now_ms + 1 then
-            starts = follow_clock(control, now_ms, now_ms)
+            starts = follow_clock(control, {from_ms = now_ms, to_ms = now_ms})
         end
         local recent, count = recent_starts(starts, tonumber(fields[1]), now_ms)
         limit.period, limit.starts, limit.starts_left = tonumber(fields[1]), recent, rate - count

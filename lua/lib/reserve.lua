@@ -121,7 +121,8 @@ end
 local function inspect_queue(queue)
     local expected_ms = queue.options.expected_ms
     if expected_ms > 0 and call_time * 1000 > expected_ms + MIN_CLOCK_STEP_MS then
-        follow_clock(queue.control, expected_ms, call_time * 1000)
+        queue.clock_step = {from_ms = expected_ms, to_ms = call_time * 1000}
+        follow_clock(queue.control, queue.clock_step)
     end
     queue.waiting = redis.call('LLEN', queue.ready)
     if queue.waiting < queue.options.quota or queue.options.should_promote == 1 then
@@ -162,6 +163,9 @@ local function serve_queue(queue)
     end
     if source then
         source.conclude(queue)
+        if queue.waiting == 0 then -- what its groups may not start goes to the queues after it
+            jobs_wanted = jobs_wanted + queue.share - #jobs
+        end
     end
     if queue.waiting == 0 or queue.state ~= QUEUE_OPEN then
         if queue.owed_tokens > 0 or jobs[1] then

@@ -1,5 +1,5 @@
 -- cancel: one delayed, ready or reserved job is deleted.
--- QUEUE: ready, notify, delayed, reserved, flows, expiries, batches
+-- QUEUE: ready, notify, delayed, reserved, flows, expiries, batches, control
 -- ARGV: payload, place:int, index:int, id
 -- The first three say how a scan saw the job. If it has just moved on, it is looked for by `id`,
 -- which is its own or its chain's.
@@ -8,7 +8,12 @@
 local id = ARGV.id
 
 local function remove(payload, place, index)
-    return remove_job(place, payload, index) == 1 and {place, payload} or nil
+    if remove_job(place, payload, index) == 0 then
+        return nil
+    elseif place == PLACE_READY then
+        uncount_front(KEYS.control, {index})
+    end
+    return {place, payload}
 end
 
 local function has_id(payload)

@@ -241,6 +241,10 @@ void handler_give(struct handler *handler, struct job *job)
     value_add_string(out, span_of(job->queue));
     buffer_add(out, SPAN(",\"attempt\":"));
     buffer_add_integer(out, job->attempt);
+    if (job->group) {
+        buffer_add(out, SPAN(",\"group\":"));
+        value_add_string(out, span_of(job->group));
+    }
 
     size_t start = out->size;
     if (protocol) {

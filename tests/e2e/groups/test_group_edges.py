@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.groups import group_keys, groups, push_for, started
+from support.groups import group_keys, groups, push_for
 from support.queues import Queue
 from support.waiting import eventually, throughout
 
@@ -64,6 +64,26 @@ def test_no_job_starts_until_every_running_one_is_counted(app, queue, server):
     queue.push_raw(*(payload(number, attempts=0) for number in range(401)))
 
     assert app.work("--max-jobs=1").succeeded() == ["400"]
+
+
+@pytest.mark.parametrize("flags", [(), ("--batch",)])
+def test_no_job_inherits_the_place_of_one_that_was_cancelled_in_front(app, queue, flags):
+    push_for(queue, "a1")
+    assert groups(app, "waiting") == {"a": (1,)}
+    push_for(queue, "a2")
+    kept = app.send("noop", "who=a", "--front")
+    doomed = app.send("noop", "--front", "--lines", *flags, feed=b'{"who":"a"}\n')
+
+    app.ctl("cancel", doomed, "--force")
+
+    assert app.drain().succeeded() == [kept, "a1", "a2"]
+
+
+def test_half_an_emoji_does_not_hide_a_jobs_group(app, queue):
+    for text in ("whole", "cut \ud83d", "\ude00 cut", "\ud83d\U0001f600"):
+        queue.push("noop", data={"text": text, "who": "\U0001f600"})
+
+    assert groups(app, "waiting") == {"\U0001f600": (4,)}
 
 
 def test_a_resident_handler_is_told_the_group(app, queue, puppets):
