@@ -1,8 +1,8 @@
 """The kinds of job that a trial runs, and the producers that push them.
 
 A job's `steps` say how each of its attempts ends, and the last stands for all later ones: `done`,
-`error`, `fail`, `hang` (until its timeout), `dither` (done or released, by the toss of a coin), `balk`
-(the same with a hold), or `linger` (done once the fault that pushed it says so).
+`error`, `fail`, `hang` (until its timeout), `dither` (done or released, by the toss of a coin),
+`balk` (the same with a hold), or `linger` (done once the fault that pushed it says so).
 """
 
 import json
@@ -178,10 +178,10 @@ KINDS = [
         group_of=few_at_a_time,
     ),
     Kind("ordered-hopeless", 0.002, ORDERED_QUEUE, "error", tries=2, group_of=few_at_a_time),
-    Foreign("capped", 0.015, CAPPED_QUEUE, bunch=40, group_of=few_at_a_time),
-    Kind("holding", 0.004, CAPPED_QUEUE, "balk", group_of=few_at_a_time),
+    Foreign("capped", 0.01, CAPPED_QUEUE, bunch=30, group_of=few_at_a_time),
+    Kind("holding", 0.003, CAPPED_QUEUE, "balk", group_of=few_at_a_time),
     Kind(
-        "taking-turns", 0.03, TURNS_QUEUE, tries=1, seconds=(0, 0), most=10_000, bunch=40,
+        "taking-turns", 0.02, TURNS_QUEUE, tries=1, seconds=(0, 0), most=10_000, bunch=40,
         group_of=mostly_one,
     ),
     Kind("script", 0.004, ONE_SHOT_QUEUE, tries=1, seconds=(0, 0.2)),

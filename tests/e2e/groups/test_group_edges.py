@@ -6,7 +6,7 @@ import pytest
 
 from support.groups import group_keys, groups, push_for
 from support.queues import Queue
-from support.waiting import eventually, throughout
+from support.waiting import throughout
 
 
 @pytest.fixture(autouse=True)

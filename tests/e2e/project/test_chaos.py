@@ -8,7 +8,7 @@ from chaos.recipes import RECIPES
 from chaos.records import adopt, read_runs, read_sightings, true_times
 from chaos.sabotage import worker_that_skips
 from chaos.trial import Plan, run_trial
-from chaos.workloads import Batch, Chain, Kind, Unique
+from chaos.workloads import MANY, Batch, Chain, Kind, Unique
 
 # These take seconds each, one after another, so they have runs of their own.
 LENGTHY = {
@@ -38,10 +38,11 @@ def passed_trial(plan, folder):
     ("cluster", {"kill-primary", "reshard"}),
 ])
 def test_the_promises_hold_among_faults(tmp_path, setup, faults):
-    evidence = passed_trial(Plan(setup, 3000, faults=18, seed=1, fault_names=QUICK), tmp_path)
+    evidence = passed_trial(Plan(setup, 3000, faults=19, seed=1, fault_names=QUICK), tmp_path)
 
     assert evidence.batches
-    assert {fault.name for fault in evidence.faults} >= faults | {"kill-worker", "fill-redis"}
+    everywhere = {"kill-worker", "fill-redis", "regroup"}
+    assert {fault.name for fault in evidence.faults} >= faults | everywhere
 
 
 @pytest.mark.slow
@@ -244,6 +245,64 @@ LIMITED = Kind("job", 1, "limited")
     (brief(starts_story(LIMITED, [n / 40 for n in range(60)])), "limits_hold"),
 ])
 def test_each_check_of_flows_tells_a_broken_promise_from_a_kept_one(evidence, check):
+    assert broken_checks(evidence) == ({check} if check else set())
+
+
+def group_story(queue, *jobs, faults=()):
+    """Each job is its group and its runs, which are a start and an ending, and take 10 ms."""
+    kind = Kind("job", 1, queue, tries=MANY, group_of=lambda number: jobs[number][0])
+    return Evidence(
+        {str(n): Job(kind, n, True, sent=0, confirmed=0) for n in range(len(jobs))},
+        {
+            str(n): [Run(1, n, "a", 11, 10, start, start + 0.01, ending) for start, ending in runs]
+            for n, (_, *runs) in enumerate(jobs)
+        },
+        {}, list(faults),
+    )
+
+
+def started_at(queue, groups, starts, **more):
+    jobs = [(group, (start, "done")) for group, start in zip(groups, starts)]
+    return group_story(queue, *jobs, **more)
+
+
+def regrouping(queue):
+    return [Fault("regroup", Effect.REGROUPS, 0.5, 0.6, queue=queue)]
+
+
+def held_story(again, *others):
+    jobs = [("a", (start, "done")) for start in others]
+    return group_story("capped", ("a", (1, "hold"), (again, "done")), *jobs)
+
+
+RELEASED = ("a", (1, "release"), (3, "done"))
+
+
+@pytest.mark.parametrize("evidence, check", [
+    (started_at("ordered", "aba", [2, 1, 3]), None),
+    (started_at("ordered", "aa", [2, 1]), "groups_start_in_order"),
+    (started_at("ordered", "aa", [2, 1], faults=[fault(Effect.REWIND, 1)]),
+     "groups_start_in_order"),
+    (started_at("ordered", "aa", [2, 1], faults=regrouping("ordered")), None),
+    (started_at("ordered", "aa", [2, 1], faults=regrouping("turns")), "groups_start_in_order"),
+    (started_at("turns", "aa", [2, 1], faults=regrouping("turns")), "groups_start_in_order"),
+    (group_story("ordered", RELEASED, ("b", (2, "done")), ("a", (4, "done"))), None),
+    (group_story("ordered", RELEASED, ("a", (2, "done"))), "retries_hold_back_their_group"),
+    (started_at("ordered", "aa", [1, 1.005]), "group_limits_hold"),
+    (started_at("capped", "aab", [1, 1, 1]), None),
+    (started_at("capped", "aaa", [1, 1, 1]), "group_limits_hold"),
+    (started_at("capped", "a" * 30, [n / 6 for n in range(30)]), None),
+    (started_at("capped", "a" * 30, [n / 10 for n in range(30)]), "group_limits_hold"),
+    (held_story(1.4, 1.2), None),
+    (held_story(1.2), "holds_are_kept"),
+    (held_story(1.4, 1.1, 1.2, 1.3), "holds_are_kept"),
+    (started_at("turns", "aaab", [1, 2, 4, 3]), None),
+    (started_at("turns", "aaab", [1, 2, 3, 4]), "groups_take_turns"),
+    (started_at("turns", "aaab", [1, 2, 3, 4], faults=[fault(Effect.SILENCES_WORKER, 2)]), None),
+    (started_at("turns", "aaaab", [1, 2, 3, 4, 5], faults=[fault(Effect.SILENCES_WORKER, 2)]),
+     "groups_take_turns"),
+])
+def test_each_check_of_groups_tells_a_broken_promise_from_a_kept_one(evidence, check):
     assert broken_checks(evidence) == ({check} if check else set())
 
 
