@@ -150,6 +150,7 @@ export interface JobStatus
   group?: string | null;
   batch?: string | null;
   due_ms?: number;
+  lapsed_ms?: number;
   running_ms?: number;
   progress?: number;
   note?: string;

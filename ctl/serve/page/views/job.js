@@ -3,7 +3,7 @@
 import { Absence, AppFault, download, get, ignoring, sleep } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import * as format from "../lib/format.js";
-import { notify } from "../lib/screen.js";
+import { notify, redraw } from "../lib/screen.js";
 import { aside, empty, facts, heading, meter, panel, queueLink, when } from "../widgets/parts.js";
 import { outputBlock, textBlock } from "../widgets/text.js";
 import { retryAndDeleteJobs } from "./bulk.js";
@@ -14,25 +14,12 @@ import { cancelButton, placeOf, reasonOf, stateBadge, tagLinks } from "./job_par
 /** @typedef {import("../types.js").JobStatus} JobStatus */
 /** @typedef {import("../types.js").Overview} Overview */
 /** @typedef {import("../types.js").DoneExtent} DoneExtent */
-/** @typedef {{job: JobStatus | null, histories?: DoneExtent[]}} Finding */
+/** @typedef {{job: JobStatus | null, histories?: DoneExtent[], isInterim?: boolean}} Finding */
 
 const UNFINISHED = ["delayed", "ready", "running"];
 /** A search of a long queue is work for Redis, so the page rests this many times as long. */
 const REST_FACTOR = 4;
 const LONGEST_REST_MS = 30000;
-
-/**
- * @param {Record<string, string>} parameters @param {() => boolean} isWanted
- * @returns {Promise<Finding>}
- */
-async function findInRedis({ queue, id }, isWanted) {
-  let reply = await get("job", { queue, id });
-  while (reply.cursor !== null && isWanted()) {
-    await sleep(reply.pause_ms);
-    reply = await get("job", { queue, id, cursor: reply.cursor });
-  }
-  return reply;
-}
 
 /**
  * @param {Record<string, string>} parameters @param {Overview} overview
@@ -88,6 +75,7 @@ function factsOf(job, nowMs) {
     Due: time(job.due_ms),
     Waited: duration(job.wait_ms),
     "Running for": duration(job.running_ms),
+    "Lost its worker": time(job.lapsed_ms),
     Progress: progress !== undefined && [meter(progress, 100, `${progress}%`), aside(job.note)],
     "Run time": duration(job.run_ms),
     Finished: time(job.finished_ms),
@@ -110,7 +98,7 @@ function payloadPanel({ queue, id, store, state, payload, payload_bytes = 0, is_
 function renderJob(job, nowMs) {
   const { state, reason, error, exception, result, failed_at_ms } = job;
   return [
-    heading([job.job || "Job", stateBadge(state)],
+    heading([job.job || "Job", stateBadge(job.lapsed_ms ? "no worker" : state)],
       UNFINISHED.includes(state) && cancelButton(job),
       failed_at_ms ? retryAndDeleteJobs([{ ...job, reason: reason ?? "", failed_at_ms }]) : null),
     panel("Summary", null,
@@ -125,27 +113,47 @@ function renderJob(job, nowMs) {
 }
 
 /**
- * It starts with the store that the address names, and tries both.
+ * Gives what is known so far, and last what has been found. It tries both stores, and starts with
+ * the one that the address names. A failure may pass from ours to the application's meanwhile.
  * @param {Record<string, string>} parameters @param {Overview} overview
- * @param {() => boolean} isWanted
- * @returns {Promise<Finding>}
+ * @returns {AsyncGenerator<Finding>}
  */
-async function findJob(parameters, overview, isWanted) {
-  const job = parameters.store ? await findInApp(parameters, overview) : null;
-  const finding = job ? { job } : await findInRedis(parameters, isWanted);
-  if (finding.job || parameters.store) return finding;
-  return { ...finding, job: await findInApp(parameters, overview) };
+async function* findJob(parameters, overview) {
+  const { queue, id, store } = parameters;
+  let job = store ? await findInApp(parameters, overview) : null;
+  if (job) return yield { job };
+
+  let reply = await get("job", { queue, id });
+  // A job that keeps its result is known at once, but its name and payload may take a search.
+  const search = UNFINISHED.includes(reply.job?.state) && !reply.job.payload ? 1 : null;
+  if (search) {
+    yield { job: reply.job, isInterim: true };
+    reply = await get("job", { queue, id, search });
+  } else if (reply.cursor !== null) {
+    yield { job: null, isInterim: true };
+    job = store ? null : await findInApp(parameters, overview);
+  }
+  while (!job && reply.cursor !== null) {
+    yield { job: null, histories: reply.histories, isInterim: true };
+    await sleep(reply.pause_ms);
+    reply = await get("job", { queue, id, search, cursor: reply.cursor });
+  }
+  job ??= reply.job ?? await findInApp(parameters, overview);
+  yield { job, histories: reply.histories };
 }
 
 /** @param {Finding | AppFault} finding @param {string} id @param {Overview} overview */
 function renderFinding(finding, id, overview) {
   if (finding instanceof AppFault) return [heading("Job"), appFaultBanner(finding.message)];
   if (finding.job) return renderJob(finding.job, overview.now_ms);
+  if (finding.isInterim && !finding.histories) return [heading("Job"), empty("Searching…")];
   return [
     heading("Job"),
     appStoreNotice(overview),
     panel("Not found", null,
-      empty(`No job has the id ${id}. It may have been cancelled or deleted, or done long ago.`),
+      empty(finding.isInterim
+        ? `No job has the id ${id}, unless it has only just ended…`
+        : `No job has the id ${id}. It may have been cancelled or deleted, or done long ago.`),
       historyReach(finding.histories ?? [], overview.now_ms)),
   ];
 }
@@ -153,25 +161,45 @@ function renderFinding(finding, id, overview) {
 /** @param {Record<string, string>} parameters @returns {import("../types.js").View} */
 export function openJob(parameters) {
   /** @type {Finding | AppFault} */
-  let finding;
-  let isOpen = true;
+  let finding = { job: null, isInterim: true };
+  let latestSearch = 0;
   let nextSearchAt = 0;
+
+  /** What is known so far replaces neither a job nor an earlier search's end. */
+  const isOpenToInterim = () => !(finding instanceof AppFault) && finding.isInterim && !finding.job;
+
+  /** @param {Overview} overview @param {(value?: unknown) => void} onNews */
+  async function search(overview, onNews) {
+    const [number, startedAt] = [++latestSearch, Date.now()];
+    nextSearchAt = Infinity;
+    try {
+      for await (const found of findJob(parameters, overview)) {
+        if (number !== latestSearch) return;
+        if (!found.isInterim || isOpenToInterim()) finding = found;
+        onNews();
+        redraw();
+      }
+    } catch (error) {
+      if (!(error instanceof AppFault)) throw error;
+      if (number === latestSearch) finding = error;
+    } finally {
+      const restMs = Math.min(LONGEST_REST_MS, (Date.now() - startedAt) * REST_FACTOR);
+      if (number === latestSearch) nextSearchAt = Date.now() + restMs;
+    }
+  }
+
   return {
     title: `Job ${parameters.id}`,
     section: parameters.store ? "failed" : "overview",
+    // It is loaded with the first news, and a long search goes on behind it.
     async load(overview, isStale) {
-      const startedAt = Date.now();
-      isOpen = true;
-      if (!isStale && startedAt < nextSearchAt) return;
-      const found = await findJob(parameters, overview, () => isOpen).catch((error) => {
-        if (error instanceof AppFault) return error;
-        throw error;
-      });
-      if (!isOpen) return;
-      finding = found;
-      nextSearchAt = Date.now() + Math.min(LONGEST_REST_MS, (Date.now() - startedAt) * REST_FACTOR);
+      if (!isStale && Date.now() < nextSearchAt) return;
+      await new Promise((resolve, reject) => search(overview, resolve).then(resolve, reject));
     },
     render: (overview) => renderFinding(finding, parameters.id, overview),
-    close: () => isOpen = false,
+    close() {
+      latestSearch++;
+      nextSearchAt = 0;
+    },
   };
 }

@@ -13,7 +13,9 @@ const MOST_TAGS = 4;
 const STOPPING_MS = 6000;
 
 /** @type {Record<string, import("../widgets/parts.js").Tone>} */
-const TONES = { running: "info", done: "good", failed: "bad", lost: "bad", cancelled: "warn" };
+const TONES = {
+  running: "info", done: "good", failed: "bad", lost: "bad", cancelled: "warn", "no worker": "warn",
+};
 
 /** @param {string} state */
 export function stateBadge(state) {

@@ -94,6 +94,29 @@ def test_a_jobs_page_follows_it_from_delayed_to_done(app, browser, queue, gate):
     browser.see("reaches back")
 
 
+def test_a_job_deep_in_a_queue_is_shown_whole_though_it_keeps_its_result(app, browser, queue):
+    queue.fill(1000)
+    job = app.send("report", "--keep-result=1h", "month=May")
+    queue.fill(1000, first=1000)
+    browser.visit(Dashboard(app).link, f"job?id={job}")
+
+    browser.see("report ready", "h1")
+    browser.see('"month": "May"', panel("Payload"))
+
+
+def test_an_unknown_id_is_answered_before_workers_have_had_their_say(app, browser, queue):
+    app.worker("--", "true")
+    eventually(app.workers)
+    browser.visit(Dashboard(app).link, "overview")
+    browser.evaluate("""new MutationObserver(() => window.said += document.body.innerText)
+        .observe(document.body, {subtree: true, childList: true, characterData: true})""")
+
+    browser.go("job?id=nothing")
+
+    browser.see("No job has the id nothing. It may")
+    assert "unless it has only just ended" in browser.evaluate("window.said")
+
+
 def test_a_large_payload_is_marked_as_cut_and_downloads_whole(app, browser, queue, tmp_path):
     queue.push("small", data={"text": "x" * 10_000 + "END"})
     queue.push("large", data={"text": "x" * 200_000})

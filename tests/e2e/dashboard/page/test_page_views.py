@@ -181,6 +181,8 @@ def test_a_killed_workers_jobs_do_not_count_as_running(app, browser, queue, gate
     browser.click("default")
     browser.click("Running 0")
     browser.see("2 of these lost their worker")
+    browser.click("held", panel("Jobs"))
+    browser.see("held no worker", "h1")
 
 
 def test_job_names_have_figures_and_charts(app, browser, queue):
