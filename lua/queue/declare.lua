@@ -25,7 +25,6 @@ if old_text == ARGV.text then
     redis.call('HSET', control, 'declared_ms', now_ms)
     return DECLARATION_KEPT
 end
---#link
 
 local replaced, remembered = {}, 0
 for digest, sent_ms in pairs(cjson.decode(replaced_json or '{}')) do
