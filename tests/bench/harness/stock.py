@@ -172,4 +172,5 @@ def timetable(site: Site, count: int) -> Iterator[None]:
     (site.folder / "queue.yaml").write_text(distant_tasks(count))
     with site.serving(), site.running("queue-schedule work") as scheduler:
         scheduler.wait_until(lambda: site.ask("GET", "/api/tasks")["total"] == count, "the tasks")
+        site.run("queue-schedule lock t0 -- true")  # the first lock on an empty Redis waits
         yield

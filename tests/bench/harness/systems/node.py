@@ -62,7 +62,7 @@ class NodePeer(System):
 
 
 class GroupMQ(NodePeer):
-    setups = (Setup(1, 32), Setup(1, 100), Setup(1, 300), Setup(2, 100))
+    setups = (Setup(1, 100), Setup(1, 300), Setup(1, 1000), Setup(2, 300))
     tuning_workload = Workload(groups=1000)
 
     def expect_ready(self, stage: Stage, jobs: int) -> None:
