@@ -1,6 +1,7 @@
 -- How jobs move from the ready list to their groups.
 
-local sorts_left, sort_bytes_left = 150, 192 * 1024 -- for the whole script
+local SORT_BYTES = 192 * 1024
+local sorts_left, sort_bytes_left = 150, SORT_BYTES -- for the whole script
 
 -- Beyond this many groups with waiting jobs, new jobs stay in the ready list. It leaves most ranges
 -- free, so one is soon found.
@@ -125,15 +126,17 @@ local function park(set, scored)
     end
 end
 
--- The first ready jobs and the names of their groups, as many as this script has time for.
-local function read_unsorted(set, count)
+-- The first ready jobs and the names of their groups, as many as this script has time for. A flood
+-- in an earlier queue may have used that up. This one still gets a job, unless they are large.
+local function read_unsorted(set)
     local others_bytes, read_name, names = bytes_left, group_reader(set.by), {}
-    bytes_left = sort_bytes_left
-    local jobs = read_front('LRANGE', set.ready, count)
-    bytes_left, sort_bytes_left = others_bytes, bytes_left
+    bytes_left = sort_bytes_left > -SORT_BYTES and math.max(sort_bytes_left, 1) or 0
+    local jobs = read_front('LRANGE', set.ready, math.min(set.unsorted, math.max(sorts_left, 1)))
+    bytes_left = others_bytes
 
     for i = 1, #jobs do
-        names[i] = php_tokens_read < MAX_PHP_TOKENS and read_name(jobs[i]) or nil
+        sort_bytes_left = sort_bytes_left - #jobs[i]
+        names[i] = (i == 1 or php_tokens_read < MAX_PHP_TOKENS) and read_name(jobs[i]) or nil
         jobs[i] = names[i] and jobs[i]
     end
     return jobs, names
@@ -141,7 +144,7 @@ end
 
 -- Parks the first of the `set.unsorted` ready jobs, and returns how many.
 local function sort_ready(set)
-    local jobs, names = read_unsorted(set, math.min(set.unsorted, sorts_left))
+    local jobs, names = read_unsorted(set)
     if not jobs[1] then
         return 0
     end

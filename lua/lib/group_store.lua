@@ -214,8 +214,8 @@ local function schedule_group(set, group)
         opens_ms, forgets_ms = age_group(set, group)
     end
     if group.waiting == 0 then
-        return false, not group.own and forgets_ms and forgets_ms < FOREVER_MS and forgets_ms
-            or false
+        local is_passing = forgets_ms and forgets_ms < FOREVER_MS and not group.own
+        return false, is_passing and forgets_ms or false
     elseif opens_ms then
         return false, math.min(opens_ms, FOREVER_MS)
     end

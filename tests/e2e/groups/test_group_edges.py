@@ -5,8 +5,9 @@ import json
 import pytest
 
 from support.groups import group_keys, groups, push_for
+from support.laravel import PREFIX
 from support.queues import Queue
-from support.waiting import throughout
+from support.waiting import eventually, throughout
 
 
 @pytest.fixture(autouse=True)
@@ -25,6 +26,17 @@ def test_groups_that_must_wait_leave_the_slots_to_other_queues(app, queue, serve
     app.work("--queue=default,other", "--max-jobs=20", *flags)
 
     assert server.script_calls() < 100
+
+
+def test_a_flood_in_one_queue_does_not_keep_the_next_from_being_sorted(app, queue, server):
+    app.ctl("limit", "--queue=other", "--by=data.who")
+    app.ctl("pause", "--group=")
+    queue.fill(100_000)
+    push_for(Queue(server.client, "other"), "a1")
+
+    assert app.work("--queue=default,other", "--max-jobs=1").succeeded() == ["a1"]
+
+    assert queue.counts().ready > 0
 
 
 @pytest.mark.parametrize("pause", [(), ("--for=1h",)])
@@ -77,6 +89,22 @@ def test_no_job_inherits_the_place_of_one_that_was_cancelled_in_front(app, queue
     app.ctl("cancel", doomed, "--force")
 
     assert app.drain().succeeded() == [kept, "a1", "a2"]
+
+
+def test_a_stock_worker_beside_ours_leaves_no_group_stuck(app, laravel, server):
+    app.use(server.url, PREFIX)
+    queue = Queue(server.client, prefix=PREFIX)
+    app.ctl("limit", "--by=data.tries", "--ordered")
+    laravel.act("throw", "pass", count=20, tries=3)
+    app.ctl("groups")
+    laravel.act("throw", "pass", count=20, tries=3)
+    laravel.worker()
+    eventually(lambda: queue.counts().reserved or queue.counts().ready < 20)
+
+    app.worker(f"--laravel={laravel.folder}", "--concurrency=2", "--sleep=100ms")
+
+    eventually(lambda: queue.is_empty() and not group_keys(server))
+    assert laravel.failed_jobs() == []
 
 
 def test_half_an_emoji_does_not_hide_a_jobs_group(app, queue):
