@@ -21,7 +21,7 @@ local function reserve(queue)
         for i, job in ipairs(taken.jobs) do
             jobs[i] = unmark_twin(job)
         end
-        lease_jobs(queue.notify, queue.reserved, jobs)
+        lease_jobs(queue.notify, queue.reserved, queue.last_serial, jobs)
         for i, job in ipairs(jobs) do
             started[2 * i - 1], started[2 * i] = job, taken.shares[i]
         end

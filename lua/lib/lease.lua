@@ -34,15 +34,32 @@ local function find_attempts(payload, from)
     end
 end
 
+-- Lua hashes every string that it makes, and to cut one and join it makes two. From this size on
+-- it is cheaper to have Redis do that.
+local SPLICED_JOB_BYTES = 8192
+
+-- Puts `ending` in place of all that follows the first `kept` bytes, which must be shorter. The
+-- work is done in the string key `scratch`, which replicas do not see: the caller must set it anew.
+local function splice_in_redis(scratch, payload, kept, ending)
+    redis.set_repl(redis.REPL_NONE)
+    redis.call('SET', scratch, payload)
+    local length = redis.pcall('SETRANGE', scratch, kept, ending) -- proto-max-bulk-len limits it
+    redis.set_repl(redis.REPL_ALL)
+    return type(length) == 'number' and redis.call('GET', scratch)
+end
+
 -- Neighbours in a queue mostly end alike, so the last ending seen is tried first.
 local last_ending, head_end, new_count, new_tail = ',"attempts":0}', -3, '1,"lease":"', '"}'
 local search_from = -48
 
 -- Counts an attempt and adds the lease `stem .. digit`. Where `attempts` is not plain to see, the
--- lease counts none, and the worker amends the reservation before it starts the job.
-local function add_lease(payload, stem, digit)
+-- lease counts none, and the worker amends the reservation before it starts the job. A payload
+-- is spliced in the key `scratch`, if that is given.
+local function add_lease(payload, stem, digit, scratch)
     if sub(payload, -#last_ending) == last_ending then
-        return sub(payload, 1, head_end) .. new_count .. stem .. digit .. new_tail
+        return scratch and splice_in_redis(scratch, payload, #payload + head_end + 1,
+                new_count .. stem .. digit .. new_tail)
+            or sub(payload, 1, head_end) .. new_count .. stem .. digit .. new_tail
     end
 
     local first, after, ending_start = find_attempts(payload, search_from)
@@ -59,7 +76,9 @@ local function add_lease(payload, stem, digit)
         last_ending, head_end = sub(payload, ending_start), first - #payload - 2
         new_count, new_tail = count, '"' .. sub(payload, after)
     end
-    return sub(payload, 1, first - 1) .. count .. stem .. digit .. '"' .. sub(payload, after)
+    return scratch and first > #payload / 2 and splice_in_redis(scratch, payload, first - 1,
+            count .. stem .. digit .. '"' .. sub(payload, after))
+        or sub(payload, 1, first - 1) .. count .. stem .. digit .. '"' .. sub(payload, after)
 end
 
 -- Each owner of leases has a key with the highest serial that was reserved for it in this queue.

@@ -12,7 +12,11 @@ end
 
 -- Gives each of `jobs` a lease, and adds it to the reserved set. The caller must then take them
 -- from where they waited, and raise the last serial.
-local function lease_jobs(notify, reserved, jobs)
+local function lease_jobs(notify, reserved, serial_key, jobs)
+    -- A removal first, as in pass_memory_limit. Tokens are all alike, and the last ones go fastest.
+    redis.call('LTRIM', notify, '0', '-' .. (DIGITS[#jobs + 2] or #jobs + 1))
+
+    local has_spliced = false
     local score = string.format('%.3f', call_time + ARGV.lease_ms / 1000)
     local scored, stem = {score, jobs[1], nil, nil, nil, nil, nil, nil}, nil -- room saves regrowth
     for i = 1, #jobs do
@@ -23,13 +27,15 @@ local function lease_jobs(notify, reserved, jobs)
             stem = ARGV.owner .. ':' .. ARGV.call_number
                 .. DIGITS[hundreds + 1] .. DIGITS[tens % 10 + 1]
         end
-        local payload = add_lease(jobs[i], stem, DIGITS[units + 1])
+        local scratch = #jobs[i] >= SPLICED_JOB_BYTES and serial_key
+        local payload = add_lease(jobs[i], stem, DIGITS[units + 1], scratch)
+        has_spliced = has_spliced or scratch
         jobs[i], scored[2 * i - 1], scored[2 * i] = payload, score, payload
         jobs_taken = jobs_taken + 1
     end
-
-    -- A removal first, as in pass_memory_limit. Tokens are all alike, and the last ones go fastest.
-    redis.call('LTRIM', notify, '0', '-' .. (DIGITS[#jobs + 2] or #jobs + 1))
+    if has_spliced then
+        write_last_serial(serial_key, ARGV.call_number .. '999')
+    end
     redis.call('ZADD', reserved, unpack(scored))
 end
 
@@ -38,7 +44,7 @@ local function reserve_jobs(ready, notify, reserved, serial_key, confirmed, coun
     check_call(serial_key, confirmed)
     local jobs = read_front('LRANGE', ready, count)
     if jobs[1] then
-        lease_jobs(notify, reserved, jobs)
+        lease_jobs(notify, reserved, serial_key, jobs)
         redis.call('LTRIM', ready, DIGITS[#jobs + 1] or #jobs, '-1')
     end
     return jobs
