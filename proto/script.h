@@ -31,6 +31,7 @@ enum queue_key {
     KEY_BATCHES,
     KEY_STEPS,
     KEY_STATS,
+    KEY_RENEWALS,
     KEY_GROUPS, /* lua/lib/group_store.lua describes this and the next seven */
     KEY_TURNS,
     KEY_TIMERS,
@@ -119,6 +120,12 @@ enum {
     SERIALS_PER_CALL = 1000, /* a reserve call's jobs count up from its number times this */
     MIN_CLOCK_STEP_MS = 250, /* a smaller jump of the server's clock is taken for network delay */
     JOB_NUMBER_BYTES = 6,    /* the id of a batch's job ends in its number */
+};
+
+/* See lua/lib/renewals.lua. */
+enum {
+    BULKY_JOB_BYTES = 65536,
+    FAR_LEASES = 10, /* how many leases ahead a far score is */
 };
 
 /* A script, as the build embeds it. */

@@ -49,6 +49,7 @@ struct store_queue *store_queue_new(struct store *store, const char *name)
     queue->keys[KEY_BATCHES] = key_beside_queue(&space, name, "batches");
     queue->keys[KEY_STEPS] = key_beside_queue(&space, name, "steps");
     queue->keys[KEY_STATS] = key_beside_queue(&space, name, "stats");
+    queue->keys[KEY_RENEWALS] = key_beside_queue(&space, name, "renewals");
     queue->keys[KEY_GROUPS] = key_beside_queue(&space, name, "groups");
     queue->keys[KEY_TURNS] = key_beside_queue(&space, name, "groups:turns");
     queue->keys[KEY_TIMERS] = key_beside_queue(&space, name, "groups:timers");

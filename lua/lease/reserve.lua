@@ -1,5 +1,5 @@
 -- reserve: due and expired jobs become ready, and ready jobs become reserved.
--- QUEUE: ready, notify, delayed, reserved, control, last_serial
+-- QUEUE: ready, notify, delayed, reserved, control, last_serial, renewals
 -- ARGV: owner, call_number:int, wanted:int, lease_ms:int, horizon_ms:int, expects_nothing:int
 -- REPEATED: quota:int, should_promote:int, was_woken:int, reclaim_before_ms:int,
 --           reclaim_max_lease_ms:int, expected_ms:int, is_declared:int, confirmed_serial:int

@@ -7,9 +7,7 @@ local offset = #KEYS - FIXED_KEYS -- the last queue's keys follow it
 if are_queues_empty(offset, KEYS[offset + KEY_POSITION.control]) then
     local serial_key = KEYS[offset + KEY_POSITION.last_serial]
     local confirmed_serial = ARGV[#ARGV] -- the last queue's last argument
-    local jobs = reserve_jobs(KEYS[offset + KEY_POSITION.ready],
-        KEYS[offset + KEY_POSITION.notify], KEYS[offset + KEY_POSITION.reserved], serial_key,
-        confirmed_serial, jobs_wanted)
+    local jobs = reserve_jobs(offset, confirmed_serial, jobs_wanted)
     if jobs[1] then
         -- Serials only grow. SET would renew the expiry, which is slow and is left to other calls.
         redis.call('SETRANGE', serial_key, '0', ARGV.call_number .. '999')

@@ -1,6 +1,6 @@
 -- reserve_groups: reserve, for queues of which some have groups (see lib/group_store.lua).
--- QUEUE: ready, notify, delayed, reserved, control, last_serial, groups, turns, timers, sizes,
---        heads, started, returning, ended
+-- QUEUE: ready, notify, delayed, reserved, control, last_serial, renewals, groups, turns, timers,
+--        sizes, heads, started, returning, ended
 -- LIKE: reserve
 
 local is_full = is_redis_full(KEYS.last_serial)
@@ -21,7 +21,7 @@ local function reserve(queue)
         for i, job in ipairs(taken.jobs) do
             jobs[i] = unmark_twin(job)
         end
-        lease_jobs(queue.notify, queue.reserved, queue.last_serial, jobs)
+        lease_jobs(queue.at, jobs)
         for i, job in ipairs(jobs) do
             started[2 * i - 1], started[2 * i] = job, taken.shares[i]
         end

@@ -81,6 +81,10 @@ local function add_lease(payload, stem, digit, scratch)
         or sub(payload, 1, first - 1) .. count .. stem .. digit .. '"' .. sub(payload, after)
 end
 
+local function lease_text(owner, serial)
+    return string.format('%s:%.0f', owner, serial)
+end
+
 -- Each owner of leases has a key with the highest serial that was reserved for it in this queue.
 -- The key is written with each reservation, so a failover that loses one loses both. That tells
 -- "someone took the job" from "Redis forgot the reservation".

@@ -10,13 +10,28 @@ local function check_call(serial_key, confirmed)
     end
 end
 
+-- Puts far scores in `scored`, the arguments of ZADD, for the bulky among the jobs just taken.
+local function start_far_leases(at, jobs, scored)
+    local first_serial = ARGV.call_number * SERIALS_PER_CALL + jobs_taken - #jobs
+    for i, job in ipairs(jobs) do
+        if #job >= BULKY_JOB_BYTES then
+            scored[2 * i - 1] = start_far_lease(KEYS[at + KEY_POSITION.reserved],
+                KEYS[at + KEY_POSITION.renewals], lease_text(ARGV.owner, first_serial + i - 1),
+                call_time, ARGV.lease_ms)
+        end
+    end
+end
+
 -- Gives each of `jobs` a lease, and adds it to the reserved set. The caller must then take them
--- from where they waited, and raise the last serial.
-local function lease_jobs(notify, reserved, serial_key, jobs)
+-- from where they waited, and raise the last serial. The queue's keys follow KEYS[at].
+local function lease_jobs(at, jobs)
+    local notify, reserved = KEYS[at + KEY_POSITION.notify], KEYS[at + KEY_POSITION.reserved]
+    local serial_key = KEYS[at + KEY_POSITION.last_serial]
+
     -- A removal first, as in pass_memory_limit. Tokens are all alike, and the last ones go fastest.
     redis.call('LTRIM', notify, '0', '-' .. (DIGITS[#jobs + 2] or #jobs + 1))
 
-    local has_spliced = false
+    local has_large = false
     local score = string.format('%.3f', call_time + ARGV.lease_ms / 1000)
     local scored, stem = {score, jobs[1], nil, nil, nil, nil, nil, nil}, nil -- room saves regrowth
     for i = 1, #jobs do
@@ -29,31 +44,34 @@ local function lease_jobs(notify, reserved, serial_key, jobs)
         end
         local scratch = #jobs[i] >= SPLICED_JOB_BYTES and serial_key
         local payload = add_lease(jobs[i], stem, DIGITS[units + 1], scratch)
-        has_spliced = has_spliced or scratch
+        has_large = has_large or scratch
         jobs[i], scored[2 * i - 1], scored[2 * i] = payload, score, payload
         jobs_taken = jobs_taken + 1
     end
-    if has_spliced then
-        write_last_serial(serial_key, ARGV.call_number .. '999')
+    if has_large then
+        write_last_serial(serial_key, ARGV.call_number .. '999') -- its key was the scratch key
+        start_far_leases(at, jobs, scored)
     end
     redis.call('ZADD', reserved, unpack(scored))
 end
 
 -- Reserves the first `count` ready jobs.
-local function reserve_jobs(ready, notify, reserved, serial_key, confirmed, count)
-    check_call(serial_key, confirmed)
+local function reserve_jobs(at, confirmed, count)
+    local ready = KEYS[at + KEY_POSITION.ready]
+    check_call(KEYS[at + KEY_POSITION.last_serial], confirmed)
     local jobs = read_front('LRANGE', ready, count)
     if jobs[1] then
-        lease_jobs(notify, reserved, serial_key, jobs)
+        lease_jobs(at, jobs)
         redis.call('LTRIM', ready, DIGITS[#jobs + 1] or #jobs, '-1')
     end
     return jobs
 end
 
 local moves_left = 256
+local call_horizon = string.format('%.6f', call_time + ARGV.horizon_ms / 1000)
 
 local function first_score(key)
-    if redis.call('ZCOUNT', key, '-inf', call_time + ARGV.horizon_ms / 1000) > 0 then
+    if redis.call('ZCOUNT', key, '-inf', call_horizon) > 0 then
         return tonumber(redis.call('ZRANGE', key, 0, 0, 'WITHSCORES')[2])
     end
 end
@@ -132,10 +150,13 @@ local function inspect_queue(queue)
     end
     queue.waiting = redis.call('LLEN', queue.ready)
     if queue.waiting < queue.options.quota or queue.options.should_promote == 1 then
+        local far_expiry = pull_back_expired(queue.reserved,
+            KEYS[queue.at + KEY_POSITION.renewals], call_time, call_horizon)
         if queue.options.reclaim_before_ms ~= 0 then
             reclaim_expired(queue)
         end
-        queue.expiry = ms_until(first_score(queue.reserved))
+        local expiry = first_score(queue.reserved) or far_expiry
+        queue.expiry = ms_until(far_expiry and math.min(expiry, far_expiry) or expiry)
         queue.due = promote_due(queue)
     end
     if queue.waiting > 0 then
@@ -156,8 +177,8 @@ end
 local function serve_queue(queue)
     local jobs, source = {}, queue.source
     if queue.share > 0 then
-        jobs = source and source.reserve(queue) or reserve_jobs(queue.ready, queue.notify,
-            queue.reserved, queue.last_serial, queue.options.confirmed_serial, queue.share)
+        jobs = source and source.reserve(queue)
+            or reserve_jobs(queue.at, queue.options.confirmed_serial, queue.share)
     end
     if jobs[1] then
         write_last_serial(queue.last_serial, ARGV.call_number .. '999')

@@ -68,6 +68,7 @@ struct job {
     int64_t renewed_ms;    /* monotonic, like the next: when its lease was last asked for... */
     int64_t confirmed_ms;  /* ...and when it was last asked for and granted */
     bool is_unique;
+    bool has_far_lease;             /* see lua/lib/renewals.lua */
     bool keeps_no_result;           /* Redis has said so */
     bool holds_locks;               /* of its application's, which its next attempt would free */
     const struct job *last_attempt; /* at the same job; valid only while a restore is composed */

@@ -79,6 +79,7 @@ struct job *leases_admit(struct queue_leases *leases, struct buffer reserved, in
 
     job->leases = leases;
     job->renewed_ms = job->confirmed_ms = sent_ms;
+    job->has_far_lease = job->reserved.size >= BULKY_JOB_BYTES;
     job->is_unique =
         job->payload.flow.data && flow_parse(job->payload.flow).members[FLOW_UNIQUE].data;
     holder->job_count++;

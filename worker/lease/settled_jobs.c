@@ -54,10 +54,28 @@ static void remember(struct job *job)
         next = TAILQ_NEXT(oldest, queued);
 }
 
+static void on_far_lease_ended(void *owner, struct redis_result *result)
+{
+    leases_end_call(owner, result);
+}
+
+/* Nothing may overlap a recovery. A far lease that stays behind is dropped when it expires. */
+static void end_far_lease(const struct job *job)
+{
+    struct queue_leases *leases = job->leases;
+
+    if (!job->has_far_lease || leases->certainty != SURE)
+        return;
+    struct redis_request *request = far_lease_end_request(&leases->hold, false);
+    far_lease_end_add_job(request, job->lease.serial);
+    leases_send(leases, request, on_far_lease_ended, leases);
+}
+
 void leases_let_go(struct job *job, enum settle_result result)
 {
     const struct lease_owner *holder = job->leases->holder;
 
+    end_far_lease(job);
     holder->listener->on_settled(holder->owner, job, result);
     job->state = JOB_SETTLED;
     leases_release(job);

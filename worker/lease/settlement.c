@@ -11,6 +11,7 @@
 
 /* From the cheapest to the one that can do everything. */
 enum call_kind {
+    CALL_ACKNOWLEDGE_BY_LEASE,
     CALL_ACKNOWLEDGE,
     CALL_COMPLETE,
     CALL_SETTLE,
@@ -120,6 +121,15 @@ static enum settle_result acknowledged(const struct settle_call *call, int64_t r
     return SETTLED_AS_ASKED;
 }
 
+static void take_result_by_lease(struct job *job, bool is_removed)
+{
+    job->has_far_lease = false;
+    if (is_removed)
+        leases_finish(job, SETTLED_AS_ASKED);
+    else
+        await_delivery(job);
+}
+
 static void on_reply(void *owner, struct redis_result *result)
 {
     struct settle_call *call = owner;
@@ -136,6 +146,8 @@ static void on_reply(void *owner, struct redis_result *result)
         job->keeps_no_result = keeps_no_result;
         if (!is_answered)
             keep_for_later(job, result);
+        else if (call->kind == CALL_ACKNOWLEDGE_BY_LEASE)
+            take_result_by_lease(job, reply_integer(reply_at(result->reply, index)));
         else if (call->kind == CALL_ACKNOWLEDGE)
             take_result(job, common, (size_t)reply_integer(result->reply) < call->count);
         else
@@ -152,6 +164,16 @@ void settlement_free_calls(struct queue_leases *leases)
 {
     for (struct settle_call *call, *next = LIST_FIRST(&leases->calls); (call = next); free(call))
         next = LIST_NEXT(call, entry);
+}
+
+static struct redis_request *acknowledgement_by_lease_of(const struct settle_call *call)
+{
+    struct redis_request *request = far_lease_end_request(&call->leases->hold, true);
+    const struct job *job;
+
+    TAILQ_FOREACH (job, &call->jobs, queued)
+        far_lease_end_add_job(request, job->lease.serial);
+    return request;
 }
 
 static struct redis_request *acknowledgement_of(const struct settle_call *call)
@@ -208,7 +230,7 @@ static struct settlement settlement_of(const struct job *job, struct buffer *tex
     /* Or expired jobs could use up a rate, while those behind them expire too. */
     if ((verdict->action == SETTLE_AMEND || job->ending == ENDING_REFUSED) && !job->reference &&
         job->resend == RESEND_NONE && job->delivery == DELIVERY_FIRST)
-        settlement.refund_lease_ms = job->leases->holder->lease_ms;
+        settlement.refund_lease_ms = job->leases->holder->lease_ms * (job->has_far_lease ? FAR_LEASES : 1);
     if (verdict->action == SETTLE_AMEND) {
         settlement.payload = job->payload.text;
         if (job_is_debounced(job)) {
@@ -273,6 +295,7 @@ static struct redis_request *settlement_request_of(const struct settle_call *cal
 static void send_call(struct settle_call *call)
 {
     static struct redis_request *(*const request_of[])(const struct settle_call *) = {
+        [CALL_ACKNOWLEDGE_BY_LEASE] = acknowledgement_by_lease_of,
         [CALL_ACKNOWLEDGE] = acknowledgement_of,
         [CALL_COMPLETE] = completion_of,
         [CALL_SETTLE] = settlement_request_of,
@@ -280,7 +303,7 @@ static void send_call(struct settle_call *call)
 
     if (!call)
         return;
-    if (call->kind == CALL_ACKNOWLEDGE)
+    if (call->kind <= CALL_ACKNOWLEDGE)
         erasure_send(call->leases, &call->jobs); /* first, so that no break leaves a key behind */
     leases_send(call->leases, request_of[call->kind](call), on_reply, call);
 }
@@ -312,7 +335,8 @@ static bool needs_no_script(const struct job *job, int64_t now_ms)
 static enum call_kind call_kind_for(const struct job *job, int64_t now_ms)
 {
     if (needs_no_script(job, now_ms))
-        return CALL_ACKNOWLEDGE;
+        return job->has_far_lease && !job->leases->hold.has_groups ? CALL_ACKNOWLEDGE_BY_LEASE
+                                                                   : CALL_ACKNOWLEDGE;
     if (job->verdict.action != SETTLE_DONE || !job->payload.flow.data || job->attempt > 1 ||
         job->leases->hold.has_groups || is_overdue(job, now_ms))
         return CALL_SETTLE;

@@ -106,7 +106,7 @@ struct redis_request *renew_request(const struct lease_queue *leases, int64_t le
 {
     struct redis_request *request = store_script(&script_renew, leases->queue);
 
-    renew_add_args(request, .lease_ms = lease_ms,
+    renew_add_args(request, .owner = span_of(leases->owner), .lease_ms = lease_ms,
                    .confirmed_serial = may_restore ? 0 : leases->confirmed_serial, .fence = fence);
     return request;
 }

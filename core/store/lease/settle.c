@@ -19,6 +19,19 @@ struct redis_request *acknowledge_request(const struct lease_queue *leases)
     return request;
 }
 
+struct redis_request *far_lease_end_request(const struct lease_queue *leases, bool acknowledges)
+{
+    struct redis_request *request = store_script(&script_far_lease_end, leases->queue);
+
+    far_lease_end_add_args(request, .owner = span_of(leases->owner), .acknowledges = acknowledges);
+    return request;
+}
+
+void far_lease_end_add_job(struct redis_request *request, int64_t serial)
+{
+    far_lease_end_add_repeated(request, .serial = serial);
+}
+
 struct redis_request *complete_request(const struct lease_queue *leases)
 {
     struct redis_request *request = store_script(&script_complete, leases->queue);

@@ -7,6 +7,14 @@
 struct redis_request *acknowledge_request(const struct lease_queue *leases);
 
 /*
+ * Ends the far leases (see lua/lib/renewals.lua) of jobs that are no longer reserved. If it
+ * `acknowledges`, it first settles them as done, without their bytes. The reply then lists 1 for
+ * each job, or 0 if that still needs acknowledge_request.
+ */
+struct redis_request *far_lease_end_request(const struct lease_queue *leases, bool acknowledges);
+void far_lease_end_add_job(struct redis_request *request, int64_t serial);
+
+/*
  * Settles jobs as done that have a flow, but no history and no next step: add each with the next.
  * The reply lists a settle_result for each, and then whether any may have kept its result.
  */
@@ -36,7 +44,7 @@ struct settlement {
     struct span brief_summary; /* likewise, from record_add_brief_summary */
     struct span predecessor;   /* the payload that it returns behind, if that still waits */
     int64_t max_exceptions;    /* if not 0, this attempt counts towards that many */
-    int64_t refund_lease_ms;   /* its lease's length, if it is to use no rate unless it starts */
+    int64_t refund_lease_ms;   /* how far ahead its score was, if it uses no rate unless it starts */
 
     /* For a job with a flow. The last two count only if the job ends here. */
     struct span flow;

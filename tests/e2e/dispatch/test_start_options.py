@@ -112,10 +112,11 @@ def test_what_makes_no_sense_is_refused(app, queue, flags):
 
 
 @pytest.mark.parametrize("limit", ["--rate=1/1h", "--by=job --group-rate=1/1h"])
-def test_expired_jobs_use_none_of_a_rate(app, queue, limit):
+@pytest.mark.parametrize("size", [1, 100_000])
+def test_expired_jobs_use_none_of_a_rate(app, queue, limit, size):
     app.job("a")
     app.ctl("limit", "--queue=default", *limit.split())
-    app.dispatch("a", "x={}", "--each", "--expires=1ms", feed=b"1\n2\n3\n")
+    app.dispatch("a", "x={}", "--each", "--expires=1ms", feed=(b"x" * size + b"\n") * 3)
     timely = app.send("a")
     app.send("a")
 

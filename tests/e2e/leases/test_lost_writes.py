@@ -32,9 +32,12 @@ def failover(server, new_server, relay):
 
 @pytest.mark.parametrize("lost", ["the verdict", "the reservation too"])
 @pytest.mark.parametrize("status, outcome", [(0, "success"), (3, "failed")])
-def test_a_finished_job_ends_as_it_did(app, queue, ledger, gate, failover, lost, status, outcome):
+@pytest.mark.parametrize("size", [0, 100_000])
+def test_a_finished_job_ends_as_it_did(
+    app, queue, ledger, gate, failover, lost, status, outcome, size
+):
     app.job("once", f"note start; {gate}; exit {status}")
-    queue.push("once")
+    queue.push("once", data={"text": "x" * size})
     if lost == "the reservation too":
         failover.stop_copying()
     worker = app.worker(failover.flag, "--lease=3")
