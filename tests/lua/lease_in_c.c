@@ -16,7 +16,7 @@ static bool read_line(char *line, int size)
 
 int main(int argc, char **argv)
 {
-    char original[4096], reserved[4096];
+    char original[16384], reserved[16384];
 
     while (argc == 2 && read_line(original, sizeof original) &&
            read_line(reserved, sizeof reserved)) {

@@ -81,7 +81,7 @@ def test_its_lease_leaves_with_the_job(app, server, queue, ledger, gate, ending)
     assert len(real_expiries(server.client)) == 1
 
     if ending == "cancel":
-        app.ctl("cancel", job_id)
+        app.ctl("cancel", "--force", job_id)
     else:
         gate.open()
 

@@ -16,7 +16,7 @@ DATA = {"text": "x" * (24 << 20)}
 def start_small_worker(app, handler=("--", "true")):
     worker = app.worker("--lease=6", "--concurrency=2", *handler)
     eventually(lambda: any(row["pid"] == worker.pid for row in app.workers()))
-    resource.prlimit(worker.pid, resource.RLIMIT_AS, (64 << 20, 64 << 20))
+    resource.prlimit(worker.pid, resource.RLIMIT_AS, (48 << 20, 48 << 20))
     return worker
 
 
