@@ -68,11 +68,13 @@ class Kind:
     most: float = math.inf  # Jobs in a trial of any size.
     bunch: int = 1  # The fewest to push together, if there are that many.
     group_of: Optional[Callable[[int], object]] = None  # From a job's number.
+    padding: int = 0  # Bytes added to the data.
 
     def data(self, number: int, chance: random.Random) -> dict:
         seconds = round(chance.uniform(*self.seconds), 3)
         group = {"group": self.group_of(number)} if self.group_of else {}
-        return {"number": number, "steps": self.steps, "seconds": seconds, **group}
+        padding = {"padding": "x" * self.padding} if self.padding else {}
+        return {"number": number, "steps": self.steps, "seconds": seconds, **group, **padding}
 
     def push(self, stage: Stage, jobs: list[dict]) -> Receipt:
         """Pushes a job for each item, with that as its data."""
@@ -162,6 +164,8 @@ KINDS = [
     Kind("hopeless", 0.005, FIRST, "error", tries=2),
     Kind("refusing", 0.005, SECOND, "fail"),
     Kind("long", 0.0003, FIRST, seconds=(LEASE + 3, LEASE + 3.5)),
+    Kind("bulky", 0.003, FIRST, "error done", most=500, padding=70_000),
+    Kind("bulky-long", 0.0003, SECOND, seconds=(LEASE + 3, LEASE + 3.5), most=100, padding=70_000),
     Kind("hanging", 0.0001, SECOND, "hang done", flags=("--timeout=3",)),
     Foreign("foreign", 0.03, SECOND, tries=2),
     Scattered("scattered", 0.05, WIDE_QUEUES[0], tries=MANY, most=3000),
