@@ -230,7 +230,8 @@ static struct settlement settlement_of(const struct job *job, struct buffer *tex
     /* Or expired jobs could use up a rate, while those behind them expire too. */
     if ((verdict->action == SETTLE_AMEND || job->ending == ENDING_REFUSED) && !job->reference &&
         job->resend == RESEND_NONE && job->delivery == DELIVERY_FIRST)
-        settlement.refund_lease_ms = job->leases->holder->lease_ms * (job->has_far_lease ? FAR_LEASES : 1);
+        settlement.refund_lease_ms =
+            job->leases->holder->lease_ms * (job->has_far_lease ? FAR_LEASES : 1);
     if (verdict->action == SETTLE_AMEND) {
         settlement.payload = job->payload.text;
         if (job_is_debounced(job)) {

@@ -280,6 +280,8 @@ static void read_replies(struct redis_link *link)
     while (link->reader) {
         void *reply = NULL;
         if (redisReaderGetReply(link->reader, &reply) != REDIS_OK) {
+            if (link->reader->err == REDIS_ERR_OOM)
+                allocated(NULL); /* ends the process, like any allocation that fails */
             link_drop(link, "what answers there does not speak Redis's protocol (for TLS, use "
                             "rediss://)");
             return;

@@ -44,7 +44,7 @@ struct settlement {
     struct span brief_summary; /* likewise, from record_add_brief_summary */
     struct span predecessor;   /* the payload that it returns behind, if that still waits */
     int64_t max_exceptions;    /* if not 0, this attempt counts towards that many */
-    int64_t refund_lease_ms;   /* how far ahead its score was, if it uses no rate unless it starts */
+    int64_t refund_lease_ms; /* how far ahead its score was, if it uses no rate unless it starts */
 
     /* For a job with a flow. The last two count only if the job ends here. */
     struct span flow;
