@@ -52,6 +52,12 @@ json_t *failed_job_view(const struct failed_record *record)
                        {"failed_at_ms", json_count(record->failed_at_ms)});
 
     json_decref(summary);
+    if (record->payload.data) {
+        struct payload payload;
+
+        payload_parse(record->payload, &payload);
+        JSON_SET(view, {"tags", job_tags_view(&payload)});
+    }
     return view;
 }
 
@@ -68,12 +74,10 @@ static int64_t count_left_out(const json_t *attempts)
 json_t *failed_job_details(const struct failed_record *record, size_t max_payload_bytes)
 {
     json_t *attempts = json_parse(record->history);
-    struct payload payload;
 
-    payload_parse(record->payload, &payload);
     return JSON_SET(failed_job_view(record), {"attempts", attempts ? attempts : json_array()},
                     {"attempts_left_out", json_count(count_left_out(attempts))},
-                    {"tags", job_tags_view(&payload)}, {"exception", json_text(record->exception)},
+                    {"exception", json_text(record->exception)},
                     {"payload", json_text(utf8_head(record->payload, max_payload_bytes))},
                     {"payload_bytes", json_count((int64_t)record->payload.size)},
                     {"is_cut", json_boolean(record->payload.size > max_payload_bytes)});

@@ -4,7 +4,7 @@
 #include "core/cli/table.h"
 #include "core/store/failed/failed.h"
 
-/* What a list says of it: id, queue, job, reason, data and failed_at_ms. */
+/* What a list says of it: id, queue, job, reason, error, data, failed_at_ms, and tags if read. */
 json_t *failed_job_view(const struct failed_record *record);
 extern const struct column failed_job_columns[];
 

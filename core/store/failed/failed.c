@@ -161,6 +161,7 @@ static bool has_text_in_attempts(const struct job_filter *filter, struct span hi
     for (struct scanner scanner = scan_array(history); scan_next(&scanner, &attempt);)
         if (has_text_in(filter, attempt.value, SPAN("cause")) ||
             has_text_in(filter, attempt.value, SPAN("output")) ||
+            has_text_in(filter, attempt.value, SPAN("error")) ||
             has_text_in(filter, attempt.value, SPAN("host")))
             return true;
     return false;

@@ -190,6 +190,7 @@ def test_one_search_finds_an_id_a_tag_or_a_value_in_each_state(app, dashboard):
         ]:
             items = dashboard.items(route, queue="default", state=state, **{name: value})
             assert ids_of(items) == expected, (state, name, value)
+            assert all(item["tags"] == ["customer:17"] for item in items)
             assert ids_of(app.ctl(*verb, "--json", f"--{name}={value}").rows) == expected
     app.ctl("forget", "--force", "--tag=customer:17")
     assert [row["job"] for row in app.failed()] == ["other"]

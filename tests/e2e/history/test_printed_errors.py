@@ -30,6 +30,7 @@ def test_it_is_found_whatever_is_printed_below_it(app):
     found = {row["id"]: row["error"][:len(expected[row["id"]])] for row in app.failed()}
 
     assert found == expected
+    assert len(app.failed("--text=RangeError: card")) == 1
     shown = app.ctl("show", next(iter(expected))).stdout
     assert "Error    RangeError: card declined" in shown and "start of its output is not" in shown
 

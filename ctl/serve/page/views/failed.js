@@ -54,6 +54,7 @@ async function takeSnapshot(overview, parameters, before) {
     new Scan(sources("failed"), filter, rows).run(rows / PAGE_ROWS),
     new Scan(sources("causes"), filter, Infinity).run(),
   ]);
+  if (before?.causes.isComplete && before.total > 0 && !causes.isComplete) causes.goOn();
   const shownCauses = before?.shownCauses ?? FIRST_CAUSES;
   return { places, total: countFailed(overview, parameters), filter, causes, shownCauses, jobs };
 }

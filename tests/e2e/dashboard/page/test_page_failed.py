@@ -62,6 +62,22 @@ def test_a_search_of_a_large_store_says_how_far_it_has_come(app, browser, server
     browser.see_no("This covers", panel("Jobs"))
 
 
+def test_causes_that_were_read_to_the_end_are_so_again_after_an_action(app, browser, server):
+    fill_failed(server.client, ["no user %d"], 30_000)
+    for number, reason in ((0, "oldest"), (1, "unwanted")):
+        server.client.hset("queue-work:{default}:records", f"s:f{number}",
+                           f'{{"job":"send","reason":"{reason}"}}')
+    browser.visit(Dashboard(app).link, "failed")
+    browser.click("Read on", panel("By cause"))
+    browser.see("oldest", panel("By cause"))
+    browser.see_no("This covers", panel("By cause"))
+
+    browser.confirm("Delete", panel("By cause"), row="unwanted")
+
+    browser.see_no("unwanted", panel("By cause"))
+    browser.see("oldest", panel("By cause"))
+
+
 def test_causes_keep_errors_and_codes_apart(app, browser, queue):
     errors = ["KeyError: 'name'", "ZeroDivisionError: division by zero", "SMTP 421 try later",
               "SMTP 550 try later", "S3 upload failed", "EC2 upload failed", "第3行的格式不对"]
