@@ -282,12 +282,10 @@ static int read_fields(const struct span words[FIELD_COUNT], struct cron *cron, 
     for (enum field_index index = 0; index < FIELD_COUNT; index++)
         if (read_field(index, words[index], cron, error) < 0)
             return -1;
-    if (first_match_from(cron, 0) == NEVER)
-        return fail(error, EX_USAGE, "it never comes, as no such month has that day");
     return 0;
 }
 
-int cron_parse(struct span text, struct cron *cron, struct error *error)
+static int read_expression(struct span text, struct cron *cron, struct error *error)
 {
     struct span words[FIELD_COUNT + 1] = {SPAN("0")};
 
@@ -307,6 +305,23 @@ int cron_parse(struct span text, struct cron *cron, struct error *error)
                     "perhaps after the second",
                     SPAN_ARGS(utf8_head(text, 80)), count, count == 1 ? "" : "s");
     return read_fields(words + (count == FIELD_COUNT), cron, error);
+}
+
+int cron_parse(struct span text, struct cron *cron, struct error *error)
+{
+    if (read_expression(text, cron, error) < 0)
+        return -1;
+    if (first_match_from(cron, 0) == NEVER)
+        return fail(error, EX_USAGE, "it never comes, as no such month has that day");
+    return 0;
+}
+
+bool cron_never_comes(struct span text)
+{
+    struct cron cron;
+
+    return read_expression(text, &cron, &(struct error){0}) == 0 &&
+           first_match_from(&cron, 0) == NEVER;
 }
 
 /* N~M, either of which may be missing. With /STEP, chance picks where within a step it starts. */

@@ -24,6 +24,9 @@ struct cron {
 /* Five fields, six with seconds first, or one of @daily's family. Refuses one that never comes. */
 int cron_parse(struct span text, struct cron *cron, struct error *error);
 
+/* Whether that is all that is wrong with it. */
+bool cron_never_comes(struct span text);
+
 /* Adds five fields, with a value that `seed` picks for each of cronie's random ranges, as 0~30. */
 void cron_add_without_chance(struct buffer *out, struct span text, uint64_t seed);
 

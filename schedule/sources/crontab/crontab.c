@@ -206,7 +206,9 @@ static int set_times(struct crontab *crontab, struct task *task, struct span tim
         buffer_add_byte(&text, ' ');
     }
     cron_add_without_chance(&chosen, buffer_span(&text), seed);
-    bool is_timed = timetable_set_cron(crontab->timetable, task, buffer_span(&chosen), error);
+    /* 31 February is a usual way to turn a line off. */
+    bool is_timed = cron_never_comes(buffer_span(&chosen)) ||
+                    timetable_set_cron(crontab->timetable, task, buffer_span(&chosen), error);
     /* The task's name comes from this, and must not depend on the host. */
     task->timing.text = keep_text(crontab, span_trim(buffer_span(&text)));
     buffer_free(&chosen);

@@ -282,3 +282,10 @@ def test_a_tilde_picks_a_value_for_each_line_that_stays_the_same(schedule, write
         assert set(minutes(field)) == wanted, field
     write("9~3 * * * * true\n")
     assert '"9~3" is no minute' in schedule("list", "--crontab=tab", status=78).stderr
+
+
+def test_a_day_that_never_comes_turns_only_its_line_off(schedule, write, run):
+    write("* * 31 2 * echo off\n* * * * * echo on\n")
+    assert printed(run("--crontab=tab")) == ["on"]
+    assert [row["next"] is None for row in schedule.listed("--crontab=tab").values()] == [
+        True, False]
