@@ -60,17 +60,17 @@ local function enqueue(when, jobs, first)
 end
 
 -- A short way for ready jobs whose flows only keep their results, as most from the API do.
--- Returns false, with nothing written, if the payloads ARGV[first..] are not all such.
-local function admit_if_only_kept(first)
+-- Returns false, with nothing written, if the payloads jobs[first..] are not all such.
+local function admit_if_only_kept(jobs, first)
     open_flows(server_time())
-    for i = first, #ARGV do
-        local id, keep = split_kept_payload(ARGV[i])
+    for i = first, #jobs do
+        local id, keep = split_kept_payload(jobs[i])
         if not id then
             return false
         end
         write_result(id, keep, 'pending', '', PENDING_MS)
     end
-    enqueue_ready(ARGV, first)
+    enqueue_ready(jobs, first)
     save_fields()
     return true
 end
@@ -106,15 +106,15 @@ local function is_payload(argument)
     return string.sub(argument, 1, 1) == '{'
 end
 
--- Like enqueue, for payloads ARGV[first..], which all have a flow or all have none. Among those
+-- Like enqueue, for payloads given[first..], which all have a flow or all have none. Among those
 -- that have one and are of no batch, another `when` may stand, for the payloads that follow it.
 -- Returns for each job that was left out as a duplicate, or that took a debounced one's place: its
 -- number from 0, and the other job's id.
 -- Returns nil, with nothing queued, if the search for a duplicate needs another call.
-local function admit(when, first)
-    local _, text = split_new_payload(ARGV[first])
+local function admit(when, given, first)
+    local _, text = split_new_payload(given[first])
     if not text then
-        enqueue(when, ARGV, first)
+        enqueue(when, given, first)
         return {}
     end
 
@@ -131,8 +131,8 @@ local function admit(when, first)
         duplicates[#duplicates + 1], duplicates[#duplicates + 2] = number, id
     end
 
-    for i = first, #ARGV do
-        local payload, duplicate, number = ARGV[i], nil, i - first - (#runs - 1)
+    for i = first, #given do
+        local payload, duplicate, number = given[i], nil, i - first - (#runs - 1)
         if not is_payload(payload) then
             jobs, delay_ms = {when = payload}, delay_of(payload)
             runs[#runs + 1] = jobs

@@ -12,7 +12,7 @@ if not has_flow and ARGV.when == '' then
     return {}
 end
 --#link
-if has_flow and ARGV.when == '' and admit_if_only_kept(first_job) then
+if has_flow and ARGV.when == '' and admit_if_only_kept(ARGV, first_job) then
     return {}
 end
 --#link
@@ -21,4 +21,4 @@ if not has_flow then
     return {}
 end
 --#link
-return admit(ARGV.when, first_job)
+return admit(ARGV.when, ARGV, first_job)

@@ -4,18 +4,15 @@
 -- Then come a receipt's key and a payload for each job.
 -- Returns the receipts, one after another.
 
-local first_job = FIXED_ARGS + 1
-local receipts, new_keys, lines, last_new = {}, {}, {}, FIXED_ARGS
+local receipts, new_keys, new_jobs, lines = {}, {}, {}, {}
 
--- Only the new jobs stay in ARGV. A request and its repeat may both be in this call.
+-- A request and its repeat may both be in this call.
 for i = 1, #ARGV - FIXED_ARGS do
     local key, payload = KEYS[FIXED_KEYS + i], ARGV[FIXED_ARGS + i]
-    ARGV[FIXED_ARGS + i] = nil
     receipts[key] = receipts[key] or redis.call('GET', key)
     if not receipts[key] then
-        last_new = last_new + 1
-        receipts[key], ARGV[last_new] = step_id(payload) .. '\n', payload
-        new_keys[#new_keys + 1] = key
+        receipts[key] = step_id(payload) .. '\n'
+        new_keys[#new_keys + 1], new_jobs[#new_jobs + 1] = key, payload
     end
     lines[i] = receipts[key]
 end
@@ -27,9 +24,9 @@ local function finish()
     return table.concat(lines)
 end
 
-if not new_keys[1] or admit_if_only_kept(first_job) then
+if not new_jobs[1] or admit_if_only_kept(new_jobs, 1) then
     return finish()
 end
 --#link
-admit('', first_job)
+admit('', new_jobs, 1)
 return finish()

@@ -13,7 +13,7 @@ if receipt then
     return receipt
 end
 
-local duplicates = admit(ARGV.when, FIXED_ARGS + 1)
+local duplicates = admit(ARGV.when, ARGV, FIXED_ARGS + 1)
 if not duplicates then
     return nil
 end

@@ -11,7 +11,7 @@ local claims, instant, owner = KEYS.claims, ARGV.instant, ARGV.owner
 local now = server_time()
 local claim = read_claim(claims, instant, now)
 if not claim then
-    local duplicates = admit(ARGV.when, FIXED_ARGS + 1)
+    local duplicates = admit(ARGV.when, ARGV, FIXED_ARGS + 1)
     if not duplicates then
         return nil
     end
