@@ -49,13 +49,36 @@ static void add_labels(struct buffer *out, struct span name, struct span group,
         out->size = without_tags;
 }
 
-static void add_number(struct buffer *out, int64_t number)
+/* Writes a tab and the number so that they end at `end`, and returns where they start. */
+static char *put_number_before(char *end, int64_t number)
 {
-    buffer_add_byte(out, '\t');
-    if (number >= 10)
-        buffer_add_integer(out, number);
-    else if (number >= 0)
-        buffer_add_byte(out, (char)('0' + number));
+    if (number >= 0) {
+        uint64_t rest = (uint64_t)number;
+        do
+            *--end = (char)('0' + rest % 10);
+        while ((rest /= 10) > 0);
+    }
+    *--end = '\t';
+    return end;
+}
+
+/* In one piece, as this runs for every job. */
+static void add_times(struct buffer *out, struct done_times times, int64_t first_ended_ms)
+{
+    char text[4 * sizeof "9223372036854775807"];
+    char *end = text + sizeof text;
+    char *start = put_number_before(end, times.attempts);
+
+    start = put_number_before(start, times.wait_ms);
+    start = put_number_before(start, times.run_ms);
+    start = put_number_before(start, larger(0, times.ended_ms - first_ended_ms));
+    buffer_add(out, span_between(start, end));
+}
+
+/* For a line with no label but its name: each of the other three is a bare tab. */
+static struct span last_name(const struct done_chunk *chunk)
+{
+    return span_head(span_after(buffer_span(&chunk->last_labels), 1), chunk->last_labels.size - 4);
 }
 
 bool done_chunk_add(struct done_chunk *chunk, struct span id, struct span name, struct span group,
@@ -68,24 +91,26 @@ bool done_chunk_add(struct done_chunk *chunk, struct span id, struct span name, 
         chunk->first_ended_ms = times.ended_ms;
     buffer_add_byte(out, '\n');
     buffer_add(out, id);
-    add_number(out, larger(0, times.ended_ms - chunk->first_ended_ms));
-    add_number(out, times.run_ms);
-    add_number(out, times.wait_ms);
-    add_number(out, times.attempts);
+    add_times(out, times, chunk->first_ended_ms);
 
-    struct buffer labels = chunk->labels;
-    labels.size = 0;
-    add_labels(&labels, name, group, payload);
-    if (old_size == 0 || !span_equals(buffer_span(&labels), buffer_span(&chunk->last_labels)))
-        buffer_add(out, buffer_span(&labels));
+    bool has_only_name =
+        !group.data && !payload->group.data && !payload->flow.data && !tags_may_exist(payload);
+    if (old_size == 0 || !has_only_name || !chunk->has_only_name ||
+        !span_equals(name, last_name(chunk))) {
+        struct buffer labels = chunk->labels;
 
+        labels.size = 0;
+        add_labels(&labels, name, group, payload);
+        if (old_size == 0 || !span_equals(buffer_span(&labels), buffer_span(&chunk->last_labels)))
+            buffer_add(out, buffer_span(&labels));
+        chunk->labels = chunk->last_labels;
+        chunk->last_labels = labels;
+        chunk->has_only_name = has_only_name;
+    }
     if (old_size > 0 && out->size > DONE_CHUNK_BYTES) {
         out->size = old_size;
-        chunk->labels = labels;
         return false;
     }
-    chunk->labels = chunk->last_labels;
-    chunk->last_labels = labels;
     return true;
 }
 

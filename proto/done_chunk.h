@@ -37,11 +37,12 @@ struct done_chunk {
     struct buffer text;
     int64_t first_ended_ms;
     struct buffer labels, last_labels; /* the last four fields */
+    bool has_only_name;                /* the last line's labels are a name, with no other */
 };
 
 /*
- * Returns false, and adds nothing, if the chunk is full. An empty one takes any job. If `group` is
- * absent, the job has the one that it was dispatched to.
+ * Returns false, and adds nothing, if the job does not fit: clear the chunk before the next. An
+ * empty one takes any job. If `group` is absent, the job has the one that it was dispatched to.
  */
 bool done_chunk_add(struct done_chunk *chunk, struct span id, struct span name, struct span group,
                     const struct payload *payload, struct done_times times);

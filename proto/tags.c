@@ -69,6 +69,11 @@ static bool add_if_new(void *owner, struct span tag)
     return array->count == MAX_SHOWN_TAGS;
 }
 
+bool tags_may_exist(const struct payload *payload)
+{
+    return payload->tags.data || may_have_unlisted_models(payload);
+}
+
 size_t tags_add_json(struct buffer *out, const struct payload *payload)
 {
     struct tag_array array = {.out = out};

@@ -18,3 +18,6 @@ bool tags_include(const struct payload *payload, struct span tag);
 
 /* Adds a JSON array of the first MAX_SHOWN_TAGS different tags, and returns how many it has. */
 size_t tags_add_json(struct buffer *out, const struct payload *payload);
+
+/* A quick test: if it is false, the job has no tags. */
+bool tags_may_exist(const struct payload *payload);
