@@ -80,6 +80,9 @@ local function resume_list(cursor, length)
     return math.min(length, unseen + math.max(0, math.min(length - old_length, tonumber(leeway))))
 end
 
+-- From here a scan sees only the front of the ready list, and has half of its step left after it.
+local FRONT_CURSOR = '500 0 0'
+
 -- Passes a queue's jobs to `visit` with their place, and a ready one with its index. It goes in
 -- the order that jobs move, so it can miss only one that goes back from reserved meanwhile.
 -- Parked jobs come after the ready list, with PLACE_DELAYED; a `scope` may narrow them to its

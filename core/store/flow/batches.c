@@ -175,7 +175,7 @@ static int note_deleted(void *owner, const redisReply *step, struct error *error
 static int delete_jobs(struct deletion *deletion, const char *id, struct error *error)
 {
     struct span batch = span_of(id);
-    struct queue_scan queue_scan = {&script_batch_cancel, FIRST_PLACE, &batch, 1,
+    struct queue_scan queue_scan = {&script_batch_cancel, PLACE_MOVING, &batch, 1,
                                     note_deleted,         deletion};
 
     for (int64_t last_version = 0, searched_version = 0;;) {
