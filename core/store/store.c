@@ -116,6 +116,13 @@ struct redis_request *store_script(const struct redis_script *script,
     return request;
 }
 
+void store_let_overlap(struct redis_request *request, bool *has_sent_script)
+{
+    request->may_be_overtaken = true;
+    request->needs_source = !*has_sent_script;
+    *has_sent_script = true;
+}
+
 char *store_key_beside(const struct store_queue *queue, const char *what)
 {
     struct key_space space = store_key_space(queue->store);

@@ -25,7 +25,8 @@ struct store_queue {
     char *name;
     char *keys[QUEUE_KEY_COUNT];
     bool has_two_spellings;
-    bool has_sent_backlog_script; /* see reserve_send */
+    /* For store_let_overlap. */
+    bool has_sent_backlog, has_sent_acknowledge, has_sent_complete;
 };
 
 /* Not yet connected: call redis_connect on `redis`. Returns NULL if the URL is bad. */
@@ -47,6 +48,12 @@ int store_check_queues(struct store *store, const char *names, struct error *err
 /* A call of the script, with the keys of its QUEUE line. */
 struct redis_request *store_script(const struct redis_script *script,
                                    const struct store_queue *queue);
+
+/*
+ * Lets later requests leave before this script call is answered, if it does no harm that they may
+ * run first. They seldom do, as the first such call carries the source.
+ */
+void store_let_overlap(struct redis_request *request, bool *has_sent_script);
 
 /* Adds those keys for a further queue. */
 void store_add_script_keys(struct redis_request *request, const struct store_queue *queue);

@@ -10,26 +10,30 @@ read_last_serial(KEYS.last_serial, ARGV.confirmed_serial)
 pass_memory_limit(KEYS.notify)
 open_flows(server_time())
 
-local jobs, fields = {}, {}
+local jobs, fields, field_count = {}, {}, 0
 for i = 1, REPEATS do
     local job = repeated_args(i)
-    jobs[i], job.flow = job, parse_flow(job.flow)
-    if job.flow.unique then
-        local count = #fields
-        fields[count + 1], fields[count + 2] = 'u:' .. job.flow.unique, 'r:' .. job.id
+    local flow = parse_flow(job.flow)
+    jobs[i], job.flow = job, flow
+    if flow.unique then
+        field_count = field_count + 2
+        fields[field_count - 1], fields[field_count] = 'u:' .. flow.unique, 'r:' .. job.id
     end
 end
 prefetch_fields(fields)
 
-local results, keeps_any = {}, false
-for i, job in ipairs(jobs) do
-    results[i] = SETTLED_NOTHING
+-- One table serves for all the jobs, as it takes long to add members to each.
+local results, keeps_any, done = {}, false, {ending = 'done'}
+for i = 1, #jobs do
+    local job, flow = jobs[i], jobs[i].flow
     if redis.call('ZREM', KEYS.reserved, job.reserved) == 1 then
-        job.ending, job.text = 'done', is_full and brief_result(job.result, true) or job.result
-        finish_job(job)
-        results[i] = SETTLED_AS_ASKED
+        done.flow, done.id = flow, job.id
+        done.text = is_full and brief_result(job.result, true) or job.result
+        results[i], keeps_any = SETTLED_AS_ASKED, finish_job(done) or keeps_any
+    else
+        results[i], keeps_any = SETTLED_NOTHING, keeps_any or keep_of(flow, job.id)
     end
-    keeps_any = keeps_any or job.flow.keep or job.flow.root or keep_of(job.flow, job.id)
+    keeps_any = keeps_any or flow.keep or flow.root
 end
 save_flows()
 results[REPEATS + 1] = keeps_any and 1 or 0

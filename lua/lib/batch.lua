@@ -45,35 +45,46 @@ end
 local MARKS_PER_FIELD = 1024
 local UNMARKED = '-'
 
--- By batch and page: {text = the marks as they were read, changes = the new ones by place}.
+-- By batch and page: {text = the marks as they were read, changes = the new ones by place,
+-- first and last = the bounds of those places}.
 local mark_pages = {}
 
 -- Changes a job's mark from `old` to `new`, as of save_marks. Returns false if it had another.
 local function mark_job(batch_id, batch, id, old, new)
     local number = tonumber(string.sub(id, -2 * JOB_NUMBER_BYTES), 16) or 0
-    local index, place = math.floor(number / MARKS_PER_FIELD), number % MARKS_PER_FIELD + 1
-    local pages = mark_pages[batch_id] or {}
-    local page = pages[index]
-        or {text = read_field('m:' .. batch_id .. ':' .. index) or '', changes = {}}
+    local place = number % MARKS_PER_FIELD + 1
+    local index, pages = (number + 1 - place) / MARKS_PER_FIELD, mark_pages[batch_id] or {}
+    local page = pages[index] or {
+        text = read_field('m:' .. batch_id .. ':' .. index) or '', changes = {},
+        first = place, last = place,
+    }
 
     local mark = page.changes[place] or string.sub(page.text, place, place)
     if (mark == '' and UNMARKED or mark) ~= old then
         return false
     end
-    mark_pages[batch_id], pages[index], page.changes[place] = pages, page, new
-    batch.last_page = math.max(batch.last_page or 0, index)
+    if not pages[index] then
+        mark_pages[batch_id], pages[index] = pages, page
+        batch.last_page = math.max(batch.last_page or 0, index)
+    elseif place > page.last then
+        page.last = place
+    elseif place < page.first then
+        page.first = place
+    end
+    page.changes[place] = new
     return true
 end
 
 local function changed_marks(page)
-    local places, pieces, from = {}, {}, 1
-    for place in pairs(page.changes) do
-        places[#places + 1] = place
-    end
-    table.sort(places)
-    local text = page.text .. string.rep(UNMARKED, places[#places] - #page.text)
-    for i, place in ipairs(places) do
-        pieces[i], from = string.sub(text, from, place - 1) .. page.changes[place], place + 1
+    local text = page.text .. string.rep(UNMARKED, page.last - #page.text)
+    local changes, pieces, count, from = page.changes, {}, 0, 1
+    for place = page.first, page.last do
+        local mark = changes[place]
+        if mark then
+            count = count + 1
+            pieces[count] = from < place and string.sub(text, from, place - 1) .. mark or mark
+            from = place + 1
+        end
     end
     return table.concat(pieces) .. string.sub(text, from)
 end
@@ -91,7 +102,7 @@ local changed_batches = {}
 -- The batch, for the caller to change. It has jobs that are due in `delay_ms`.
 local function change_batch(id, delay_ms)
     local batch = read_batch(id)
-    if batch then
+    if batch and (delay_ms or not changed_batches[id]) then
         changed_batches[id] = math.max(changed_batches[id] or 0, delay_ms or 0)
     end
     return batch

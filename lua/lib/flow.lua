@@ -21,14 +21,16 @@ local function extend_flow(flow, id, delay_ms)
     end
 end
 
--- `ending` is 'done' with the result, 'failed' with the cause, or 'cancelled'.
+-- `ending` is 'done' with the result, 'failed' with the cause, or 'cancelled'. Returns what keep_of
+-- gives, if the flow ends here.
 local function end_flow(flow, id, ending, text)
     if ending == 'done' and flow.goes_on then
         return extend_flow(flow, id, 0)
     end
     id = flow.root or id
-    if flow.unique and read_field('u:' .. flow.unique) == id then
-        write_field('u:' .. flow.unique, false)
+    local unique_field = flow.unique and 'u:' .. flow.unique
+    if unique_field and read_field(unique_field) == id then
+        write_field(unique_field, false)
     end
     if flow.debounce then
         end_debounced(flow.unique, id)
@@ -42,6 +44,7 @@ local function end_flow(flow, id, ending, text)
     if keep then
         write_result(id, keep, ending, text, result_life(keep))
     end
+    return keep
 end
 
 -- Takes back the failure of a job with a flow.

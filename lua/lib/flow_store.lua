@@ -16,6 +16,7 @@ local flows
 -- Call it before anything else that touches a flow. `now` is in seconds.
 local function open_flows(now)
     flows = {now = math.floor(now * 1000), changes = {}, change_count = 0, fetched = {}}
+    flows.removal = {value = false, expiry = flows.now} -- all removals share it
 end
 
 local function read_field(field)
@@ -47,7 +48,8 @@ local PENDING_MS = 30 * DAY_MS -- how long to remember jobs that show no sign of
 
 -- Takes effect in save_fields. A value of false removes the field.
 local function write_field(field, value, life_ms)
-    flows.changes[field] = {value = value, expiry = flows.now + (life_ms or 0)}
+    flows.changes[field] = value and {value = value, expiry = flows.now + (life_ms or 0)}
+        or flows.removal
     flows.change_count = flows.change_count + 1
 end
 

@@ -50,10 +50,9 @@ end
 --   flow     what parse_flow gives, or nil for a plain job
 --   id       a cancelled job has it only if it has a flow
 --   text     its result, or why it failed
+-- Returns whether it has left a result of its own.
 local function finish_job(job)
-    if job.flow then
-        end_flow(job.flow, job.id, job.ending, job.text)
-    end
+    return job.flow and end_flow(job.flow, job.id, job.ending, job.text)
 end
 
 -- Like finish_job, and makes the next job of its chain ready unless `next_payload` is ''.

@@ -55,11 +55,8 @@ void reserve_send(const struct reserve_call *call, redis_callback *callback, voi
                              .reclaim_max_lease_ms = each->reclaim.max_lease_ms,
                              .expected_ms = each->expected_ms, .is_declared = each->is_declared);
 
-    /* These calls overlap. One that had to be sent again with its source would be overtaken. */
-    if (request->script == &script_reserve_backlog) {
-        request->needs_source = !last->leases->queue->has_sent_backlog_script;
-        last->leases->queue->has_sent_backlog_script = true;
-    }
+    if (request->script == &script_reserve_backlog)
+        store_let_overlap(request, &last->leases->queue->has_sent_backlog);
     request->may_be_overtaken = true; /* the script refuses a call that arrives after a later one */
     redis_send(last->leases->queue->store->redis, request, callback, owner);
 }

@@ -11,11 +11,15 @@ static const char *const action_names[] = {
 /* ZREM is atomic like a script, but Lua would copy and hash every payload first. */
 struct redis_request *acknowledge_request(const struct lease_queue *leases)
 {
-    if (leases->has_groups)
-        return store_script(&script_acknowledge, leases->queue);
+    struct redis_request *request;
 
-    struct redis_request *request = redis_command("ZREM");
-    redis_add_key(request, leases->queue->keys[KEY_RESERVED]);
+    if (leases->has_groups) {
+        request = store_script(&script_acknowledge, leases->queue);
+        store_let_overlap(request, &leases->queue->has_sent_acknowledge);
+    } else {
+        request = redis_command("ZREM");
+        redis_add_key(request, leases->queue->keys[KEY_RESERVED]);
+    }
     return request;
 }
 
@@ -37,6 +41,7 @@ struct redis_request *complete_request(const struct lease_queue *leases)
     struct redis_request *request = store_script(&script_complete, leases->queue);
 
     complete_add_args(request, .confirmed_serial = leases->confirmed_serial);
+    store_let_overlap(request, &leases->queue->has_sent_complete);
     return request;
 }
 
