@@ -130,9 +130,11 @@ def test_the_next_page_of_jobs_goes_on_where_the_last_ended(app, queue):
     assert [int(row["id"]) for row in rows] == list(range(99, 300))
 
 
-def test_cancelling_a_batch_stops_at_its_last_job(app, queue, server):
-    queue.fill(50_000)
-    batch = app.send("--batch", "--each", "a", "n={}", feed=b"1\n2\n")
+@pytest.mark.parametrize("ahead", [0, 49_000])
+def test_cancelling_a_batch_stops_at_its_last_job(app, queue, server, ahead):
+    queue.fill(ahead)
+    batch = app.send("--batch", "--each", "a", "n={}", feed=b"1\n" * 1200)
+    queue.fill(50_000 - ahead)
     before = server.script_calls()
 
     cancel(app, batch)
