@@ -127,19 +127,19 @@ static int remove_sought(void *owner, const redisReply *step, struct error *erro
 
 static int search_once(struct search *search, struct error *error)
 {
-    struct span texts[MAX_TEXTS];
-    struct queue_scan queue_scan = {&script_job_search, PLACE_MOVING, texts, 0,
+    struct span arguments[1 + MAX_TEXTS] = {SPAN("0")}; /* no due time, and then the texts */
+    struct queue_scan queue_scan = {&script_job_search, PLACE_MOVING, arguments, 1,
                                     remove_sought,      search};
     bool are_all_in_text = search->left <= MAX_TEXTS;
 
     for (size_t i = 0; are_all_in_text && i < search->count; i++) {
         if (search->each[i].result == CANCELLED_NOTHING) {
-            texts[queue_scan.argument_count++] = search->each[i].id;
+            arguments[queue_scan.argument_count++] = search->each[i].id;
             are_all_in_text = !payload_may_have_made(search->each[i].id);
         }
     }
     if (!are_all_in_text)
-        queue_scan.argument_count = 0;
+        queue_scan.argument_count = 1;
     search->has_moved = false;
     return queue_scan_run(search->queue, &queue_scan, error);
 }
