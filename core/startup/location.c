@@ -32,8 +32,9 @@ static const struct option_spec specs[] = {
     [FIRST_LARAVEL_SPEC] = {"laravel", "DIR", option_text, FIELD(laravel.folder),
                             "The Laravel application (default: here, if ./artisan exists)", 0},
     {"connection", "NAME", option_text, FIELD(laravel.connection),
-     "Its queue connection (default: its own default)", 0},
-    {"php", "PROGRAM", option_text, FIELD(laravel.php), "Its interpreter (default: php)", 0},
+     "Laravel's queue connection (default: the application's own)", 0},
+    {"php", "PROGRAM", option_text, FIELD(laravel.php),
+     "The PHP that runs the application (default: php)", 0},
     {0},
 };
 

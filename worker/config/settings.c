@@ -112,7 +112,7 @@ const struct option_table pool_options = {
         {"stop-when-empty", NULL, option_switch, FIELD(stops_when_empty),
          "Exit when no job is ready, due, expired or running here", 0},
         {"stop-when-empty-for", "DURATION", option_duration, FIELD(max_empty_ms),
-         "The same, but not until no job has run for this long", 0},
+         "Like --stop-when-empty, but not until no job has run for this long", 0},
         {"drain", NULL, option_switch, FIELD(drains),
          "Exit when the delayed and reserved jobs are done too", 0},
         {"max-jobs", "N", option_count, FIELD(max_jobs), "Exit after this many jobs", 0},
