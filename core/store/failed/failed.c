@@ -227,8 +227,10 @@ static enum failed_choice choose(struct progress *progress, const struct records
     struct failed_record record = record_at(records, index);
     bool has_left = walk->choose && !reply_span(part_of(records, PART_SUMMARY, index)).data;
 
-    /* A job that we retried may have failed again already. */
-    bool is_new = walk->acted_count > 0 && record.failed_at_ms > progress->started_ms;
+    /* A job that we retried may have failed again already. A time that is yet to come is older
+     * than that: it is from before the server's clock was set back. */
+    bool is_new = walk->acted_count > 0 && record.failed_at_ms > progress->started_ms &&
+                  record.failed_at_ms <= records->now_ms + 1;
 
     record.is_in_group = is_in_group;
     progress->is_past_all = is_past_ages(walk, record.age_ms) || (is_new && !walk->is_newest_first);

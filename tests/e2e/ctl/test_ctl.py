@@ -153,6 +153,20 @@ def test_retry_all_ends_although_the_jobs_fail_again(app, queue):
     assert app.failed_ids() == {str(number) for number in range(2500)}
 
 
+def test_forget_all_takes_what_failed_before_the_clock_was_set_back(app, new_server):
+    server = new_server(steppable=True)
+    app.use(server.url)
+    app.job("other")
+    for name in "ab":
+        app.dispatch("absent", f"--queue={name}")
+    app.drain("--queue=a,b")
+    server.step_clock(-3600)
+
+    app.ctl("forget", "--all", "--force")
+
+    assert app.failed() == []
+
+
 def test_forget_removes_the_named_jobs_or_all(app, server, fail):
     fail("a", "b", "c")
 
