@@ -94,7 +94,7 @@ bool done_chunk_add(struct done_chunk *chunk, struct span id, struct span name, 
     add_times(out, times, chunk->first_ended_ms);
 
     bool has_only_name =
-        !group.data && !payload->group.data && !payload->flow.data && !tags_may_exist(payload);
+        !group.data && !payload->group.size && !payload->flow.data && !tags_may_exist(payload);
     if (old_size == 0 || !has_only_name || !chunk->has_only_name ||
         !span_equals(name, last_name(chunk))) {
         struct buffer labels = chunk->labels;
