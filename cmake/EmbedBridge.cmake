@@ -10,7 +10,7 @@ function(read_code path result)
 endfunction()
 
 read_code(${SOURCE}/main.php bytes)
-file(GLOB classes ${SOURCE}/[A-Z]*.php)
+file(GLOB_RECURSE classes ${SOURCE}/[A-Z]*.php)
 foreach(path IN LISTS classes)
     get_filename_component(name ${path} NAME_WE)
     string(HEX "QueueWork\\${name}" name)

@@ -2,7 +2,7 @@
 cmake_minimum_required(VERSION 3.20)
 include(${CMAKE_CURRENT_LIST_DIR}/CString.cmake)
 
-file(GLOB library ${SOURCE}/lib/*.lua)
+file(GLOB_RECURSE library ${SOURCE}/lib/*.lua)
 file(GLOB files ${SOURCE}/*/*.lua)
 list(REMOVE_ITEM files ${library})
 file(GLOB outdated ${OUTPUT}/*.lua)

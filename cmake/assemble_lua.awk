@@ -1,6 +1,6 @@
 # Makes each script a whole program, and writes the C that calls it. lua/README.md has the rules.
 #
-#   awk -v output=FOLDER -f assemble_lua.awk proto/script.h lua/lib/*.lua lua/SUBJECT/*.lua
+#   awk -v output=FOLDER -f assemble_lua.awk proto/script.h LIBRARY_FILE... lua/SUBJECT/*.lua
 #
 # A "block" is one top-level Lua statement. Those of the library are definitions.
 
@@ -151,7 +151,7 @@ FILENAME ~ /\.h$/ {
 }
 
 FNR == 1 {
-    is_library = FILENAME ~ /\/lib\/[^\/]*$/
+    is_library = FILENAME ~ /\/lua\/lib\/([^\/]*\/)?[^\/]*$/
     is_in_contract = !is_library
     if (!is_library) {
         script = FILENAME

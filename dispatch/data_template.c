@@ -2,9 +2,9 @@
 
 #include "base/text.h"
 #include "dispatch/placeholders.h"
-#include "proto/command.h"
-#include "proto/scan.h"
-#include "proto/value.h"
+#include "proto/job/command.h"
+#include "proto/json/scan.h"
+#include "proto/json/value.h"
 
 #include <stdlib.h>
 

@@ -3,7 +3,7 @@
 
 #include "base/buffer.h"
 #include "dispatch/item.h"
-#include "proto/job_options.h"
+#include "proto/job/job_options.h"
 
 enum data_template_input {
     INPUT_NONE,

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "proto/payload.h"
+#include "proto/job/payload.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -10,7 +10,7 @@
 #include "dispatch/csv/libcsv.h"
 #include "dispatch/input.h"
 #include "dispatch/settings.h"
-#include "proto/command.h"
+#include "proto/job/command.h"
 
 #include <err.h>
 #include <errno.h>

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "core/store/queue/push.h"
+#include "core/store/queue/push/push.h"
 
 enum sender_state {
     SENDER_IDLE,

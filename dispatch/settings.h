@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/config/options.h"
-#include "proto/job_options.h"
+#include "proto/job/job_options.h"
 
 struct dispatch_settings {
     struct job_options job;

@@ -1,5 +1,5 @@
 # The PHP here becomes `laravel_bridge` in the generated "laravel/bridge.h".
-file(GLOB sources CONFIGURE_DEPENDS *.php)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.php)
 
 add_custom_command(
     OUTPUT bridge.c bridge.h

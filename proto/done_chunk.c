@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "proto/flow.h"
-#include "proto/tags.h"
-#include "proto/value.h"
+#include "proto/job/flow.h"
+#include "proto/json/value.h"
+#include "proto/search/tags.h"
 
 enum {
     MAX_LABEL_BYTES = 256

@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "proto/payload.h"
+#include "proto/job/payload.h"
 
 enum {
     /* Two of this size, with their headers, fill a node of a list in Redis. */

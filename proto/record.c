@@ -1,11 +1,11 @@
 #include "proto/record.h"
 
 #include "base/text.h"
-#include "proto/command.h"
-#include "proto/json.h"
-#include "proto/kept_output.h"
-#include "proto/scan.h"
-#include "proto/value.h"
+#include "proto/handler/kept_output.h"
+#include "proto/job/command.h"
+#include "proto/json/json.h"
+#include "proto/json/scan.h"
+#include "proto/json/value.h"
 
 /* At most `max_bytes` of the text, and then `suffix`. */
 static json_t *head_with(struct span text, size_t max_bytes, const char *suffix)

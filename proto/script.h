@@ -32,7 +32,7 @@ enum queue_key {
     KEY_STEPS,
     KEY_STATS,
     KEY_RENEWALS,
-    KEY_GROUPS, /* lua/lib/group_store.lua describes this and the next seven */
+    KEY_GROUPS, /* lua/lib/group/group_store.lua describes this and the next seven */
     KEY_TURNS,
     KEY_TIMERS,
     KEY_SIZES,
@@ -104,7 +104,7 @@ enum id_kind {
 /* The parts of a failed job's record. */
 enum record_part {
     PART_PAYLOAD,
-    PART_HISTORY,
+    PART_ATTEMPTS,
     PART_SUMMARY,
     PART_FAILED_AT,
 };
@@ -122,7 +122,7 @@ enum {
     JOB_NUMBER_BYTES = 6,    /* the id of a batch's job ends in its number */
 };
 
-/* See lua/lib/renewals.lua. */
+/* See lua/lib/lease/renewals.lua. */
 enum {
     BULKY_JOB_BYTES = 65536,
     FAR_LEASES = 10, /* how many leases ahead a far score is */

@@ -1,7 +1,7 @@
 /* What a worker says about itself, and the JSON in which it is kept. Every part is bounded. */
 #pragma once
 
-#include "proto/json.h"
+#include "proto/json/json.h"
 
 enum {
     WORKER_STATUS_MAX_JOBS = 100

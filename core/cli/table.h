@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "proto/json.h"
+#include "proto/json/json.h"
 
 enum cell_format {
     CELL_PLAIN,    /* a text, an integer or a boolean; null shows as "-" */

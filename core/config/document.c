@@ -1,7 +1,7 @@
 #include "core/config/document.h"
 
-#include "proto/scan.h"
-#include "proto/value.h"
+#include "proto/json/scan.h"
+#include "proto/json/value.h"
 
 #include <ctype.h>
 #include <libgen.h>

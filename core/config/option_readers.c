@@ -4,7 +4,7 @@
 #include "base/moment.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "proto/backoff.h"
+#include "proto/job/backoff.h"
 #include "proto/keys.h"
 
 #include <strings.h>

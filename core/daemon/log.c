@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "core/cli/terminal.h"
 #include "core/daemon/log_sink.h"
-#include "proto/value.h"
+#include "proto/json/value.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "proto/json.h"
+#include "proto/json/json.h"
 
 /* What flags or queue.yaml say. Each may be NULL. */
 struct laravel_choice {

@@ -1,7 +1,7 @@
 /*
- * The supervisors of an application's config/horizon.php, as pools. laravel/HorizonPlan.php makes
- * the plan: {"environment":..., "pools":{...}, "worker_names":{...}, "warnings":[...]} with the
- * pools as queue.yaml has them, or {"refusal":...}.
+ * The supervisors of an application's config/horizon.php, as pools. laravel/horizon/HorizonPlan.php
+ * makes the plan: {"environment":..., "pools":{...}, "worker_names":{...}, "warnings":[...]} with
+ * the pools as queue.yaml has them, or {"refusal":...}.
  */
 #pragma once
 

@@ -6,7 +6,7 @@
 #include "core/daemon/log.h"
 #include "core/process/exit_reason.h"
 #include "core/process/tree.h"
-#include "proto/answer.h"
+#include "proto/handler/answer.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -163,6 +163,11 @@ static void wait_for_timeout(struct process *process)
 {
     if (process->timeout_ms > 0 && process->stop == NOT_STOPPING)
         timer_start(process->deadline, larger(0, time_left_ms(process)));
+}
+
+static bool process_is_suspended(const struct process *process)
+{
+    return monotonic_ms() >= process->allowed_until_ms;
 }
 
 static void on_deadline(void *owner)
@@ -520,11 +525,6 @@ void process_allow_until(struct process *process, int64_t deadline_ms)
 int64_t process_started_ms(const struct process *process)
 {
     return process->started_ms;
-}
-
-bool process_is_suspended(const struct process *process)
-{
-    return monotonic_ms() >= process->allowed_until_ms;
 }
 
 int64_t process_suspended_ms(const struct process *process)

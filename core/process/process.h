@@ -83,8 +83,6 @@ void process_allow_until(struct process *process, int64_t deadline_ms);
 /* On the monotonic clock. */
 int64_t process_started_ms(const struct process *process);
 
-bool process_is_suspended(const struct process *process);
-
 /* In all so far, with the present suspension. */
 int64_t process_suspended_ms(const struct process *process);
 

@@ -1,7 +1,7 @@
 #include "core/report/app_cancelled.h"
 
 #include "core/laravel/ask.h"
-#include "proto/value.h"
+#include "proto/json/value.h"
 
 enum {
     BYTES_PER_BOOT = 16 << 20

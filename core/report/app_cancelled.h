@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "core/store/queue/jobs.h"
+#include "core/store/queue/jobs/jobs.h"
 
 struct app_cancelled {
     struct deletion_listener listener; /* for the calls that delete */

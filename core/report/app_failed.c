@@ -27,7 +27,7 @@ static json_t *json_if_given(const char *text)
     return text ? json_c_text(text) : NULL;
 }
 
-/* laravel/FailedPages.php reads it. */
+/* laravel/failed/FailedPages.php reads it. */
 static json_t *page_question(const struct app_paging *paging)
 {
     const struct app_failed_scope *scope = &paging->scope;
@@ -132,7 +132,7 @@ static void take_page(struct app_paging *paging, const json_t *answer)
     paging->walk->cursor.is_at_end = !row && !json_is_string(json_object_get(answer, "cursor"));
 }
 
-/* laravel/FailedActions.php writes it. */
+/* laravel/failed/FailedActions.php writes it. */
 static void take_action(struct app_paging *paging, const json_t *answer)
 {
     const json_t *problems = json_object_get(answer, "problems");

@@ -3,7 +3,7 @@
 
 #include "core/laravel/session.h"
 #include "core/store/failed/failed.h"
-#include "proto/json.h"
+#include "proto/json/json.h"
 
 struct app_failed_scope {
     const char *queues;  /* names between commas; NULL for all */

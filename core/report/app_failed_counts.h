@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/report/overview.h"
-#include "proto/json.h"
+#include "proto/json/json.h"
 
 /* Asking boots PHP, so the counts are reused. Starts as {0}. Release `rows` with json_decref. */
 struct app_failed_counts {

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "core/store/fleet/fleet.h"
-#include "core/store/queue/lookup.h"
+#include "core/store/queue/jobs/lookup.h"
 #include "core/store/queue/queue_pipeline.h"
 
 #include <inttypes.h>

@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "core/store/fleet/fleet.h"
 #include "core/store/flow/flows.h"
-#include "core/store/queue/history_and_results.h"
-#include "core/store/queue/lookup.h"
+#include "core/store/queue/jobs/job_keys.h"
+#include "core/store/queue/jobs/lookup.h"
 #include "core/store/queue/stats.h"
 
 enum {
@@ -103,7 +103,7 @@ static void deliver_unfinished(void *owner, const struct listed_job *job)
     if (status->state == JOB_STATUS_RUNNING)
         draft->found = read_running(draft);
     if (draft->found == 0) {
-        draft->found = job_history_read(job->queue, job->id, &attempts, draft->error);
+        draft->found = job_keys_read_attempts(job->queue, job->id, &attempts, draft->error);
         status->attempts = buffer_span(&attempts);
     }
     if (draft->found == 0)

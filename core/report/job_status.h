@@ -6,7 +6,7 @@
 
 #include "core/store/failed/failed.h"
 #include "core/store/history/done_jobs.h"
-#include "core/store/queue/find_job.h"
+#include "core/store/queue/jobs/find_job.h"
 
 enum job_status_state {
     JOB_STATUS_DELAYED,

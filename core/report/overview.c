@@ -1,8 +1,8 @@
 #include "core/report/overview.h"
 
 #include "core/store/fleet/fleet.h"
-#include "core/store/queue/jobs.h"
-#include "proto/json.h"
+#include "core/store/queue/jobs/jobs.h"
+#include "proto/json/json.h"
 
 #include <stdlib.h>
 

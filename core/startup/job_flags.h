@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/config/options.h"
-#include "proto/job_options.h"
+#include "proto/job/job_options.h"
 
 /* Fills a struct job_options. */
 extern const struct option_table job_option_table;

@@ -65,7 +65,7 @@ static bool is_path(struct span path)
            !span_ends_with(path, SPAN(".")) && !span_find(path, SPAN(".."));
 }
 
-/* lua/lib/group_name.lua reads what this lets through. */
+/* lua/lib/group/group_name.lua reads what this lets through. */
 static bool is_source(struct span text)
 {
     static const struct {

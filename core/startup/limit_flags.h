@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/config/options.h"
-#include "core/store/queue/limits.h"
+#include "core/store/queue/settings/limits.h"
 
 /* Fills a struct limit_settings that starts as LIMITS_UNCHANGED. */
 extern const struct option_table limit_option_table;

@@ -22,7 +22,7 @@ struct app_store {
     bool is_counting;
     bool is_quick;
     bool has_removed; /* since this count began, which may therefore be too high */
-    struct timer *patience;
+    struct timer *deadline;
 };
 
 static void on_counts(void *owner, json_t *answer, const struct error *error)
@@ -33,7 +33,7 @@ static void on_counts(void *owner, json_t *answer, const struct error *error)
 
     app_store->is_counting = false;
     app_store->is_quick = answer && took_ms < QUICK_MS;
-    timer_stop(app_store->patience);
+    timer_stop(app_store->deadline);
     if (error) {
         if (status->state != APP_STORE_AWAY)
             error_report(error);
@@ -57,7 +57,7 @@ static void start_counting(struct app_store *app_store)
 }
 
 /* The timer is there only to make the loop return. */
-static void end_patience(UNUSED void *owner)
+static void on_deadline(UNUSED void *owner)
 {
 }
 
@@ -68,7 +68,7 @@ struct app_store *app_store_new(const struct laravel_loop *loop, const struct la
     app_store->base = loop->base;
     app_store->for_requests = laravel_session_new(loop, app);
     app_store->for_counts = laravel_session_new(loop, app);
-    app_store->patience = timer_new(loop->base, end_patience, NULL);
+    app_store->deadline = timer_new(loop->base, on_deadline, NULL);
     start_counting(app_store);
     return app_store;
 }
@@ -79,7 +79,7 @@ void app_store_free(struct app_store *app_store)
         return;
     laravel_session_free(app_store->for_requests);
     laravel_session_free(app_store->for_counts);
-    timer_free(app_store->patience);
+    timer_free(app_store->deadline);
     json_decref(app_store->status.counts.rows);
     free(app_store);
 }
@@ -100,8 +100,8 @@ const struct app_store_status *app_store_look(struct app_store *app_store)
         status->state = APP_STORE_COUNTING;
     start_counting(app_store);
     if (app_store->is_quick)
-        timer_start(app_store->patience, QUICK_MS);
-    while (timer_is_running(app_store->patience))
+        timer_start(app_store->deadline, QUICK_MS);
+    while (timer_is_running(app_store->deadline))
         event_base_loop(app_store->base, EVLOOP_ONCE);
     return status;
 }

@@ -3,7 +3,7 @@
 
 #include "core/report/overview.h"
 #include "ctl/serve/backend.h"
-#include "proto/json.h"
+#include "proto/json/json.h"
 
 #include <event2/keyvalq_struct.h>
 

@@ -4,7 +4,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "core/loop/loop.h"
-#include "proto/json.h"
+#include "proto/json/json.h"
 
 #include <event2/http.h>
 

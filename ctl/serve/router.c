@@ -21,7 +21,7 @@ static const struct route {
 } routes[] = {
     {"/metrics", answer_metrics, READS, "text/plain; version=0.0.4; charset=utf-8"},
     {"/api/overview", answer_overview, READS, NULL},
-    {"/api/history", answer_history, READS, NULL},
+    {"/api/history", answer_series, READS, NULL},
     {"/api/names", answer_names, READS, NULL},
     {"/api/pause", answer_pause, CHANGES | NEEDS_QUEUE, NULL},
     {"/api/resume", answer_resume, CHANGES | NEEDS_QUEUE, NULL},

@@ -1,4 +1,4 @@
-/* A verb of queue-ctl is a `struct verb` in a file of verbs/, and a line in verbs.def. */
+/* A verb of queue-ctl is a `struct verb` under verbs/, and a line in verbs.def. */
 #pragma once
 
 #include "core/cli/table.h"

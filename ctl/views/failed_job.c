@@ -3,10 +3,10 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "ctl/views/job.h"
-#include "proto/error_line.h"
+#include "proto/handler/error_line.h"
+#include "proto/json/scan.h"
+#include "proto/json/value.h"
 #include "proto/record.h"
-#include "proto/scan.h"
-#include "proto/value.h"
 
 const struct column failed_job_columns[] = {
     {"id", "id", CELL_PLAIN},          {"queue", "queue", CELL_PLAIN},
@@ -16,7 +16,7 @@ const struct column failed_job_columns[] = {
 };
 
 /* If the reason says only how a process ended, its last attempt's output may say why. */
-static json_t *error_of(struct span reason, struct span history)
+static json_t *error_of(struct span reason, struct span attempts)
 {
     struct json_member attempt;
     struct span last = NO_SPAN;
@@ -24,7 +24,7 @@ static json_t *error_of(struct span reason, struct span history)
 
     if (span_starts_with(reason, SPAN("exit status ")) ||
         span_starts_with(reason, SPAN("killed by signal ")))
-        for (struct scanner scanner = scan_array(history); scan_next(&scanner, &attempt);)
+        for (struct scanner scanner = scan_array(attempts); scan_next(&scanner, &attempt);)
             last = attempt.value;
 
     struct span kept = scan_member(last, SPAN("error")), text = scan_member(last, SPAN("output"));
@@ -47,7 +47,7 @@ json_t *failed_job_view(const struct failed_record *record)
         JSON_OBJECT_OF({"id", json_text(record->id)}, {"queue", json_c_text(record->queue->name)},
                        {"job", json_text(json_get_text(summary, "job"))},
                        {"reason", json_text(json_get_text(summary, "reason"))},
-                       {"error", error_of(json_get_text(summary, "reason"), record->history)},
+                       {"error", error_of(json_get_text(summary, "reason"), record->attempts)},
                        {"data", json_text(json_get_text(summary, "data"))},
                        {"failed_at_ms", json_count(record->failed_at_ms)});
 
@@ -73,7 +73,7 @@ static int64_t count_left_out(const json_t *attempts)
 
 json_t *failed_job_details(const struct failed_record *record, size_t max_payload_bytes)
 {
-    json_t *attempts = json_parse(record->history);
+    json_t *attempts = json_parse(record->attempts);
 
     return JSON_SET(failed_job_view(record), {"attempts", attempts ? attempts : json_array()},
                     {"attempts_left_out", json_count(count_left_out(attempts))},

@@ -1,7 +1,7 @@
 #include "ctl/views/job.h"
 
 #include "base/text.h"
-#include "proto/tags.h"
+#include "proto/search/tags.h"
 
 enum {
     DATA_BYTES_FOR_PEOPLE = 60

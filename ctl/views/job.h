@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/cli/table.h"
-#include "core/store/queue/jobs.h"
+#include "core/store/queue/jobs/jobs.h"
 
 /* How many bytes of each are shown. The data and the payload are shown as text, never parsed. */
 struct job_view_limits {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/report/job_status.h"
-#include "proto/json.h"
+#include "proto/json/json.h"
 
 /*
  * It always has `id`, `queue` and `state`. What else is known comes from the view of an unfinished,

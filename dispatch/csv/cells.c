@@ -1,6 +1,6 @@
 #include "dispatch/csv/cells.h"
 
-#include "proto/payload.h"
+#include "proto/job/payload.h"
 
 enum {
     OPTIONS = CSV_STRICT | CSV_REPALL_NL,

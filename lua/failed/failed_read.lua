@@ -9,7 +9,7 @@ local failed, records, parts = KEYS.failed, KEYS.records, tonumber(ARGV.parts)
 local ID_COUNT, MAX_BYTES, MAX_STEP = #ARGV - FIXED_ARGS, 256 * 1024, 32
 local PARTS = {
     [PART_PAYLOAD] = {prefix = 'p:', packed = 'payload'},
-    [PART_HISTORY] = {prefix = 'h:'},
+    [PART_ATTEMPTS] = {prefix = 'h:'},
     [PART_SUMMARY] = {prefix = 's:', packed = 'summary'},
 }
 local lists, covered, bytes = {{}, {}, {}, {}}, parts == 0 and ID_COUNT or 0, 0

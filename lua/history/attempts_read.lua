@@ -1,5 +1,5 @@
 -- attempts_read: the failed attempts of a job that will be retried. Changes nothing.
--- KEYS: history
+-- KEYS: attempts
 -- Returns a JSON array.
 
-return read_attempts(KEYS.history)
+return read_attempts(KEYS.attempts)

@@ -1,4 +1,5 @@
--- far_lease_end: the far leases of jobs that are no longer reserved end (see lib/renewals.lua).
+-- far_lease_end: the far leases of jobs that are no longer reserved end.
+-- See lib/lease/renewals.lua.
 -- QUEUE: reserved, renewals
 -- ARGV: owner, acknowledges:int
 -- REPEATED: serial:int

@@ -1,7 +1,7 @@
 -- late_settle: a waiting or failed job becomes done, because an attempt taken for lost succeeded.
 -- QUEUE: ready, notify, delayed, reserved, flows, expiries, batches, last_serial, failed, records,
 --        steps, failed_export
--- KEYS: history
+-- KEYS: attempts
 -- ARGV: place, where, payload, respects_claim:int, id, flow, result, next_payload
 -- The first three arguments are as late_find gave them. The place may also be 'application', whose
 -- own store has given up the job's record.
@@ -30,7 +30,7 @@ local function remove_waiting()
     if remove_job(waiting_place, payload, tonumber(where)) == 0 then
         return LATE_MOVED
     end
-    redis.call('DEL', KEYS.history)
+    redis.call('DEL', KEYS.attempts)
     if redis.call('EXISTS', KEYS.ready, KEYS.delayed) == 0 then
         redis.call('DEL', KEYS.notify)
     end

@@ -5,16 +5,16 @@
 -- REPEATED: action, reserved, payload, lease, delay_ms:int, id, attempts, summary,
 --           brief_summary, max_exceptions:int, flow, result, next_payload, predecessor,
 --           holds:int, refund_lease_ms:int
--- Each job also has a history key. core/store/lease/settle.h explains the arguments. A retry that
--- brings the job's exceptions to `max_exceptions` fails it instead. A failure with no summary
--- leaves no record. A retry that `holds` makes its group, or else its queue, wait as long.
+-- Each job also has a key for its attempts. core/store/lease/settle.h explains the arguments. A
+-- retry that brings the job's exceptions to `max_exceptions` fails it instead. A failure with no
+-- summary leaves no record. A retry that `holds` makes its group, or else its queue, wait as long.
 -- If `reserved` is '', `payload` is a reference to a large job, whose bytes stay as they are.
 -- A full Redis gets no attempts, the brief summary, and no long result.
 -- Returns a settle_result for each job.
 
 local notify, delayed, reserved, failed = KEYS.notify, KEYS.delayed, KEYS.reserved, KEYS.failed
 local LATEST_ATTEMPTS = 9 -- kept beside the first
-local HISTORY_SECONDS = 7 * 86400 -- past the next attempt's due time
+local ATTEMPTS_SECONDS = 7 * 86400 -- past the next attempt's due time
 
 local now = server_time()
 local is_full = is_redis_full(KEYS.last_serial)
@@ -22,15 +22,15 @@ local returned = {} -- reservations that end once save_returns has queued their 
 local has_shares = redis.call('EXISTS', KEYS.started) == 1
 local made_ready, made_delayed, first_due = 0, 0, nil
 
-local function note_attempts(history, lines)
+local function note_attempts(attempts_key, lines)
     local start = 1
     while start < #lines do
         local stop = find(lines, '\n', start, true)
         local line = sub(lines, start, stop - 1)
         local attempt = string.match(line, '%d+')
-        redis.call('HSET', history, attempt, line)
+        redis.call('HSET', attempts_key, attempt, line)
         if attempt - LATEST_ATTEMPTS > 1 then
-            redis.call('HDEL', history, attempt - LATEST_ATTEMPTS)
+            redis.call('HDEL', attempts_key, attempt - LATEST_ATTEMPTS)
         end
         start = stop + 1
     end
@@ -46,10 +46,10 @@ local function unused_id(id)
     return candidate
 end
 
-local function fail(id, payload, summary, history)
+local function fail(id, payload, summary, attempts_key)
     add_record(failed, KEYS.records, unused_id(id), now, summary, payload,
-        not is_full and read_attempts(history))
-    redis.call('DEL', history)
+        not is_full and read_attempts(attempts_key))
+    redis.call('DEL', attempts_key)
 end
 
 -- Returns the payload as it waits.
@@ -70,24 +70,24 @@ local function retry(payload, delay, lease)
     return payload
 end
 
--- Adds the job's failed attempts to its history. Returns whether it has run out of exceptions.
-local function update_history(job, history)
+-- Stores the job's failed attempts. Returns whether it has run out of exceptions.
+local function update_attempts(job, attempts_key)
     if not is_full then
-        note_attempts(history, job.attempts)
+        note_attempts(attempts_key, job.attempts)
     end
     local is_out = job.max_exceptions ~= 0
-        and redis.call('HINCRBY', history, 'exceptions', 1) >= job.max_exceptions
+        and redis.call('HINCRBY', attempts_key, 'exceptions', 1) >= job.max_exceptions
     if job.attempts ~= '' then
-        redis.call('EXPIRE', history, math.ceil(job.delay_ms / 1000) + HISTORY_SECONDS)
+        redis.call('EXPIRE', attempts_key, math.ceil(job.delay_ms / 1000) + ATTEMPTS_SECONDS)
     end
     return is_out
 end
 
-local function finish(job, history, is_done)
+local function finish(job, attempts_key, is_done)
     if is_done or job.summary == '' then
-        redis.call('DEL', history)
+        redis.call('DEL', attempts_key)
     else
-        fail(job.id, job.payload, is_full and job.brief_summary or job.summary, history)
+        fail(job.id, job.payload, is_full and job.brief_summary or job.summary, attempts_key)
     end
     job.ending = is_done and 'done' or 'failed'
     job.text = is_full and brief_result(job.result, is_done) or job.result
@@ -115,9 +115,9 @@ local function keep_in_queue(job, expiry)
 end
 
 -- A worker has asked to start a debounced job, which must not.
-local function turn_away(job, history, state)
+local function turn_away(job, attempts_key, state)
     if state == 'replaced' then
-        redis.call('DEL', history)
+        redis.call('DEL', attempts_key)
         job.ending, job.text = 'cancelled', ''
         finish_job(job)
     else
@@ -146,7 +146,7 @@ local function unreserve(job, expiry, is_amended)
     end
 end
 
-local function settle(job, history)
+local function settle(job, attempts_key)
     if job.reserved == '' then
         job.reserved = follow_reference(reserved, job.payload) or ''
         job.payload, job.next_payload = job.reserved, restore_data(job.next_payload, job.reserved)
@@ -157,13 +157,13 @@ local function settle(job, history)
     end
 
     job.share = has_shares and redis.call('HGET', KEYS.started, job.reserved)
-    local is_out_of_exceptions = update_history(job, history)
+    local is_out_of_exceptions = update_attempts(job, attempts_key)
     job.action = is_out_of_exceptions and ACTION_FAIL or job.action
     job.flow = job.flow ~= '' and parse_flow(job.flow)
     if job.action == ACTION_AMEND and job.flow and job.flow.debounce then
         local state = start_debounced(job.flow.unique, job.id)
         if state ~= 'started' then
-            turn_away(job, history, state)
+            turn_away(job, attempts_key, state)
             unreserve(job, expiry, false)
             return SETTLED_NOTHING
         elseif job.payload == job.reserved then
@@ -172,7 +172,7 @@ local function settle(job, history)
     end
 
     if job.action == ACTION_DONE or job.action == ACTION_FAIL then
-        finish(job, history, job.action == ACTION_DONE)
+        finish(job, attempts_key, job.action == ACTION_DONE)
     else
         keep_in_queue(job, expiry)
     end

@@ -1,5 +1,5 @@
 -- The failed store: `failed`, a sorted set of ids by time, and `records`, a hash.
--- A record has three fields there, unless Redis was full. Then it has no history and, as a field
+-- A record has three fields there, unless Redis was full. Then it has no attempts and, as a field
 -- costs about as much as a small job, shares a pack with others that failed at about that time.
 
 local function record_fields(id)
@@ -110,11 +110,11 @@ local function pack_record(records, id, time, summary, payload)
     return false
 end
 
--- The id must be unused. A record with no history is stored in the least space.
-local function add_record(failed, records, id, time, summary, payload, history)
-    local summary_field, history_field, payload_field = record_fields(id)
-    if history then
-        redis.call('HMSET', records, summary_field, summary, history_field, history,
+-- The id must be unused. A record with no attempts is stored in the least space.
+local function add_record(failed, records, id, time, summary, payload, attempts)
+    local summary_field, attempts_field, payload_field = record_fields(id)
+    if attempts then
+        redis.call('HMSET', records, summary_field, summary, attempts_field, attempts,
             payload_field, payload)
     elseif not pack_record(records, id, time, summary, payload) then
         redis.call('HMSET', records, summary_field, summary, payload_field, payload)
@@ -167,8 +167,8 @@ local function remove_records(failed, records, claims, ids)
 end
 
 -- A job's failed attempts, as a JSON array.
-local function read_attempts(history)
-    local fields, attempts, lines = redis.call('HGETALL', history), {}, {}
+local function read_attempts(key)
+    local fields, attempts, lines = redis.call('HGETALL', key), {}, {}
     for i = 1, #fields, 2 do
         local attempt = tonumber(fields[i])
         if attempt then

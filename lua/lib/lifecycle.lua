@@ -76,7 +76,7 @@ local function finish_cancelled(payload, flow, id)
     finish_job({ending = 'cancelled', payload = payload, flow = flow, id = id, text = ''})
 end
 
--- The deleted jobs that may have keys of their own: see core/store/queue/history_and_results.c.
+-- The deleted jobs that may have keys of their own: see core/store/queue/jobs/job_keys.c.
 local jobs_with_keys = {}
 
 local function note_if_has_keys(payload)

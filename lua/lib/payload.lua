@@ -1,7 +1,7 @@
--- All that scripts know of a payload, apart from its lease. proto/envelope.c writes new payloads,
--- and the patterns here rely on its order of members.
+-- All that scripts know of a payload, apart from its lease. proto/job/envelope.c writes new
+-- payloads, and the patterns here rely on its order of members.
 
--- What scripts need of a decoded `flow` member (see proto/flow.h), whoever wrote it.
+-- What scripts need of a decoded `flow` member (see proto/job/flow.h), whoever wrote it.
 local function checked_flow(flow)
     local function member(name, kind)
         return type(flow) == 'table' and type(flow[name]) == kind and flow[name] or nil
@@ -55,7 +55,7 @@ local function split_kept_payload(payload)
     end
 end
 
--- The id of a payload that proto/envelope.c wrote.
+-- The id of a payload that proto/job/envelope.c wrote.
 local function step_id(payload)
     return string.match(payload, '^{"uuid":"([^"]*)')
 end
@@ -66,7 +66,7 @@ local function with_id(payload, id)
     return '{"uuid":"' .. id .. middle .. id .. '","attempts":0}'
 end
 
-local API_KEY_SCOPE = 'queue-work:api:' -- as in proto/api_job.h
+local API_KEY_SCOPE = 'queue-work:api:' -- as in proto/job/api_job.h
 
 -- A unique key that is empty, but for that scope, stands for the job's name and data. Returns the
 -- key, and the payload with it.
@@ -86,7 +86,7 @@ local function complete_payload(head, data, now_ms)
         now_ms / 1000, step_id(head))
 end
 
--- Whether the job may have a history or a result, which have keys of their own.
+-- Whether the job may have attempts or a result, which have keys of their own.
 local function may_have_own_keys(payload)
     return string.sub(payload, -13) ~= '"attempts":0}' or string.find(payload, '"keep":', 1, true)
 end

@@ -3,7 +3,8 @@
 --        returning, ended
 -- KEYS: retention
 -- ARGV: text, is_edited:int
--- core/store/queue/declaration.h describes `text`, and when one gives way. The control hash has
+-- core/store/queue/settings/declaration.h describes `text`, and when one gives way. The control
+-- hash has
 --   declaration  the text in force
 --   declared_ms  when a worker last sent that text
 --   replaced     JSON: under the SHA-1 of each text that lost its place, when it was last sent

@@ -1,4 +1,4 @@
--- limit: sets or lifts the limits of a queue (see lib/limit.lua), or of one of its groups.
+-- limit: sets or lifts the limits of a queue (see lib/limit/limit.lua), or of one of its groups.
 -- QUEUE: ready, notify, delayed, reserved, control, groups, turns, timers, sizes, heads, started,
 --        returning, ended
 -- ARGV: rate:int, period_ms:int, concurrency:int, by, group_rate:int, group_period_ms:int,

@@ -4,7 +4,7 @@
 #include "core/daemon/log.h"
 #include "core/laravel/ask.h"
 #include "core/laravel/release.h"
-#include "proto/kept_output.h"
+#include "proto/handler/kept_output.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 /*
  * The PHP that has built a Laravel schedule for one minute, and that runs its events on request.
- * laravel/ScheduleCommand.php is the other side. Both send lines of JSON.
+ * laravel/schedule/ScheduleCommand.php is the other side. Both send lines of JSON.
  *
  * One PHP is the rule. Another is started, and builds the schedule again, if that one has ended, or
  * if it keeps a request waiting that need not wait for its turn. PHP never forks for this, so no
@@ -9,7 +9,7 @@
 #pragma once
 
 #include "core/laravel/application.h"
-#include "proto/json.h"
+#include "proto/json/json.h"
 #include "schedule/laravel/children.h"
 
 struct php_pool_spec {
@@ -20,7 +20,7 @@ struct php_pool_spec {
     json_t *names;     /* see php_pool_names, of an earlier pool; may be NULL */
 };
 
-/* Gets the rows of laravel/Timetable.php, or else an error. It may free the pool. */
+/* Gets the rows of laravel/schedule/Timetable.php, or else an error. It may free the pool. */
 typedef void php_pool_callback(void *owner, const json_t *rows, const struct error *error);
 
 /* Starts the first PHP. Calls back once, never inside this call. */
@@ -30,7 +30,7 @@ struct php_pool *php_pool_new(const struct php_pool_spec *spec, php_pool_callbac
 /* It must have no requests. Its PHP is left to end by itself. Takes NULL. */
 void php_pool_free(struct php_pool *pool);
 
-/* The names of its events, with what identifies each: see laravel/EventNames.php. */
+/* The names of its events, with what identifies each: see laravel/schedule/EventNames.php. */
 json_t *php_pool_names(const struct php_pool *pool);
 
 /* PHP ends when it has nothing to do, but not before this much time has passed. */

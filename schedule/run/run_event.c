@@ -76,7 +76,7 @@ static void add_hex(struct buffer *bytes, struct span hex)
         buffer_add_byte(bytes, (char)strtol((char[]){hex.data[i], hex.data[i + 1], 0}, NULL, 16));
 }
 
-/* laravel/BackgroundCommand.php writes the command. */
+/* laravel/schedule/BackgroundCommand.php writes the command. */
 static struct child *start_shell(struct run *run, struct span command, struct error *error)
 {
     static const struct process_listener listener = {on_output, .on_end = on_background_end};

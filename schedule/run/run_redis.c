@@ -3,7 +3,7 @@
 #include "base/identity.h"
 #include "core/daemon/log.h"
 #include "core/store/fleet/fleet.h"
-#include "core/store/queue/push.h"
+#include "core/store/queue/push/push.h"
 #include "schedule/run/boot.h"
 #include "schedule/sources/task_job.h"
 

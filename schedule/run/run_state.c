@@ -13,8 +13,9 @@ void run_advance(struct run *run)
     run_go_to(run, run->stage + 1);
 }
 
-void run_record(struct run *run, enum task_status status, enum history_mode mode,
-                const char *reason)
+/* Logs a status of the run, which becomes its outcome so far. */
+static void run_record(struct run *run, enum task_status status, enum history_mode mode,
+                       const char *reason)
 {
     run->outcome = status;
     history_add(run->context->history,

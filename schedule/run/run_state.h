@@ -93,10 +93,6 @@ struct run {
 void run_go_to(struct run *run, enum stage stage);
 void run_advance(struct run *run);
 
-/* Logs a status of the run, which becomes its outcome so far. */
-void run_record(struct run *run, enum task_status status, enum history_mode mode,
-                const char *reason);
-
 void run_record_start(struct run *run);
 
 bool run_may_start_command(const struct run *run);

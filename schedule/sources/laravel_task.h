@@ -3,5 +3,5 @@
 
 #include "schedule/sources/timetable.h"
 
-/* `row` is one of laravel/Timetable.php. The task is added to the timetable. */
+/* `row` is one of laravel/schedule/Timetable.php. The task is added to the timetable. */
 void laravel_task_add(struct timetable *timetable, const json_t *row);

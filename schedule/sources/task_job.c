@@ -1,9 +1,9 @@
 #include "schedule/sources/task_job.h"
 
 #include "core/startup/location.h"
-#include "core/store/queue/push.h"
+#include "core/store/queue/push/push.h"
 #include "core/store/schedule/schedule_ops.h"
-#include "proto/scan.h"
+#include "proto/json/scan.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/config/document.h"
-#include "proto/job_options.h"
+#include "proto/job/job_options.h"
 #include "schedule/laravel/php_pool.h"
 #include "schedule/time/timing.h"
 

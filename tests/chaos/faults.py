@@ -9,7 +9,7 @@ from typing import Callable, Iterator
 
 from support import procfs
 from support.server import RedisServer
-from support.waiting import PATIENCE, eventually
+from support.waiting import TIMEOUT, eventually
 
 from .evidence import NOT_SETTLED, Effect, Fault
 from .recipes import Missed, fault
@@ -78,7 +78,7 @@ def replace_worker(seat: Seat, record: Fault, *signals: int) -> None:
     """A worker that has only just started may not have caught the signals yet."""
     for number in signals:
         seat.worker.signal(number)
-    status = record.status = seat.worker.popen.wait(PATIENCE)
+    status = record.status = seat.worker.popen.wait(TIMEOUT)
     assert status in (0, NOT_SETTLED) or -status in signals, seat.worker.summary()
     seat.fill()
 

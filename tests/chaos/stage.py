@@ -15,7 +15,7 @@ from support.paths import BIN
 from support.process import Process
 from support.relay import Relay
 from support.runner import Runner
-from support.waiting import PATIENCE
+from support.waiting import TIMEOUT
 
 from .evidence import Effect, Fault, Job
 from .setups import (
@@ -184,7 +184,7 @@ class Stage:
             BIN / "dispatch", f"--redis={self.producers.url}", *replicas, *arguments,
             stdin=subprocess.PIPE,
         )
-        process.popen.communicate(feed, 2 * PATIENCE)
+        process.popen.communicate(feed, 2 * TIMEOUT)
         return process
 
     def ctl(self, *arguments: str) -> Process:

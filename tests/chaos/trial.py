@@ -11,7 +11,7 @@ from typing import Any, Iterator, NamedTuple
 
 from support import procfs
 from support.paths import BIN
-from support.waiting import PATIENCE, eventually
+from support.waiting import TIMEOUT, eventually
 
 from . import faults, outages  # noqa: F401  They declare the recipes.
 from .evidence import Evidence
@@ -123,7 +123,7 @@ class Trial:
     def _drain(self) -> None:
         """Waits for as long as the ledger grows, but not for ever if jobs go round in circles."""
         stage = self._stage
-        deadline = time.monotonic() + 2 * PATIENCE + self._plan.jobs / 1000
+        deadline = time.monotonic() + 2 * TIMEOUT + self._plan.jobs / 1000
 
         def is_drained() -> bool:
             return not any(map(stage.setup.has_jobs, ALL_QUEUES))
@@ -144,7 +144,7 @@ class Trial:
             eventually(lambda: procfs.catches(worker.pid, SIGTERM) or not worker.is_running())
             worker.popen.terminate()
         for worker in workers:
-            if worker.popen.wait(PATIENCE) != 0:
+            if worker.popen.wait(TIMEOUT) != 0:
                 self._accidents.append(worker.summary())
 
     def _gather(self) -> Evidence:

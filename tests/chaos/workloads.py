@@ -16,7 +16,7 @@ from dataclasses import dataclass, replace
 from typing import Callable, Iterator, NamedTuple, Optional
 
 from support.process import Process
-from support.waiting import PATIENCE, eventually
+from support.waiting import TIMEOUT, eventually
 
 from .evidence import Job
 from .setups import (
@@ -258,4 +258,4 @@ def produce(stage: Stage, order: Order) -> None:
             time.sleep(0.1)
         return not numbers
 
-    eventually(is_all_accepted, 2 * PATIENCE)
+    eventually(is_all_accepted, 2 * TIMEOUT)

@@ -2,7 +2,7 @@
  * The C side of test_lease.py. For each two lines of input, a payload and what the script made of
  * it, prints two: the payload with that lease as C adds it, and the original as C recovers it.
  */
-#include "proto/lease.h"
+#include "proto/job/lease.h"
 
 #include <stdio.h>
 

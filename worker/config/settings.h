@@ -3,7 +3,7 @@
 
 #include "core/config/document.h"
 #include "core/laravel/application.h"
-#include "core/store/queue/declaration.h"
+#include "core/store/queue/settings/declaration.h"
 #include "worker/config/artisan_flags.h"
 #include "worker/job/policy.h"
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "core/store/queue/declaration.h"
+#include "core/store/queue/settings/declaration.h"
 
 struct declarer;
 

@@ -1,7 +1,7 @@
 /* Gets a pool its jobs. It decides when to poll which queue, and wakes when a job is pushed. */
 #pragma once
 
-#include "core/store/queue/declaration.h"
+#include "core/store/queue/settings/declaration.h"
 #include "worker/lease/queue_leases.h"
 
 struct fetcher_settings {

@@ -1,9 +1,9 @@
 #include "worker/job/job.h"
 
 #include "base/clock.h"
-#include "proto/command.h"
+#include "proto/job/command.h"
+#include "proto/json/value.h"
 #include "proto/record.h"
-#include "proto/value.h"
 
 #include <stdlib.h>
 

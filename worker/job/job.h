@@ -3,8 +3,8 @@
 
 #include "core/loop/loop.h"
 #include "core/store/queue/stats.h"
-#include "proto/flow.h"
-#include "proto/lease.h"
+#include "proto/job/flow.h"
+#include "proto/job/lease.h"
 #include "worker/job/policy.h"
 
 #include <sys/queue.h>
@@ -68,7 +68,7 @@ struct job {
     int64_t renewed_ms;    /* monotonic, like the next: when its lease was last asked for... */
     int64_t confirmed_ms;  /* ...and when it was last asked for and granted */
     bool is_unique;
-    bool has_far_lease;             /* see lua/lib/renewals.lua */
+    bool has_far_lease;             /* see lua/lib/lease/renewals.lua */
     bool keeps_no_result;           /* Redis has said so */
     bool holds_locks;               /* of its application's, which its next attempt would free */
     const struct job *last_attempt; /* at the same job; valid only while a restore is composed */

@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "proto/command.h"
-#include "proto/envelope.h"
+#include "proto/job/command.h"
+#include "proto/job/envelope.h"
 #include "proto/record.h"
 
 bool job_flow_wants_result(const struct job *job)
@@ -50,9 +50,10 @@ bool job_flow_is_step(const struct job *job)
 }
 
 /*
- * Two copies of a job must give the same id, so that Redis queues one step: see lua/lib/flow.lua.
- * Two jobs that only share an id must not, and nor must a job that is retried by hand and fails
- * again. Where the payload cannot tell those apart, the id holds for this reservation alone.
+ * Two copies of a job must give the same id, so that Redis queues one step: see
+ * lua/lib/flow/flow.lua. Two jobs that only share an id must not, and nor must a job that is
+ * retried by hand and fails again. Where the payload cannot tell those apart, the id holds for this
+ * reservation alone.
  */
 static void derive_next_id(char uuid[UUID_LENGTH], const struct job *job)
 {

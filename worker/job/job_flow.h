@@ -1,4 +1,4 @@
-/* What a worker does for a job that has a flow: see proto/flow.h. */
+/* What a worker does for a job that has a flow: see proto/job/flow.h. */
 #pragma once
 
 #include "worker/job/job.h"

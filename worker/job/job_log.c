@@ -6,7 +6,7 @@
 #include "core/cli/terminal.h"
 #include "core/daemon/log.h"
 #include "proto/record.h"
-#include "proto/tags.h"
+#include "proto/search/tags.h"
 
 #include <stdlib.h>
 

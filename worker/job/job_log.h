@@ -1,7 +1,7 @@
 /* The log's lines about jobs. */
 #pragma once
 
-#include "proto/answer.h"
+#include "proto/handler/answer.h"
 #include "worker/job/job_outcome.h"
 
 void job_log_outcome(const struct job *job, enum settle_result result);

@@ -1,7 +1,7 @@
 #include "worker/job/policy.h"
 
 #include "base/clock.h"
-#include "proto/value.h"
+#include "proto/json/value.h"
 
 enum {
     FIRST_PAUSE_MS = 500,

@@ -3,8 +3,8 @@
 
 #include "core/config/options.h"
 #include "core/store/lease/settle.h"
-#include "proto/backoff.h"
-#include "proto/payload.h"
+#include "proto/job/backoff.h"
+#include "proto/job/payload.h"
 
 /* The worker's flags, for jobs that do not bring their own. */
 struct policy {

@@ -1,6 +1,6 @@
 /*
  * The PHP bridge is a resident handler with one slot. It applies Laravel's rules itself, so it has
- * these lines besides those of proto/answer.h:
+ * these lines besides those of proto/handler/answer.h:
  *
  *     wait                       give me nothing until my next `ready`
  *     skip QUEUE,...             nor anything from these queues, until my next `skip`
@@ -26,7 +26,8 @@
 
 #include "worker/job/policy.h"
 
-/* Starts the reason of a failure whose hooks have had their turn; laravel/Job.php has it too. */
+/* Starts the reason of a failure whose hooks have had their turn; laravel/worker/Job.php has it
+ * too. */
 #define BRIDGE_NOT_LOGGED "not logged yet: "
 
 /* In place of a reason, before a lease: the answer is `done` if a record with it was removed. */

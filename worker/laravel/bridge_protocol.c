@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "core/laravel/release.h"
-#include "proto/value.h"
+#include "proto/json/value.h"
 #include "worker/laravel/bridge.h"
 #include "worker/lease/held_jobs.h"
 

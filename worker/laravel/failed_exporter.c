@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "core/daemon/log.h"
 #include "core/store/failed/failed_export.h"
-#include "proto/json.h"
+#include "proto/json/json.h"
 #include "proto/keys.h"
 #include "worker/laravel/bridge.h"
 #include "worker/laravel/bridge_command.h"

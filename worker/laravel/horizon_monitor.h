@@ -1,6 +1,6 @@
 /*
- * Keeps a laravel/HorizonMonitor.php running for each application that has Horizon, or whose
- * config/horizon.php gives the pools. It is a resident handler that gets no jobs, and says:
+ * Keeps a laravel/horizon/HorizonMonitor.php running for each application that has Horizon, or
+ * whose config/horizon.php gives the pools. It is a resident handler that gets no jobs, and says:
  *
  *     describe     send me the worker's pools and state as a line of JSON, now and at each change
  *     plan JSON    what config/horizon.php holds now: see core/laravel/horizon.h

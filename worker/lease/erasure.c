@@ -1,6 +1,6 @@
 #include "worker/lease/erasure.h"
 
-#include "core/store/queue/history_and_results.h"
+#include "core/store/queue/jobs/job_keys.h"
 
 #include <stdlib.h>
 
@@ -40,7 +40,7 @@ void erasure_send(struct queue_leases *leases, const struct job_list *jobs)
 
     TAILQ_FOREACH (job, jobs, queued)
         if (job->attempt != 1)
-            job_keys_delete_history(&request, leases->hold.queue, job->id);
+            job_keys_delete_attempts(&request, leases->hold.queue, job->id);
     if (!request)
         return;
 

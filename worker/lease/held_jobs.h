@@ -35,7 +35,7 @@ struct leases_listener {
 struct lease_owner {
     struct event_base *base;
     struct store *store;
-    char *name; /* HOST:PID/NONCE, as proto/lease.h has it */
+    char *name; /* HOST:PID/NONCE, as proto/job/lease.h has it */
     int64_t lease_ms;
     int64_t last_call; /* the number of the latest reserve call */
     STAILQ_HEAD(, queue_leases) queues;

@@ -1,8 +1,8 @@
 #include "worker/lease/job_stats.h"
 
 #include "base/clock.h"
-#include "core/store/queue/history_and_results.h"
-#include "proto/flow.h"
+#include "core/store/queue/jobs/job_keys.h"
+#include "proto/job/flow.h"
 #include "worker/history/done_log.h"
 #include "worker/history/name_counts.h"
 
@@ -100,7 +100,7 @@ static void send_due(struct job_stats *stats, redis_callback *callback, void *ow
                    STAILQ_EMPTY(&stats->older) ? callback : NULL, owner);
 }
 
-/* Flushes come at fixed times, so that each step of the history gets the same number of them. */
+/* Flushes come at fixed times, so that each step of the series gets the same number of them. */
 static void start_interval(struct job_stats *stats)
 {
     int64_t now_ms = monotonic_ms();

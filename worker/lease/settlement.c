@@ -321,7 +321,7 @@ static struct settle_call *call_new(struct queue_leases *leases, enum call_kind 
 }
 
 /*
- * A job that may have been reclaimed must learn its own fate. And a history may be erased
+ * A job that may have been reclaimed must learn its own fate. And its attempts may be erased
  * unchecked only while nobody else can have the job.
  */
 static bool needs_no_script(const struct job *job, int64_t now_ms)

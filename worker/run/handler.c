@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "core/daemon/log.h"
-#include "proto/value.h"
+#include "proto/json/value.h"
 #include "worker/job/job_log.h"
 
 #include <inttypes.h>

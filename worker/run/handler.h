@@ -1,7 +1,7 @@
 /* One resident handler: the conversation with it, and the limits on its jobs. */
 #pragma once
 
-#include "proto/kept_output.h"
+#include "proto/handler/kept_output.h"
 #include "worker/run/launcher.h"
 #include "worker/run/runner.h"
 
@@ -45,7 +45,7 @@ struct assignment {
     TAILQ_ENTRY(assignment) entry;
 };
 
-/* Extends proto/answer.h for handlers that report the timeouts of their jobs themselves. */
+/* Extends proto/handler/answer.h for handlers that report the timeouts of their jobs themselves. */
 struct handler_protocol {
     /* Adds the members that follow `attempt` in a job's line. Returns what to add to its timeout.
      */

@@ -1,7 +1,7 @@
 #include "worker/run/job_variables.h"
 
-#include "proto/scan.h"
-#include "proto/value.h"
+#include "proto/json/scan.h"
+#include "proto/json/value.h"
 
 #include <ctype.h>
 #include <stdlib.h>

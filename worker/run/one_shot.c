@@ -1,8 +1,8 @@
 #include "worker/run/one_shot.h"
 
 #include "core/daemon/log.h"
-#include "proto/command.h"
-#include "proto/kept_output.h"
+#include "proto/handler/kept_output.h"
+#include "proto/job/command.h"
 #include "proto/record.h"
 #include "worker/job/job_flow.h"
 #include "worker/job/job_log.h"

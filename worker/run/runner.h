@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/process/process.h"
-#include "proto/answer.h"
+#include "proto/handler/answer.h"
 #include "worker/job/job.h"
 
 struct runner_listener {

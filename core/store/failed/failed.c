@@ -4,9 +4,9 @@
 #include "core/store/group/members.h"
 #include "core/store/queue/queue_pipeline.h"
 #include "lua/scripts.h"
-#include "proto/json.h"
-#include "proto/lease.h"
-#include "proto/scan.h"
+#include "proto/job/lease.h"
+#include "proto/json/json.h"
+#include "proto/json/scan.h"
 
 #include <stdlib.h>
 
@@ -56,7 +56,7 @@ static int64_t time_of(const redisReply *score)
 static struct failed_record record_at(const struct records *records, size_t index)
 {
     struct span summary = reply_span(part_of(records, PART_SUMMARY, index));
-    struct span history = reply_span(part_of(records, PART_HISTORY, index));
+    struct span attempts = reply_span(part_of(records, PART_ATTEMPTS, index));
     const struct failure *failure = &records->failures[index];
 
     return (struct failed_record){
@@ -65,7 +65,7 @@ static struct failed_record record_at(const struct records *records, size_t inde
         .failed_at_ms = failure->failed_at_ms,
         .age_ms = larger(0, records->now_ms - failure->failed_at_ms),
         .summary = summary.data ? summary : SPAN("{}"),
-        .history = history.data ? history : SPAN("[]"),
+        .attempts = attempts.data ? attempts : SPAN("[]"),
         .payload = reply_span(part_of(records, PART_PAYLOAD, index)),
     };
 }
@@ -154,11 +154,11 @@ static bool has_text_in(const struct job_filter *filter, struct span object, str
     return filter_takes_values(filter, scan_member(object, name));
 }
 
-static bool has_text_in_attempts(const struct job_filter *filter, struct span history)
+static bool has_text_in_attempts(const struct job_filter *filter, struct span attempts)
 {
     struct json_member attempt;
 
-    for (struct scanner scanner = scan_array(history); scan_next(&scanner, &attempt);)
+    for (struct scanner scanner = scan_array(attempts); scan_next(&scanner, &attempt);)
         if (has_text_in(filter, attempt.value, SPAN("cause")) ||
             has_text_in(filter, attempt.value, SPAN("output")) ||
             has_text_in(filter, attempt.value, SPAN("error")) ||
@@ -191,7 +191,7 @@ bool failed_filter_takes(const struct job_filter *filter, const struct failed_re
             has_text_in(filter, record->summary, SPAN("reason")) ||
             filter_takes_text(filter, record->exception) ||
             filter_takes_payload_text(filter, &payload) ||
-            has_text_in_attempts(filter, record->history));
+            has_text_in_attempts(filter, record->attempts));
 }
 
 /* Whether the filter's ages rule out a record of this age, and all that follow it. */
@@ -216,7 +216,7 @@ static unsigned parts_needed(const struct failed_walk *walk)
     bool needs_summary = walk->choose || filter->name || filter->text;
 
     return (unsigned)needs_summary << PART_SUMMARY |
-           (unsigned)(walk->needs_history || filter->text) << PART_HISTORY |
+           (unsigned)(walk->needs_attempts || filter->text) << PART_ATTEMPTS |
            (unsigned)(walk->needs_payload || filter_needs_payload(filter)) << PART_PAYLOAD;
 }
 

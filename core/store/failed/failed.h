@@ -1,7 +1,7 @@
 /* A queue's failed store. Each call runs the loop until it has its answer. */
 #pragma once
 
-#include "core/store/queue/filter.h"
+#include "core/store/queue/jobs/filter.h"
 #include "core/store/store.h"
 
 /* All of it is good only during the visit. The JSON is as proto/record.h writes it. */
@@ -11,7 +11,7 @@ struct failed_record {
     int64_t failed_at_ms;
     int64_t age_ms; /* by the server's clock */
     struct span summary;
-    struct span history; /* a JSON array of attempts */
+    struct span attempts; /* a JSON array of attempts */
     struct span payload;
     struct span exception; /* with its trace; only from core/report/app_failed.h */
     bool is_in_group;      /* the one that the filter names */
@@ -29,19 +29,19 @@ enum failed_action {
 };
 
 struct failed_walk {
-    /* NULL picks all. It gets a record's history and payload only if it needs them. */
+    /* NULL picks all. It gets a record's attempts and payload only if it needs them. */
     enum failed_choice (*choose)(void *owner, const struct failed_record *record);
     void *owner;
     struct job_filter filter; /* `choose` sees only what it takes */
     struct job_cursor cursor; /* FAILED_STOP leaves it before that record */
     bool is_newest_first;
-    bool needs_history;
+    bool needs_attempts;
     bool needs_payload;
     enum failed_action action;
     int64_t acted_count; /* the walk adds to this */
 };
 
-/* The record needs its history and payload, if the filter looks at those. */
+/* The record needs its attempts and payload, if the filter looks at those. */
 bool failed_filter_takes(const struct job_filter *filter, const struct failed_record *record);
 
 /* Visits the records that are there when it starts, a page at a time. */

@@ -3,9 +3,9 @@
 #include "base/clock.h"
 #include "base/identity.h"
 #include "core/store/fleet/fleet.h"
-#include "core/store/queue/history_and_results.h"
+#include "core/store/queue/jobs/job_keys.h"
+#include "core/store/queue/jobs/scan_queue.h"
 #include "core/store/queue/queue_pipeline.h"
-#include "core/store/queue/scan_queue.h"
 #include "lua/scripts.h"
 
 #include <stdlib.h>

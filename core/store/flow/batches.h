@@ -3,7 +3,7 @@
 
 #include "core/lease/lease_timing.h"
 #include "core/store/flow/flows.h"
-#include "proto/job_options.h"
+#include "proto/job/job_options.h"
 
 enum {
     BATCH_TOUCH_INTERVAL_MS = 5000,

@@ -1,7 +1,7 @@
 #include "core/store/flow/flows.h"
 
-#include "core/store/queue/history_and_results.h"
-#include "core/store/queue/scan_queue.h"
+#include "core/store/queue/jobs/job_keys.h"
+#include "core/store/queue/jobs/scan_queue.h"
 #include "lua/scripts.h"
 
 /* One search of a long queue can miss a job that another worker's crash moves meanwhile. */

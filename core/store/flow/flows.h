@@ -25,7 +25,7 @@ struct batch_status {
     int64_t dropped_results; /* for want of a waiter to read them */
 };
 
-/* Reads what batch_row of lua/lib/batch.lua gives. */
+/* Reads what batch_row of lua/lib/flow/batch.lua gives. */
 struct batch_status batch_status_of(const redisReply *row);
 
 /* How a job ended. */

@@ -1,8 +1,8 @@
 #include "core/store/group/groups.h"
 
 #include "base/clock.h"
-#include "core/store/queue/history_and_results.h"
-#include "core/store/queue/scan_queue.h"
+#include "core/store/queue/jobs/job_keys.h"
+#include "core/store/queue/jobs/scan_queue.h"
 #include "lua/scripts.h"
 
 enum {
@@ -88,7 +88,8 @@ int groups_walk(const struct store_queue *queue, struct groups_walk *walk, struc
     return 0;
 }
 
-int groups_require(const struct store_queue *queue, struct error *error)
+/* Fails, saying how to get them, unless the queue has groups. */
+static int groups_require(const struct store_queue *queue, struct error *error)
 {
     struct redis_request *request = redis_command("HEXISTS");
     int64_t has_groups;

@@ -1,11 +1,11 @@
 /*
- * A queue's groups: see lua/lib/group_store.lua. All but the first call run the loop until they
- * have their answer. The group of the jobs that have no value is named "".
+ * A queue's groups: see lua/lib/group/group_store.lua. All but the first call run the loop until
+ * they have their answer. The group of the jobs that have no value is named "".
  */
 #pragma once
 
-#include "core/store/queue/jobs.h"
-#include "core/store/queue/queue_limits.h"
+#include "core/store/queue/jobs/jobs.h"
+#include "core/store/queue/settings/queue_limits.h"
 
 /* One step of groups_update. */
 struct redis_request *groups_update_request(const struct store_queue *queue, bool begins_audit);
@@ -52,6 +52,3 @@ int group_set_paused(const struct store_queue *queue, const char *name, int64_t 
 /* Like queue_clear, for the jobs of one group. Their batches count them as cancelled. */
 int group_clear(const struct store_queue *queue, const char *name, int64_t *deleted,
                 const struct deletion_listener *listener, struct error *error);
-
-/* Fails, saying how to get them, unless the queue has groups. */
-int groups_require(const struct store_queue *queue, struct error *error);

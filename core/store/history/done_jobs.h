@@ -1,7 +1,7 @@
 /* The jobs that a queue has lately done, without their data. See lua/lib/done.lua. */
 #pragma once
 
-#include "core/store/queue/filter.h"
+#include "core/store/queue/jobs/filter.h"
 #include "core/store/store.h"
 #include "proto/done_chunk.h"
 

@@ -1,5 +1,5 @@
 /*
- * A queue's figures for each job name: totals, and history over the ranges of the queue's own.
+ * A queue's figures for each job name: totals, and series over the ranges of the queue's own.
  * The names that are used most have figures of their own, and the rest share OTHER_NAMES.
  */
 #pragma once

@@ -1,6 +1,6 @@
 #include "core/store/lease/late_success.h"
 
-#include "core/store/queue/history_and_results.h"
+#include "core/store/queue/jobs/job_keys.h"
 #include "lua/scripts.h"
 
 #include <stdlib.h>
@@ -58,7 +58,7 @@ struct redis_request *late_settle_request(const struct lease_queue *leases,
 {
     struct redis_request *request = store_script(&script_late_settle, leases->queue);
 
-    late_settle_add_keys(request, .history = job_key(leases->queue, "history", settlement->id));
+    late_settle_add_keys(request, .attempts = job_key(leases->queue, "history", settlement->id));
     late_settle_add_args(request, .place = find->place, .where = find->where,
                          .payload = find->payload, .respects_claim = respects_claim,
                          .id = settlement->id, .flow = settlement->flow,

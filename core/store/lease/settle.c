@@ -1,6 +1,6 @@
 #include "core/store/lease/settle.h"
 
-#include "core/store/queue/history_and_results.h"
+#include "core/store/queue/jobs/job_keys.h"
 #include "lua/scripts.h"
 
 static const char *const action_names[] = {
@@ -57,7 +57,7 @@ struct redis_request *settle_request(const struct lease_queue *leases,
     struct redis_request *request = store_script(&script_settle, leases->queue);
 
     for (size_t i = 0; i < count; i++)
-        job_keys_add_history(request, leases->queue, settlements[i].id);
+        job_keys_add_attempts(request, leases->queue, settlements[i].id);
 
     settle_add_args(request, .confirmed_serial = leases->confirmed_serial);
     for (const struct settlement *each = settlements; each < settlements + count; each++)

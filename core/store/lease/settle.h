@@ -7,7 +7,7 @@
 struct redis_request *acknowledge_request(const struct lease_queue *leases);
 
 /*
- * Ends the far leases (see lua/lib/renewals.lua) of jobs that are no longer reserved. If it
+ * Ends the far leases (see lua/lib/lease/renewals.lua) of jobs that are no longer reserved. If it
  * `acknowledges`, it first settles them as done, without their bytes. The reply then lists 1 for
  * each job, or 0 if that still needs acknowledge_request.
  */
@@ -15,8 +15,8 @@ struct redis_request *far_lease_end_request(const struct lease_queue *leases, bo
 void far_lease_end_add_job(struct redis_request *request, int64_t serial);
 
 /*
- * Settles jobs as done that have a flow, but no history and no next step: add each with the next.
- * The reply lists a settle_result for each, and then whether any may have kept its result.
+ * Settles jobs as done that have a flow, but no failed attempts and no next step: add each with the
+ * next. The reply lists a settle_result for each, and then whether any may have kept its result.
  */
 struct redis_request *complete_request(const struct lease_queue *leases);
 void complete_add_job(struct redis_request *request, struct span reserved, struct span id,
@@ -39,7 +39,7 @@ struct settlement {
     struct span id;
     int64_t delay_ms;
     bool holds;                /* its group, or else its queue, waits for as long */
-    struct span attempts;      /* to add to its history: lines from record_add_attempt */
+    struct span attempts;      /* to add to those stored: lines from record_add_attempt */
     struct span summary;       /* from record_add_summary, if it may fail */
     struct span brief_summary; /* likewise, from record_add_brief_summary */
     struct span predecessor;   /* the payload that it returns behind, if that still waits */

@@ -2,10 +2,10 @@
 
 #include "core/store/fleet/fleet.h"
 #include "core/store/group/groups.h"
-#include "core/store/queue/history_and_results.h"
-#include "core/store/queue/scan_queue.h"
+#include "core/store/queue/jobs/job_keys.h"
+#include "core/store/queue/jobs/scan_queue.h"
 #include "lua/scripts.h"
-#include "proto/json.h"
+#include "proto/json/json.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 /* Finding, counting and steering queues. Each call runs the loop until it has its answer. */
 #pragma once
 
-#include "core/store/queue/jobs.h"
-#include "core/store/queue/queue_limits.h"
+#include "core/store/queue/jobs/jobs.h"
 #include "core/store/queue/queue_pipeline.h"
+#include "core/store/queue/settings/queue_limits.h"
 
 struct queue_counts {
     int64_t ready;

@@ -17,10 +17,10 @@ static const struct ring {
 
 enum {
     RECENT_POINTS = 12,
-    /* A row is the longest times, then the other numbers that history keeps, then histograms. */
+    /* A row is the longest times, then the other numbers that a series keeps, then histograms. */
     MAXIMA = STATS_MEASURE_COUNT,
-    HISTORY_COLUMNS = MAXIMA + STATS_OUTCOME_COUNT + 2 * STATS_MEASURE_COUNT,
-    COLUMNS = HISTORY_COLUMNS + STATS_MEASURE_COUNT * STATS_BOUND_COUNT,
+    SERIES_COLUMNS = MAXIMA + STATS_OUTCOME_COUNT + 2 * STATS_MEASURE_COUNT,
+    COLUMNS = SERIES_COLUMNS + STATS_MEASURE_COUNT * STATS_BOUND_COUNT,
 };
 
 static void list_columns(struct stats *stats, int64_t *columns[COLUMNS])
@@ -77,7 +77,7 @@ struct redis_request *stats_recording(const struct store_queue *queue, const str
         buffer_add_byte(&row, ' ');
     }
     stats_add_add_args(request, .row = buffer_span(&row), .maxima = MAXIMA,
-                       .ring_columns = HISTORY_COLUMNS,
+                       .ring_columns = SERIES_COLUMNS,
                        .kept_seconds = STATS_KEPT_DAYS * INT64_C(86400));
     for (enum stats_range range = 0; range < STATS_RANGE_COUNT; range++)
         stats_add_add_repeated(request, .step_seconds = rings[range].step_s,
@@ -146,14 +146,14 @@ struct reading {
     struct stats *points;
 };
 
-static void ask_for_history(void *owner, const struct store_queue *queue,
-                            struct redis_request **requests)
+static void ask_for_series(void *owner, const struct store_queue *queue,
+                           struct redis_request **requests)
 {
     *requests = window_request(queue, ((const struct reading *)owner)->window);
 }
 
-static int hear_history(void *owner, UNUSED const struct store_queue *queue,
-                        redisReply *const *replies, UNUSED struct error *error)
+static int hear_series(void *owner, UNUSED const struct store_queue *queue,
+                       redisReply *const *replies, UNUSED struct error *error)
 {
     const struct reading *reading = owner;
 
@@ -162,18 +162,18 @@ static int hear_history(void *owner, UNUSED const struct store_queue *queue,
     return 0;
 }
 
-int stats_read_history(struct store *store, char *const *names, enum stats_range range,
-                       struct stats_history *history, struct error *error)
+int stats_read_series(struct store *store, char *const *names, enum stats_range range,
+                      struct stats_series *series, struct error *error)
 {
-    *history = (struct stats_history){.step_ms = rings[range].step_s * 1000,
-                                      .count = (size_t)rings[range].size};
-    if (stats_read_clock(store, names, &history->now_ms, error) < 0)
+    *series = (struct stats_series){.step_ms = rings[range].step_s * 1000,
+                                    .count = (size_t)rings[range].size};
+    if (stats_read_clock(store, names, &series->now_ms, error) < 0)
         return -1;
 
-    struct reading reading = {latest_steps(range, rings[range].size, history->now_ms),
-                              history->points};
-    const struct queue_pipeline pipeline = {ask_for_history, 1, hear_history, .owner = &reading};
-    history->first_ms = reading.window.first * history->step_ms;
+    struct reading reading = {latest_steps(range, rings[range].size, series->now_ms),
+                              series->points};
+    const struct queue_pipeline pipeline = {ask_for_series, 1, hear_series, .owner = &reading};
+    series->first_ms = reading.window.first * series->step_ms;
     return queue_pipeline_run(store, names, &pipeline, error);
 }
 

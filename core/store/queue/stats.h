@@ -1,5 +1,5 @@
 /*
- * What has happened on a queue: totals, and history at four resolutions. It all lives in one hash
+ * What has happened on a queue: totals, and series at four resolutions. It all lives in one hash
  * of bounded size, which expires STATS_KEPT_DAYS after the last job.
  */
 #pragma once
@@ -33,7 +33,7 @@ struct stats_times {
     int64_t count;
     int64_t sum_ms;
     int64_t longest_ms;
-    /* Each time is under the first bound that it does not pass, if any. Not kept in history. */
+    /* Each time is under the first bound that it does not pass, if any. Not kept in a series. */
     int64_t bounded[STATS_BOUND_COUNT];
 };
 
@@ -44,7 +44,7 @@ struct stats {
 
 void stats_add_time(struct stats_times *times, int64_t ms);
 
-/* A request that adds `stats` to the queue's totals, and to its history at the server's time. */
+/* A request that adds `stats` to the queue's totals, and to its series at the server's time. */
 struct redis_request *stats_recording(const struct store_queue *queue, const struct stats *stats);
 
 enum stats_range {
@@ -58,7 +58,7 @@ enum stats_range {
 /* "10m" and so on, and then NULL. */
 extern const char *const stats_range_names[STATS_RANGE_COUNT + 1];
 
-struct stats_history {
+struct stats_series {
     int64_t now_ms;   /* by the server's clock; the last point is still filling */
     int64_t first_ms; /* when the first point starts */
     int64_t step_ms;
@@ -68,12 +68,12 @@ struct stats_history {
 
 /* Each of these two runs the loop until it has its answer. `names` ends in NULL. */
 
-/* The time by which history is kept: that of the first queue's server, or ours if there is none. */
+/* The time by which series are kept: that of the first queue's server, or ours if there is none. */
 int stats_read_clock(struct store *store, char *const *names, int64_t *now_ms, struct error *error);
 
-/* The sum of the queues' histories. */
-int stats_read_history(struct store *store, char *const *names, enum stats_range range,
-                       struct stats_history *history, struct error *error);
+/* The sum of the queues' series. */
+int stats_read_series(struct store *store, char *const *names, enum stats_range range,
+                      struct stats_series *series, struct error *error);
 
 struct stats_summary {
     struct stats totals; /* these only grow, until they expire */

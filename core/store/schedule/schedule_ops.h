@@ -5,7 +5,7 @@
 #pragma once
 
 #include "core/store/schedule/schedule_view.h"
-#include "proto/json.h"
+#include "proto/json/json.h"
 
 /* The reply, a string, is the instant's owner; empty if the instant is too old to tell. */
 struct redis_request *schedule_ops_claim(struct store *store, const char *scope, int64_t instant,

@@ -2,7 +2,7 @@
 
 #include "base/identity.h"
 #include "lua/scripts.h"
-#include "proto/json.h"
+#include "proto/json/json.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,9 @@
 #include "ctl/serve/api/accept.h"
 
 #include "base/text.h"
+#include "proto/json/scan.h"
+#include "proto/json/value.h"
 #include "proto/keys.h"
-#include "proto/scan.h"
-#include "proto/value.h"
 
 #include <ctype.h>
 #include <fnmatch.h>

@@ -1,7 +1,7 @@
 #include "ctl/serve/api/cancel.h"
 
 #include "core/report/app_cancelled.h"
-#include "core/store/queue/cancel.h"
+#include "core/store/queue/jobs/cancel.h"
 #include "ctl/serve/api/job_target.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "core/config/options.h"
-#include "proto/api_job.h"
+#include "proto/job/api_job.h"
 
 #include <event2/keyvalq_struct.h>
 

@@ -3,7 +3,7 @@
 
 #include "base/identity.h"
 #include "core/store/flow/flows.h"
-#include "proto/json.h"
+#include "proto/json/json.h"
 
 #include <event2/http.h>
 

@@ -3,9 +3,9 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "core/startup/job_flags.h"
-#include "core/store/queue/push.h"
-#include "proto/scan.h"
-#include "proto/value.h"
+#include "core/store/queue/push/push.h"
+#include "proto/json/scan.h"
+#include "proto/json/value.h"
 
 #include <stdlib.h>
 

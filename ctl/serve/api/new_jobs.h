@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ctl/serve/api/accept.h"
-#include "proto/job_options.h"
+#include "proto/job/job_options.h"
 
 enum {
     MAX_JOBS_PER_REQUEST = 1000,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ctl/serve/backend.h"
-#include "proto/json.h"
+#include "proto/json/json.h"
 
 /* Fill in the backend and zero the rest. Release with progress_free. */
 struct progress {

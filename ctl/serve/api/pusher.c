@@ -1,8 +1,8 @@
 #include "ctl/serve/api/pusher.h"
 
 #include "base/text.h"
-#include "core/store/queue/push.h"
-#include "core/store/queue/request_key.h"
+#include "core/store/queue/push/push.h"
+#include "core/store/queue/push/request_key.h"
 #include "core/store/queue/spelling.h"
 #include "ctl/serve/api/new_jobs.h"
 

@@ -9,7 +9,7 @@
 enum {
     MAX_WAITING = 768, /* which leaves connections for pushes */
     /* The reading of the fleet may stand behind long work, and then an older one must do. */
-    PROGRESS_PATIENCE_MS = 250,
+    PROGRESS_TIMEOUT_MS = 250,
     PROGRESS_PAUSE_MS = 2,
 };
 
@@ -110,7 +110,7 @@ static void on_place(void *owner, struct redis_result *result)
     } else {
         watch->place = result->reply;
         result->reply = NULL;
-        watch->progress_deadline_ms = monotonic_ms() + PROGRESS_PATIENCE_MS;
+        watch->progress_deadline_ms = monotonic_ms() + PROGRESS_TIMEOUT_MS;
         report_place(watch);
     }
 }

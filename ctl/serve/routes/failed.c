@@ -30,7 +30,7 @@ struct search {
 static void search_init(struct search *search, const struct exchange *exchange)
 {
     *search = (struct search){
-        .walk = {.owner = search, .filter = exchange_filter(exchange), .needs_history = true},
+        .walk = {.owner = search, .filter = exchange_filter(exchange), .needs_attempts = true},
         .wanted_job = exchange_text(exchange, "job"),
         .wanted_cause = exchange_text(exchange, "cause"),
         .until_ms = NEVER,
@@ -177,7 +177,7 @@ static int act_on_matches(struct exchange *exchange, enum failed_action action, 
     search_init(&search, exchange);
     search.walk.choose = pick_record;
     search.walk.action = action;
-    search.walk.needs_history = search.wanted_cause;
+    search.walk.needs_attempts = search.wanted_cause;
     int status = search_run(&search, exchange, error);
     JSON_SET(exchange->reply, {"count", json_count(search.walk.acted_count)});
     search_free(&search);

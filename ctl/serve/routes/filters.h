@@ -1,7 +1,7 @@
 /* The parameters that all lists of jobs share. */
 #pragma once
 
-#include "core/store/queue/filter.h"
+#include "core/store/queue/jobs/filter.h"
 #include "ctl/serve/exchange.h"
 
 struct job_filter exchange_filter(const struct exchange *exchange);

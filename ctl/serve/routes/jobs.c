@@ -1,7 +1,7 @@
 /* Routes for a queue's ready, delayed and reserved jobs. */
 #include "base/clock.h"
 #include "core/report/app_cancelled.h"
-#include "core/store/queue/cancel.h"
+#include "core/store/queue/jobs/cancel.h"
 #include "ctl/serve/routes/filters.h"
 #include "ctl/serve/routes/routes.h"
 #include "ctl/views/job.h"

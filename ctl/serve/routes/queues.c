@@ -1,4 +1,4 @@
-/* Routes for the queues as wholes: their state, their history, and pausing them. */
+/* Routes for the queues as wholes: their state, their series, and pausing them. */
 #include "ctl/serve/routes/routes.h"
 #include "ctl/views/queue.h"
 
@@ -54,21 +54,21 @@ static json_t *point_json(const struct stats *point)
                           {"run", times_json(&point->times[STATS_RUN])});
 }
 
-int answer_history(struct exchange *exchange, struct error *error)
+int answer_series(struct exchange *exchange, struct error *error)
 {
     size_t range = STATS_TEN_MINUTES;
-    struct stats_history history;
+    struct stats_series series;
 
     if (exchange_choice(exchange, "range", stats_range_names, &range, error) < 0 ||
-        stats_read_history(exchange->store, exchange->queue_names, (enum stats_range)range,
-                           &history, error) < 0)
+        stats_read_series(exchange->store, exchange->queue_names, (enum stats_range)range, &series,
+                          error) < 0)
         return -1;
-    JSON_SET(exchange->reply, {"now_ms", json_count(history.now_ms)},
-             {"first_ms", json_count(history.first_ms)}, {"step_ms", json_count(history.step_ms)});
+    JSON_SET(exchange->reply, {"now_ms", json_count(series.now_ms)},
+             {"first_ms", json_count(series.first_ms)}, {"step_ms", json_count(series.step_ms)});
 
     json_t *points = exchange_add_list(exchange, "points");
-    for (size_t i = 0; i < history.count; i++)
-        json_array_append_new(points, point_json(&history.points[i]));
+    for (size_t i = 0; i < series.count; i++)
+        json_array_append_new(points, point_json(&series.points[i]));
     return 0;
 }
 

@@ -6,7 +6,7 @@
 /* An error of EX_USAGE is a bad request, and one of EX_CHECK_FAILED is "not found". */
 typedef int responder(struct exchange *exchange, struct error *error);
 
-responder answer_overview, answer_history, answer_pause, answer_resume;     /* queues.c */
+responder answer_overview, answer_series, answer_pause, answer_resume;      /* queues.c */
 responder answer_groups, answer_pause_group, answer_resume_group;           /* groups.c */
 responder answer_jobs, answer_cancel;                                       /* jobs.c */
 responder answer_stopping, answer_unfinished_payload;                       /* jobs.c */

@@ -10,7 +10,7 @@ from pathlib import Path
 Command = Sequence[str | Path]
 Environment = Mapping[str, str]
 
-PATIENCE_SECONDS = 60
+TIMEOUT_SECONDS = 60
 POLL_SECONDS = 0.02
 
 
@@ -37,10 +37,10 @@ def run(command: Command, env: Environment = {}, stdin: Path = Path(os.devnull),
 
 
 def wait_until(condition: Callable[[], object], what: str, poll: float = POLL_SECONDS) -> None:
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    deadline = time.monotonic() + TIMEOUT_SECONDS
     while not condition():
         if time.monotonic() > deadline:
-            raise BenchError(f"waited {PATIENCE_SECONDS} s in vain for {what}")
+            raise BenchError(f"waited {TIMEOUT_SECONDS} s in vain for {what}")
         time.sleep(poll)
 
 

@@ -14,7 +14,7 @@ from urllib.parse import quote, urlsplit
 
 from .bench import Bench, Server
 from .commands import milliseconds_to_run
-from .processes import PATIENCE_SECONDS, BenchError, Fleet, full_environment, run, running
+from .processes import TIMEOUT_SECONDS, BenchError, Fleet, full_environment, run, running
 from .results import Sample
 from .servers import longest_call_ms, watch_calls
 
@@ -64,7 +64,7 @@ class Site:
 
     def fetch(self, method: str, target: str) -> bytes:
         path, _, query = target.partition("?")
-        with closing(http.client.HTTPConnection(self.dashboard, timeout=PATIENCE_SECONDS)) as link:
+        with closing(http.client.HTTPConnection(self.dashboard, timeout=TIMEOUT_SECONDS)) as link:
             link.request(method, target if method == "GET" else path,
                          None if method == "GET" else query, {"Authorization": f"Bearer {TOKEN}"})
             response = link.getresponse()

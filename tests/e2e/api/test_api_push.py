@@ -9,7 +9,7 @@ import pytest
 
 from support.api import SPECIFICATION, TOKEN, Api
 from support.queues import Counts, Queue
-from support.waiting import PATIENCE, eventually
+from support.waiting import TIMEOUT, eventually
 
 TRACE = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"
 ODD_DATA = b'{ "n": 1.10, "b": 123456789012345678901,\n "\\u0041": "\\u0000\xc3\xa9\\/", "n": 1e2 }'
@@ -115,7 +115,7 @@ def test_a_body_past_the_limit_is_refused_before_it_is_read(api, queue):
     assert api.post(largest).status == 201
     assert api.post(largest + b" ").status == api.post(largest * 8).status == 413
 
-    with socket.create_connection(api.address, PATIENCE) as client:
+    with socket.create_connection(api.address, TIMEOUT) as client:
         client.sendall(f"POST /v1/jobs HTTP/1.1\r\nAuthorization: Bearer {TOKEN}\r\n"
                        "Content-Length: 99999999999\r\n\r\n".encode())
         head, body = client.makefile("rb").read().split(b"\r\n\r\n")
@@ -128,7 +128,7 @@ def test_a_body_past_the_limit_is_refused_before_it_is_read(api, queue):
     ("POST /v1/jobs?queue=mail HTTP/1.1", 400),
 ])
 def test_what_is_no_request_of_the_api_gets_json_too(api, request_line, status):
-    with socket.create_connection(api.address, PATIENCE) as client:
+    with socket.create_connection(api.address, TIMEOUT) as client:
         client.sendall(f"{request_line}\r\nAuthorization: Bearer {TOKEN}\r\nContent-Length: 0\r\n"
                        "Connection: close\r\n\r\n".encode())
         head, body = client.makefile("rb").read().split(b"\r\n\r\n")

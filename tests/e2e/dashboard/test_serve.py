@@ -9,7 +9,7 @@ import pytest
 
 from support.dashboard import Dashboard, fill_failed
 from support.queues import Counts, Queue
-from support.waiting import PATIENCE, SLACK, eventually
+from support.waiting import TIMEOUT, SLACK, eventually
 
 TOKEN = "0123456789abcdef-given"
 READS = ["/metrics"] + [f"/api/{route}" for route in (
@@ -166,7 +166,7 @@ def test_stalled_clients_block_nobody(dashboard, queue, cleanup):
 
 def test_the_oldest_connection_makes_room_for_new_ones(dashboard, cleanup):
     oldest, *_ = [cleanup(socket.create_connection(dashboard.address)) for _ in range(257)]
-    oldest.settimeout(PATIENCE / 3)
+    oldest.settimeout(TIMEOUT / 3)
     assert oldest.recv(1) == b""
 
 

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from support.waiting import PATIENCE, eventually
+from support.waiting import TIMEOUT, eventually
 
 PING, PONG = b"PING\r\n", b"+PONG\r\n"
 
@@ -14,7 +14,7 @@ PING, PONG = b"PING\r\n", b"+PONG\r\n"
 @pytest.fixture
 def connect(relay, cleanup):
     host, port = relay.address.split(":")
-    return lambda: cleanup(socket.create_connection((host, port), PATIENCE))
+    return lambda: cleanup(socket.create_connection((host, port), TIMEOUT))
 
 
 def ping(connection):
@@ -50,11 +50,11 @@ def test_latency_delays_replies_but_not_the_requests_behind(relay, connect):
     assert time.monotonic() - start >= 0.4
 
     relay.latency = 2
-    for _ in range(100):  # One after another, these would take longer than PATIENCE.
+    for _ in range(100):  # One after another, these would take longer than TIMEOUT.
         connection.sendall(PING)
         time.sleep(0.002)
     assert connection.makefile("rb").read(100 * len(PONG)) == 100 * PONG
-    assert time.monotonic() - start < PATIENCE
+    assert time.monotonic() - start < TIMEOUT
 
 
 def test_a_servers_clock_steps_both_ways(new_server):
@@ -62,8 +62,8 @@ def test_a_servers_clock_steps_both_ways(new_server):
     server.client.set("key", 1, ex=500)
 
     server.step_clock(1000)
-    assert server.now() == pytest.approx(time.time() + 1000, abs=PATIENCE)
+    assert server.now() == pytest.approx(time.time() + 1000, abs=TIMEOUT)
     assert not server.client.exists("key")
 
     server.step_clock(-3000)
-    assert server.now() == pytest.approx(time.time() - 2000, abs=PATIENCE)
+    assert server.now() == pytest.approx(time.time() - 2000, abs=TIMEOUT)

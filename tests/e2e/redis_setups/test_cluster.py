@@ -9,7 +9,7 @@ from support.queues import Counts
 from support.waiting import eventually, throughout, within
 
 REDIS_TIMEOUT = 5  # Seconds after which a worker gives up on a silent server.
-PATIENT = "--lease=600"  # Or a shard that is slow for a moment is rightly passed over.
+LONG_LEASE = "--lease=600"  # Or a shard that is slow for a moment is rightly passed over.
 
 
 @pytest.fixture
@@ -72,7 +72,7 @@ def test_strict_order_holds_across_shards(app, cluster, names, ledger, concurren
         cluster.queue(name).fill(100, first=100 * index)
     handler = ["--resident", "--", *python_handler("recorder"), str(concurrency), "0", "0"]
 
-    app.drain(queue_flag(names), PATIENT, f"--concurrency={concurrency}", *handler)
+    app.drain(queue_flag(names), LONG_LEASE, f"--concurrency={concurrency}", *handler)
 
     assert ledger.ids("done") == [str(number) for number in range(300)]
 
@@ -80,7 +80,7 @@ def test_strict_order_holds_across_shards(app, cluster, names, ledger, concurren
 def test_a_job_on_a_higher_shard_goes_before_a_backlog(app, cluster, names, ledger, gate):
     app.held_job("noop", gate)
     cluster.queue(names[2]).fill(3)
-    app.worker(queue_flag(names), PATIENT, "--sleep=1h")
+    app.worker(queue_flag(names), LONG_LEASE, "--sleep=1h")
     ledger.wait_for("start")
 
     urgent = cluster.queue(names[1]).push("noop")
@@ -97,7 +97,7 @@ def test_weights_hold_across_shards(app, cluster, names, gate, concurrency):
 
     worker = app.worker(
         queue_flag(names), "--weights=3,1,5", f"--concurrency={concurrency}", "--max-jobs=800",
-        PATIENT, "--resident", "--", "sh", "-c", f'{gate}; exec "$0"', NO_OP_HANDLER[-1],
+        LONG_LEASE, "--resident", "--", "sh", "-c", f'{gate}; exec "$0"', NO_OP_HANDLER[-1],
     )
     for node in cluster.nodes[:2]:  # A queue earns no share until its backlog has been seen.
         eventually(lambda: "cmdstat_llen" in node.client.info("commandstats"))

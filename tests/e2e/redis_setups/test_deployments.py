@@ -13,7 +13,7 @@ import pytest
 from support.deployments import UNITS, services, unit_settings
 from support.paths import EXAMPLE
 from support.supervisors import Systemd
-from support.waiting import PATIENCE, eventually
+from support.waiting import TIMEOUT, eventually
 
 LEASE_SECONDS = 15
 SERVICES = services()
@@ -114,7 +114,7 @@ def test_a_dashboard_passes_its_probe_with_no_token_and_no_redis(service, start,
     dashboard = start(service)
 
     eventually(lambda: dashboard.lines)
-    connection = HTTPConnection(urlsplit(dashboard.lines[0]).netloc, timeout=PATIENCE)
+    connection = HTTPConnection(urlsplit(dashboard.lines[0]).netloc, timeout=TIMEOUT)
     connection.request("GET", "/", headers={"Host": "a-pod:8377", "Connection": "close"})
     assert connection.getresponse().status == 200
     dashboard.stop()

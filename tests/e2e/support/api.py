@@ -13,7 +13,7 @@ import yaml
 from .dashboard import Dashboard, Response
 from .paths import REPOSITORY
 from .product import Product
-from .waiting import PATIENCE
+from .waiting import TIMEOUT
 
 TOKEN = "the-token-of-the-api"
 SPECIFICATION = yaml.safe_load((REPOSITORY / "docs" / "openapi.yaml").read_text())
@@ -48,7 +48,7 @@ class Api:
         self, method: str, target: str, body: Optional[bytes] = None, headers: Optional[dict] = None
     ) -> http.client.HTTPConnection:
         """Sends a request, whose reply `finish` reads."""
-        connection = http.client.HTTPConnection(*self.address, timeout=PATIENCE)
+        connection = http.client.HTTPConnection(*self.address, timeout=TIMEOUT)
         connection.request(
             method, target, body, {"Authorization": f"Bearer {TOKEN}", **(headers or {})}
         )

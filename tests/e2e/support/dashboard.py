@@ -11,7 +11,7 @@ from urllib.parse import urlencode, urlsplit
 import redis
 
 from .product import Product
-from .waiting import PATIENCE, eventually
+from .waiting import TIMEOUT, eventually
 
 FILL_STEP = 10_000  # Or a busy machine would keep the client waiting past its timeout.
 FILL_FAILED = """
@@ -52,7 +52,7 @@ class Dashboard:
         headers = {"Authorization": f"Bearer {self.token}", **(headers or {})}
         query = urlencode(parameters, doseq=True)
         target, body = (path, query) if method == "POST" else (f"{path}?{query}", None)
-        with closing(http.client.HTTPConnection(*self.address, timeout=PATIENCE)) as connection:
+        with closing(http.client.HTTPConnection(*self.address, timeout=TIMEOUT)) as connection:
             connection.request(method, target, body, {k: v for k, v in headers.items() if v})
             response = connection.getresponse()
             return Response(response.status, response.headers, response.read())

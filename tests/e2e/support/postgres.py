@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from .ports import Port
-from .waiting import LONG, PATIENCE, eventually
+from .waiting import LONG, TIMEOUT, eventually
 
 USER = "shop"
 
@@ -35,7 +35,7 @@ class Database:
         psql = subprocess.run(
             [program("psql"), "--no-psqlrc", "--quiet", "--tuples-only", "--no-align",
              "--set=ON_ERROR_STOP=1", self._url],
-            input=statements, capture_output=True, text=True, timeout=PATIENCE, env={},
+            input=statements, capture_output=True, text=True, timeout=TIMEOUT, env={},
         )
         assert psql.returncode == 0, psql.stderr
         return psql.stdout
@@ -82,7 +82,7 @@ class Postgres:
     def stop(self) -> None:
         """Ends its connections, and keeps its data."""
         self._process.send_signal(signal.SIGINT)
-        self._process.wait(PATIENCE)
+        self._process.wait(TIMEOUT)
 
     def new_database(self) -> Database:
         self._databases += 1

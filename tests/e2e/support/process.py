@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 from typing import Any, Optional
 
-from .waiting import PATIENCE
+from .waiting import TIMEOUT
 
 
 def json_lines(text: bytes) -> list[dict]:
@@ -60,7 +60,7 @@ class Process:
         self.popen.stdin.write(data)
         self.popen.stdin.flush()
 
-    def finish(self, status: int = 0, feed: Optional[bytes] = None, timeout: float = PATIENCE):
+    def finish(self, status: int = 0, feed: Optional[bytes] = None, timeout: float = TIMEOUT):
         """Ends its input, and waits for it to exit with that status. Returns itself."""
         __tracebackhide__ = True
         self.popen.communicate(feed, timeout)

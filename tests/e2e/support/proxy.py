@@ -14,7 +14,7 @@ import redis
 from .ports import Port
 from .queues import Queue
 from .server import RedisServer, make_url
-from .waiting import PATIENCE, eventually
+from .waiting import TIMEOUT, eventually
 
 PROGRAM = shutil.which("nutcracker", path=f"{os.environ['PATH']}:/usr/sbin") or "nutcracker"
 
@@ -28,7 +28,7 @@ class Proxy:
         self.port, stats_port = (port.number for port in self._ports)
         password: Optional[str] = settings.get("redis_auth")
         self.url = make_url(f"127.0.0.1:{self.port}", password)
-        self.client = redis.Redis("127.0.0.1", self.port, 0, password, socket_timeout=PATIENCE)
+        self.client = redis.Redis("127.0.0.1", self.port, 0, password, socket_timeout=TIMEOUT)
         pool = {
             "listen": f"127.0.0.1:{self.port}", "redis": "true", "hash_tag": "{}",
             "hash": "fnv1a_64", "distribution": "ketama", **settings,

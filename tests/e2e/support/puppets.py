@@ -6,14 +6,14 @@ import socket
 import uuid
 
 from .paths import python_handler
-from .waiting import PATIENCE
+from .waiting import TIMEOUT
 
 
 class Puppet:
     """The test's end of one handlers/puppet.py."""
 
     def __init__(self, connection: socket.socket) -> None:
-        connection.settimeout(PATIENCE)
+        connection.settimeout(TIMEOUT)
         with connection:
             self._strings = connection.makefile("rwb")
         self.pid = int(self._strings.readline())
@@ -76,7 +76,7 @@ class Puppets:
     def __init__(self) -> None:
         name = uuid.uuid4().hex
         self._listener = socket.create_server("\0" + name, family=socket.AF_UNIX)
-        self._listener.settimeout(PATIENCE)
+        self._listener.settimeout(TIMEOUT)
         self._puppets: list[Puppet] = []
         self.handler = ["--resident", "--", *python_handler("puppet"), name]
 

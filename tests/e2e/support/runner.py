@@ -11,13 +11,13 @@ from typing import Any, Optional
 
 from . import procfs
 from .process import Process
-from .waiting import PATIENCE, eventually
+from .waiting import TIMEOUT, eventually
 
 MARK = "QUEUE_WORK_TEST"  # Inherited by every descendant, which is how leftovers are found.
 SANITIZER_REPORT = re.compile(r"ERROR: \w+Sanitizer|: runtime error: ")
 CRASHES = {-signal.SIGSEGV, -signal.SIGABRT, -signal.SIGBUS, -signal.SIGFPE, -signal.SIGILL}
 STOP_SECONDS = 5
-LEFTOVER_SECONDS = PATIENCE
+LEFTOVER_SECONDS = TIMEOUT
 
 
 class Runner:
@@ -51,7 +51,7 @@ class Runner:
 
     def run(
         self, *command: Any, status: int = 0, feed: Optional[bytes] = None,
-        timeout: float = PATIENCE, **options: Any,
+        timeout: float = TIMEOUT, **options: Any,
     ) -> Any:
         """Runs to the end and checks the exit status. `feed` reaches stdin through a pipe."""
         __tracebackhide__ = True

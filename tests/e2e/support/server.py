@@ -13,7 +13,7 @@ import redis
 from .certificates import Identity
 from .ports import Port
 from .stepped_clock import SteppedClock
-from .waiting import PATIENCE, eventually
+from .waiting import TIMEOUT, eventually
 
 BOOKKEEPING = rb"}:holder:|:(stats|steps|done|figures|names|candidates)$|{fleet}:"
 QUICK_REPLICATION = ("--repl-diskless-sync", "no")  # Else a primary waits 5 s for more replicas.
@@ -50,7 +50,7 @@ class RedisServer:
         self.url = make_url(self.address, password, tls, path=f"/{database}" if database else "")
         self.client = redis.Redis(
             unix_socket_path=str(self.socket_path), password=password, db=database,
-            socket_timeout=PATIENCE,
+            socket_timeout=TIMEOUT,
         )
         self.clock = SteppedClock(folder / "clock") if steppable else None
         self._log = folder / "log"

@@ -10,7 +10,7 @@ from typing import Any
 
 from . import procfs
 from .runner import Runner
-from .waiting import PATIENCE, eventually, within
+from .waiting import TIMEOUT, eventually, within
 
 UNSHARE = ("unshare", "--map-root-user", "--pid", "--fork", "--mount-proc", "--kill-child")
 
@@ -47,7 +47,7 @@ class Systemd:
 
     def close(self) -> None:
         self._socket.shutdown(socket.SHUT_RDWR)
-        self._listener.join(PATIENCE)
+        self._listener.join(TIMEOUT)
         self._socket.close()
 
 
@@ -96,7 +96,7 @@ def hiding_processes(runner: Runner) -> tuple[str, ...]:
     """Words that give a command the /proc of systemd's ProtectProc=invisible."""
     words = (*UNSHARE, "sh", "-c", 'mount -t proc -o hidepid=2,gid=1 proc /proc && "$@"', "sh",
              "setpriv", "--bounding-set=-all")
-    if runner.start(*words, "true").popen.wait(PATIENCE) == 0:
+    if runner.start(*words, "true").popen.wait(TIMEOUT) == 0:
         return words
     warnings.warn("user namespaces are refused here, so /proc hides no process")
     return ("sh", "-c", '"$@"; exit', "sh")
@@ -104,7 +104,7 @@ def hiding_processes(runner: Runner) -> tuple[str, ...]:
 
 def contain(runner: Runner, *command: Any, **options: Any) -> Namespace | StandIn:
     """A chroot refuses user namespaces, and so do most containers."""
-    if runner.start(*UNSHARE, "true").popen.wait(PATIENCE) == 0:
+    if runner.start(*UNSHARE, "true").popen.wait(TIMEOUT) == 0:
         return Namespace(runner, *command, **options)
     warnings.warn("user namespaces are refused here, so the program is not really PID 1")
     return StandIn(runner, *command, **options)

@@ -5,12 +5,12 @@ from typing import Callable, TypeVar
 
 T = TypeVar("T")
 
-PATIENCE = 30.0  # Seconds. Only a failing test waits this long.
+TIMEOUT = 30.0  # Seconds. Only a failing test waits this long.
 LONG = 150.0  # Seconds for heavy work, as a sanitized build on a busy machine needs.
 SLACK = 6.0  # Seconds added to a promised time, as the machine may be overloaded.
 
 
-def eventually(probe: Callable[[], T], timeout: float = PATIENCE) -> T:
+def eventually(probe: Callable[[], T], timeout: float = TIMEOUT) -> T:
     """Returns the probe's first true result."""
     __tracebackhide__ = True
     deadline = time.monotonic() + timeout

@@ -7,7 +7,7 @@ import pytest
 from support.queues import Queue
 from support.waiting import eventually, throughout
 
-# No poll comes within a test's patience, so only a wake-up can start a job.
+# No poll comes within a test's timeout, so only a wake-up can start a job.
 NO_POLLS = "--sleep=10m"
 
 

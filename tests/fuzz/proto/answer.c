@@ -1,5 +1,5 @@
 /* A handler's bytes, cut anywhere, give bounded lines and sane answers. */
-#include "proto/answer.h"
+#include "proto/handler/answer.h"
 #include "base/lines.h"
 #include "fuzz.h"
 

@@ -1,9 +1,9 @@
 /* Writing a payload back changes its attempts and leases, and nothing else. */
 #include "fuzz.h"
-#include "proto/command.h"
-#include "proto/lease.h"
-#include "proto/scan.h"
-#include "proto/tags.h"
+#include "proto/job/command.h"
+#include "proto/job/lease.h"
+#include "proto/json/scan.h"
+#include "proto/search/tags.h"
 
 static void check_rewritten(const struct payload *before, struct buffer *text, int64_t attempts,
                             size_t lease_count)

@@ -1,7 +1,7 @@
 /* The scanner accepts what jansson does, and finds the same strings. */
-#include "proto/scan.h"
+#include "proto/json/scan.h"
 #include "fuzz.h"
-#include "proto/value.h"
+#include "proto/json/value.h"
 
 #include <jansson.h>
 

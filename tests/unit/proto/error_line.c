@@ -1,4 +1,4 @@
-#include "proto/error_line.h"
+#include "proto/handler/error_line.h"
 
 #include "unit.h"
 

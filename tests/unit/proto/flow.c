@@ -1,4 +1,4 @@
-#include "proto/flow.h"
+#include "proto/job/flow.h"
 #include "unit.h"
 
 /* `next` is the next job's name and its flow member. */

@@ -1,5 +1,5 @@
 #include "base/lines.h"
-#include "proto/answer.h"
+#include "proto/handler/answer.h"
 #include "unit.h"
 
 TEST(lines_do_not_depend_on_how_bytes_arrive)

@@ -1,4 +1,4 @@
-#include "proto/lease.h"
+#include "proto/job/lease.h"
 #include "unit.h"
 
 /* The samples use ' for ", to stay readable. */

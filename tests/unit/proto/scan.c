@@ -1,5 +1,5 @@
-#include "proto/scan.h"
-#include "proto/value.h"
+#include "proto/json/scan.h"
+#include "proto/json/value.h"
 #include "unit.h"
 
 #include <jansson.h>

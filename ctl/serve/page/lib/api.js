@@ -1,7 +1,7 @@
 // Calls to the server. The token goes in a header, never in a cookie or an address.
 
 const TOKEN_KEY = "queue-work-token";
-const PATIENCE_MS = 10000;
+const TIMEOUT_MS = 10000;
 
 /** @typedef {string | number} Value */
 /** @typedef {Record<string, Value | Value[] | null | undefined>} Parameters */
@@ -76,7 +76,7 @@ async function call(address, options = {}) {
   const response = await fetch(`api/${address}`, {
     ...options,
     headers: { Authorization: `Bearer ${token.replace(/[^!-~]/g, "?")}` },
-    signal: AbortSignal.timeout(PATIENCE_MS),
+    signal: AbortSignal.timeout(TIMEOUT_MS),
   }).catch(noAnswer);
 
   if (response.ok) {

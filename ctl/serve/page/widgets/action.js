@@ -60,8 +60,8 @@ export class Work {
    * Reads a route until its answer will do. When time is up it gives the last, or null for none.
    * @param {string} route @param {Parameters} parameters @param {(reply: any) => boolean} willDo
    */
-  async watch(route, parameters, willDo, patienceMs = PERSISTENCE_MS) {
-    for (const deadline = Date.now() + patienceMs; ; await sleep(PAUSE_MS)) {
+  async watch(route, parameters, willDo, timeoutMs = PERSISTENCE_MS) {
+    for (const deadline = Date.now() + timeoutMs; ; await sleep(PAUSE_MS)) {
       const reply = await get(route, parameters).catch(ignoring(Outage));
       if ((reply && willDo(reply)) || Date.now() > deadline) return reply;
     }

@@ -8,7 +8,7 @@ from support.browser import panel
 from support.dashboard import Dashboard, fill_failed
 from support.queues import Counts
 from support.relay import Relay
-from support.waiting import PATIENCE, eventually, throughout
+from support.waiting import TIMEOUT, eventually, throughout
 
 
 def double_click(browser, label, meanwhile):
@@ -79,7 +79,7 @@ def test_a_lost_answer_is_called_unknown_until_the_page_has_found_out(
     ):
         browser.go(view)
         browser.control(label)
-        relay.reply_delay = PATIENCE
+        relay.reply_delay = TIMEOUT
         press(label)
         eventually(is_done)
         relay.refuse()

@@ -1,7 +1,7 @@
 /* Any bytes are a YAML tree that can be written as JSON, or an error. */
 #include "core/config/document.h"
 #include "fuzz.h"
-#include "proto/scan.h"
+#include "proto/json/scan.h"
 
 static void fuzz(struct span input)
 {

@@ -1,7 +1,7 @@
 /* Any reserved bytes can be judged and written back, and a readable job stays readable. */
 #include "worker/job/job.h"
 #include "fuzz.h"
-#include "proto/scan.h"
+#include "proto/json/scan.h"
 #include "worker/job/job_flow.h"
 #include "worker/job/job_outcome.h"
 

@@ -2,9 +2,9 @@
  */
 #include "ctl/serve/api/new_jobs.h"
 #include "fuzz.h"
-#include "proto/api_job.h"
-#include "proto/scan.h"
-#include "proto/value.h"
+#include "proto/job/api_job.h"
+#include "proto/json/scan.h"
+#include "proto/json/value.h"
 
 /* Judged on the payload's text, and without the product's matching. */
 static void check_name(struct span value)

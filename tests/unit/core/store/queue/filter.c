@@ -1,4 +1,4 @@
-#include "core/store/queue/filter.h"
+#include "core/store/queue/jobs/filter.h"
 #include "unit.h"
 
 static bool takes_name(const char *pattern, const char *name)
