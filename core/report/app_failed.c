@@ -41,7 +41,8 @@ static json_t *page_question(const struct app_paging *paging)
         {"until", json_count(paging->until)},
         {"is_newest_first", json_boolean(paging->walk->is_newest_first)},
         {"limit", json_count(LARGEST_PAGE)},
-        {"wants_payloads", json_boolean(scope->wants_payloads || filter_needs_payload(filter))},
+        {"wants_payloads", json_boolean(scope->wants_payloads || paging->walk->needs_payload ||
+                                        filter_needs_payload(filter))},
         {"wants_exceptions", json_boolean(scope->wants_payloads || filter->text)});
 
     texts_free(queues);

@@ -8,11 +8,20 @@
 #include "proto/json/value.h"
 #include "proto/record.h"
 
-const struct column failed_job_columns[] = {
-    {"id", "id", CELL_PLAIN},          {"queue", "queue", CELL_PLAIN},
-    {"job", "job", CELL_PLAIN},        {"failed_at", "failed_at_ms", CELL_TIME},
-    {"reason", "reason", CELL_PLAIN},  {"data", "data", CELL_PLAIN},
-    {"error", "error", CELL_OPTIONAL}, {0},
+#define SHARED_COLUMNS                                                                             \
+    {"id", "id", CELL_PLAIN}, {"queue", "queue", CELL_PLAIN}, {"job", "job", CELL_PLAIN},          \
+        {"failed_at", "failed_at_ms", CELL_TIME}, {"reason", "reason", CELL_PLAIN},                \
+        {"data", "data", CELL_PLAIN},                                                              \
+    {                                                                                              \
+        "error", "error", CELL_OPTIONAL                                                            \
+    }
+
+const struct column failed_job_columns[] = {SHARED_COLUMNS, {0}};
+const struct column failed_job_json_columns[] = {
+    SHARED_COLUMNS,
+    {"tags", "tags", CELL_PLAIN},
+    {"group", "group", CELL_PLAIN},
+    {0},
 };
 
 /* If the reason says only how a process ended, its last attempt's output may say why. */
@@ -56,7 +65,7 @@ json_t *failed_job_view(const struct failed_record *record)
         struct payload payload;
 
         payload_parse(record->payload, &payload);
-        JSON_SET(view, {"tags", job_tags_view(&payload)});
+        JSON_SET(view, {"tags", job_tags_view(&payload)}, {"group", job_group_view(&payload)});
     }
     return view;
 }

@@ -1,6 +1,8 @@
 #include "ctl/views/job.h"
 
 #include "base/text.h"
+#include "proto/json/value.h"
+#include "proto/script.h"
 #include "proto/search/tags.h"
 
 enum {
@@ -16,7 +18,13 @@ enum {
     }
 
 const struct column job_columns[] = {SHARED_COLUMNS, {"data", "data", CELL_OPTIONAL}, {0}};
-const struct column job_json_columns[] = {SHARED_COLUMNS, {"payload", "payload", CELL_PLAIN}, {0}};
+const struct column job_json_columns[] = {
+    SHARED_COLUMNS,
+    {"tags", "tags", CELL_PLAIN},
+    {"group", "group", CELL_PLAIN},
+    {"payload", "payload", CELL_PLAIN},
+    {0},
+};
 
 json_t *job_tags_view(const struct payload *payload)
 {
@@ -26,6 +34,18 @@ json_t *job_tags_view(const struct payload *payload)
     json_t *tags = json_parse(buffer_span(&text));
     buffer_free(&text);
     return tags;
+}
+
+json_t *job_group_view(const struct payload *payload)
+{
+    if (!value_is_string(payload->group))
+        return json_null();
+
+    struct buffer name = {0};
+    value_add_unescaped(&name, value_unquoted(payload->group));
+    json_t *group = json_text(utf8_head(buffer_span(&name), MAX_GROUP_BYTES));
+    buffer_free(&name);
+    return group;
 }
 
 json_t *job_view(const struct listed_job *job, struct job_view_limits limits)
@@ -38,7 +58,7 @@ json_t *job_view(const struct listed_job *job, struct job_view_limits limits)
         {"data", json_text(utf8_head(job->payload.data, limits.data))},
         {"payload", json_text(utf8_head(job->payload.text, limits.payload))},
         {"state", json_string(jobs_place_names[job->place])},
-        {"tags", job_tags_view(&job->payload)},
+        {"tags", job_tags_view(&job->payload)}, {"group", job_group_view(&job->payload)},
         {"is_data_cut", json_boolean(job->payload.data.size > limits.data)},
         {"payload_bytes", json_count((int64_t)job->payload.text.size)},
         {"is_cut", json_boolean(job->payload.text.size > limits.payload)});

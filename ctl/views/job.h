@@ -12,6 +12,9 @@ struct job_view_limits {
 /* An array of texts. */
 json_t *job_tags_view(const struct payload *payload);
 
+/* The group that it was dispatched to, or null. Only Redis can apply a queue's `--by`. */
+json_t *job_group_view(const struct payload *payload);
+
 /* The dashboard's object. */
 json_t *job_view(const struct listed_job *job, struct job_view_limits limits);
 

@@ -32,13 +32,15 @@ static enum failed_choice add_row(void *owner, const struct failed_record *recor
 static int run_failed(const struct invocation *call, struct error *error)
 {
     const struct listing_settings *settings = call->settings;
-    struct listing listing = listing_begin(call, failed_job_columns);
+    struct listing listing =
+        listing_begin(call, call->is_json ? failed_job_json_columns : failed_job_columns);
     struct failed_walk walk = {
         .choose = add_row,
         .owner = &listing,
         .filter = settings->filter,
         .is_newest_first = settings->is_reversed,
         .needs_attempts = true,
+        .needs_payload = call->is_json,
     };
     int status = walk_all(call, &walk, error);
 

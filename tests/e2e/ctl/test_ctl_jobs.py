@@ -75,6 +75,22 @@ def test_retry_and_forget_take_the_same_filters(app, queue, assorted_failures):
     assert app.failed_ids() == {"ageless"}
 
 
+@pytest.mark.parametrize("command, listing", [
+    (None, ["jobs"]), ("false", ["failed"]), ("true", ["jobs", "--state=ready,done"]),
+])
+def test_json_rows_have_tags_and_group(app, command, listing):
+    labelled = app.send("mail", "--tag=customer:17", "--tag=urgent", '--group=Café "A"')
+    plain = app.send("mail")
+    if command:
+        app.drain("--", command)
+
+    rows = app.ctl(*listing, "--json").rows
+
+    assert {row["id"]: (row["tags"], row["group"]) for row in rows} == {
+        labelled: (["customer:17", "urgent"], 'Café "A"'), plain: ([], None)}
+    assert app.show(labelled)["group"] == 'Café "A"'
+
+
 def test_jobs_lists_every_state_in_running_order(app, queue, ledger, gate):
     app.held_job("slow", gate)
     running = app.send("slow")
