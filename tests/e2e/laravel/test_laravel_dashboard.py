@@ -102,9 +102,11 @@ def test_they_are_listed_grouped_searched_retried_and_deleted(app, laravel, driv
     [smtp] = [cause for cause in causes if "SMTP 550" in cause]
 
     seventh = rows[-7]
+    labelled = seventh | {"tags": ["customer:7"], "group": None}  # A search reads the payloads.
     for search in ({"text": "émile"}, {"text": "ORDER 9777 is"}, {"tag": "customer:7"}):
-        assert dashboard.items("failed", **seen, **search) == [seventh], search
-    assert seventh in dashboard.items("failed", **seen, text=seventh["id"])
+        assert dashboard.items("failed", **seen, **search) == [labelled], search
+    assert {row["id"]: row["tags"] for row in app.failed()}[seventh["id"]] == ["customer:7"]
+    assert labelled in dashboard.items("failed", **seen, text=seventh["id"])
     assert dashboard.items("failed", **seen, text="attempts") == []
 
     details = dashboard.get("failure", **APP, id=seventh["id"])
