@@ -1,4 +1,4 @@
--- reserve_groups: reserve, for queues of which some have groups (see lib/group_store.lua).
+-- reserve_groups: reserve, for queues of which some have groups (see lib/group/group_store.lua).
 -- QUEUE: ready, notify, delayed, reserved, control, last_serial, renewals, groups, turns, timers,
 --        sizes, heads, started, returning, ended
 -- LIKE: reserve
