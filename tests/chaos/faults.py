@@ -38,6 +38,12 @@ def short_or_long(chance: random.Random) -> float:
     return chance.uniform(0.05, 0.5) if chance.random() < 0.85 else LEASE + chance.uniform(0, 2)
 
 
+def is_asked_at_start(pid: int) -> bool:
+    """Whether it is a PHP that a new worker waits for. Without its answer, the worker exits."""
+    words = set(procfs.read(pid, "cmdline").split(b"\0"))
+    return bool(words & {b"locate", b"last-restart", b"horizon-plan"})
+
+
 @contextmanager
 def descendant(seat: Seat, depth: int, chance: random.Random) -> Iterator[tuple[int, Callable]]:
     """The pid of a guard (1) or handler (2), and a way to signal it and no heir to its pid."""
@@ -57,7 +63,7 @@ def descendant(seat: Seat, depth: int, chance: random.Random) -> Iterator[tuple[
             signal.pidfd_send_signal(handle, number)
 
     with open(handle, "rb", buffering=0):
-        if pid not in procfs.children(parent):
+        if pid not in procfs.children(parent) or is_asked_at_start(pid):
             raise Missed
         yield pid, send
 
