@@ -40,8 +40,12 @@ def watch_calls(server: Server) -> None:
 
 
 def longest_call_ms(server: Server) -> float:
-    """Since watch_calls. One that is too short for the log counts as its shortest."""
-    calls = server.client.slowlog_get(SLOW_LOG_LENGTH)
+    """Since watch_calls. One that is too short for the log counts as its shortest.
+
+    The benchmark's own calls that clear the server are left out.
+    """
+    calls = [call for call in server.client.slowlog_get(SLOW_LOG_LENGTH)
+             if call["command"] not in (b"FLUSHALL", b"SLOWLOG RESET")]
     return float(max([SLOW_CALL_US, *(call["duration"] for call in calls)]) / 1000)
 
 
