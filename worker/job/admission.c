@@ -44,7 +44,7 @@ char *admission_refuse(const struct job *job, const struct policy *policy)
     enum admission admission =
         policy_admit(policy, &job->payload, job->attempt, has_deadline ? unix_ms() : 0);
     if (admission == ADMITTED)
-        return admission_refuse_if_expired(job);
+        return NULL;
 
     struct buffer reason = {0};
     if (job->lost_worker)

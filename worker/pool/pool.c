@@ -122,6 +122,13 @@ static void start_job(void *owner, struct job *job)
                    &(struct outcome){ENDING_UNSTARTED, .text = SPAN("the worker stopped")});
         return;
     }
+    /* Only now, as a debounced job that has been replaced must not fail. */
+    char *expiry = admission_refuse_if_expired(job);
+    if (expiry) {
+        on_outcome(pool, job, &(struct outcome){ENDING_REFUSED, .text = span_of(expiry)});
+        free(expiry);
+        return;
+    }
     job->started_ms = now_ms;
     job->timeout_ms = policy_timeout_ms(&pool->settings->policy, &job->payload);
     job->allowed_until_ms = leases_allowed_until_ms(job);
@@ -135,8 +142,7 @@ static void on_job(void *owner, struct job *job)
     /* A runner that refuses jobs by itself still cannot know of a lost worker. */
     bool runner_decides = pool->runner->type->checks_tries && !job->problem && !job->lost_worker &&
                           !job_is_command(job);
-    char *refusal = runner_decides ? admission_refuse_if_expired(job)
-                                   : admission_refuse(job, &pool->settings->policy);
+    char *refusal = runner_decides ? NULL : admission_refuse(job, &pool->settings->policy);
 
     pool->slots.busy_count++;
     fetcher_count_slot(pool->fetcher, job, 1);

@@ -56,6 +56,17 @@ def test_a_job_that_is_ready_behind_others_is_replaced_too(app, queue, server):
     assert app.failed() == [] and server.leftovers() == []
 
 
+def test_a_replaced_job_does_not_fail_by_its_expiry(app, queue, server):
+    app.job("a")
+    for number in range(2):
+        last = push(app, number, "--expires=2ms")
+        make_ready(queue)
+    eventually(lambda: server.now() > queue.ready()[-1]["startBy"] + 0.001)
+
+    assert [row["id"] for row in app.drain().logged("failed", "success")] == [last]
+    assert app.failed_ids() == {last}
+
+
 @pytest.mark.parametrize("ending", ["true", "false"])
 def test_pushes_during_the_run_give_one_more_run_after_it(app, server, gate, ledger, ending):
     app.job("a", f'note start; echo "start $JOB_DATA_n"; {gate}; echo end; {ending}')
