@@ -11,6 +11,7 @@ enum question {
     OLDEST_WAIT,
     STATS,
     LAPSED,
+    BULKY_LAPSED,
     QUESTION_COUNT,
 };
 
@@ -21,18 +22,21 @@ static void ask(void *owner, const struct store_queue *queue, struct redis_reque
     requests[COUNTS] = queue_counts_request(queue);
     requests[OLDEST_WAIT] = jobs_oldest_wait_request(queue);
     requests[STATS] = stats_summary_request(queue, overview->now_ms);
-    requests[LAPSED] = jobs_lapsed_request(queue, overview->now_ms);
+    requests[LAPSED] = jobs_lapsed_request(queue, KEY_RESERVED, overview->now_ms);
+    requests[BULKY_LAPSED] = jobs_lapsed_request(queue, KEY_RENEWALS, overview->now_ms);
 }
 
 static int add_queue(void *owner, const struct store_queue *queue, redisReply *const *replies,
                      UNUSED struct error *error)
 {
     struct overview *overview = owner;
+    struct queue_counts counts = queue_counts_read(replies[COUNTS]);
+    int64_t lapsed = reply_integer(replies[LAPSED]) + reply_integer(replies[BULKY_LAPSED]);
 
     overview->queues[overview->queue_count++] = (struct queue_overview){
         .name = text_copy(queue->name),
-        .counts = queue_counts_read(replies[COUNTS]),
-        .lapsed = reply_integer(replies[LAPSED]),
+        .counts = counts,
+        .lapsed = smaller(lapsed, counts.reserved),
         .oldest_wait_ms = jobs_oldest_wait_read(replies[OLDEST_WAIT]),
         .stats = stats_summary_read(replies[STATS], overview->now_ms),
     };

@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.dashboard import Dashboard
 from support.queues import Queue
 from support.waiting import eventually
 
@@ -70,6 +71,25 @@ def test_a_dead_workers_jobs_do_not_wait_for_their_far_scores(
     heir.wait_for("success", 8)
     assert ledger.attempts("start") == [1] * 8 + [2] * 8
     assert server.leftovers() == []
+
+
+def test_a_dead_workers_job_is_not_said_to_run_until_its_far_score(app, queue, ledger, gate):
+    app.held_job("slow", gate)
+    job_id = queue.push("slow", data=BULK)
+    dashboard = Dashboard(app)
+    worker = app.worker("--lease=600")
+    ledger.wait_for("start")
+    worker.kill()
+    assert dashboard.queue()["lapsed"] == 0 and "lapsed_at" not in app.show(job_id)
+
+    [lease] = real_expiries(queue.client)
+    queue.client.zadd(*queue.client.keys("*:renewals"), {lease: 1})
+
+    assert "lapsed_at" in app.show(job_id)
+    eventually(lambda: dashboard.queue()["lapsed"] == 1)
+    app.ctl("cancel", "--force", job_id)
+    queue.push("slow")
+    eventually(lambda: dashboard.queue()["lapsed"] == 0)
 
 
 @pytest.mark.parametrize("ending", ["exit 1", "exit 0", "cancel"])

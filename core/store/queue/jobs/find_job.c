@@ -3,6 +3,7 @@
 #include "core/store/group/members.h"
 #include "lua/scripts.h"
 #include "proto/job/flow.h"
+#include "proto/job/lease.h"
 #include "proto/json/value.h"
 
 #include <stdio.h>
@@ -37,6 +38,27 @@ static int read_until(struct listed_job *job, struct span bytes, struct error *e
     return 0;
 }
 
+/* A bulky job's score lies far beyond the end of its lease: see lua/lib/lease/renewals.lua. */
+static int read_far_lease(struct listed_job *job, struct span bytes, struct error *error)
+{
+    struct lease lease;
+
+    if (bytes.size < BULKY_JOB_BYTES || !job->worker.data ||
+        lease_list_others(&job->payload, NO_SPAN, &lease, 1) == 0)
+        return 0;
+
+    struct redis_request *request = redis_command("ZSCORE");
+    redis_add_key(request, job->queue->keys[KEY_RENEWALS]);
+    redis_add(request, lease.text);
+    redisReply *score = redis_call(job->queue->store->redis, request, error);
+    if (!score)
+        return -1;
+    if (store_score_ms(score) >= 0)
+        job->until_ms = store_score_ms(score);
+    freeReplyObject(score);
+    return 0;
+}
+
 static int visit_if_sought(const struct store_queue *queue, const struct job_finder *finder,
                            enum queue_key place, struct span bytes, struct error *error)
 {
@@ -45,7 +67,8 @@ static int visit_if_sought(const struct store_queue *queue, const struct job_fin
 
     jobs_read(&job, bytes, &text);
     int found = is_sought(finder, &job);
-    if (found && place != KEY_READY && read_until(&job, bytes, error) < 0)
+    if (found && place != KEY_READY &&
+        (read_until(&job, bytes, error) < 0 || read_far_lease(&job, bytes, error) < 0))
         found = -1;
     if (found > 0)
         finder->visit(finder->owner, &job);

@@ -238,12 +238,13 @@ int jobs_find_near(const struct store_queue *queue, enum queue_key place, struct
     return status < 0 ? -1 : sought.is_found;
 }
 
-struct redis_request *jobs_lapsed_request(const struct store_queue *queue, int64_t now_ms)
+struct redis_request *jobs_lapsed_request(const struct store_queue *queue, enum queue_key key,
+                                          int64_t now_ms)
 {
     struct redis_request *request = redis_command("ZCOUNT");
 
-    redis_add_key(request, queue->keys[KEY_RESERVED]);
-    redis_add(request, SPAN("-inf"));
+    redis_add_key(request, queue->keys[key]);
+    redis_add(request, key == KEY_RENEWALS ? SPAN("0") : SPAN("-inf"));
     redis_add_integer(request, now_ms / 1000);
     return request;
 }

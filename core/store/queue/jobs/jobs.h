@@ -61,8 +61,12 @@ int jobs_find_near(const struct store_queue *queue, enum queue_key place, struct
 /* The name of each place from FIRST_PLACE to LAST_PLACE, and then NULL. */
 extern const char *const jobs_place_names[];
 
-/* Its reply counts the reserved jobs whose lease has ended, as when their worker has died. */
-struct redis_request *jobs_lapsed_request(const struct store_queue *queue, int64_t now_ms);
+/*
+ * Its reply counts the leases that have ended, as when their worker has died. `key` is
+ * KEY_RESERVED, or KEY_RENEWALS for the leases of bulky jobs, which may outlast their jobs.
+ */
+struct redis_request *jobs_lapsed_request(const struct store_queue *queue, enum queue_key key,
+                                          int64_t now_ms);
 
 /*
  * How long the next job in line has waited for a worker: since it fell due if it is still among
