@@ -12,7 +12,7 @@ enum placeholder_place {
 
 /*
  * Adds `text` with them filled, and returns how many it had. Fails if one names a column that the
- * row does not have.
+ * row does not have, or is one that only GNU parallel can fill.
  */
 int placeholders_fill(struct buffer *out, struct span text, enum placeholder_place place,
                       const struct item *item, struct error *error);
