@@ -18,6 +18,9 @@ from .waiting import TIMEOUT, eventually
 BOOKKEEPING = rb"}:holder:|:(stats|steps|done|figures|names|candidates)$|{fleet}:"
 QUICK_REPLICATION = ("--repl-diskless-sync", "no")  # Else a primary waits 5 s for more replicas.
 
+# Debian's redis-py names these when a Unix socket is reset, and would raise AttributeError.
+redis.UnixDomainSocketConnection.host, redis.UnixDomainSocketConnection.port = "socket", 0
+
 
 def make_url(
     hosts: str, password: Optional[str] = None, tls: Optional[Identity] = None, kind: str = "",
