@@ -5,10 +5,11 @@
 -- REPEATED: reserved, id, flow, result
 -- Returns a settle_result for each job, and then 1 if any of them may have kept its result, else 0.
 
+local now = server_time()
 local is_full = is_redis_full(KEYS.last_serial)
 read_last_serial(KEYS.last_serial, ARGV.confirmed_serial)
 pass_memory_limit(KEYS.notify)
-open_flows(server_time())
+open_flows(now)
 
 local jobs, fields, field_count = {}, {}, 0
 for i = 1, REPEATS do
