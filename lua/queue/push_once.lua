@@ -8,6 +8,7 @@
 
 local receipt = redis.call('GET', KEYS.receipt)
 if receipt then
+    redis.replicate_commands() -- Redis 3.2 allows no write after PTTL without it
     -- A write, so that a wait for replicas covers the first call too.
     redis.call('PEXPIRE', KEYS.receipt, math.max(1, redis.call('PTTL', KEYS.receipt)))
     return receipt
